@@ -1,0 +1,70 @@
+package main
+
+import (
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+)
+
+//go:embed first
+var first embed.FS
+
+const (
+	firstScenario = "scenario.yaml"
+	schemaFile    = "scenario.schema.json"
+)
+
+func initCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "init [DIR]",
+		Short:   "Write a first scenario, ready to run",
+		Example: "  rehearse init first && rehearse run first",
+		Args:    cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			dir := append(args, ".")[0]
+			if err := writeFirst(dir); err != nil {
+				return err
+			}
+			file := filepath.Join(dir, firstScenario)
+			cmd.Printf("wrote %s, its manifests, and a schema for your editor\nnext: rehearse run %[1]s\n", file)
+			return nil
+		},
+	}
+}
+
+// writeFirst writes nothing unless it can write everything.
+func writeFirst(dir string) error {
+	files, _ := fs.Sub(first, "first") // it is embedded
+	names, _ := fs.Glob(files, "*")
+	for _, name := range append(names, schemaFile) {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return fmt.Errorf("%s exists; name another folder", filepath.Join(dir, name))
+		}
+	}
+	schema, err := scenario.Schema()
+	if err = errors.Join(err, os.CopyFS(dir, files)); err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, schemaFile), schema, 0o644)
+}
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "schema",
+		Short:   "Print the JSON Schema of a scenario",
+		Example: "  rehearse schema > " + schemaFile,
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			schema, err := scenario.Schema()
+			cmd.Print(string(schema))
+			return err
+		},
+	}
+}

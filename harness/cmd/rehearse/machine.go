@@ -1,0 +1,67 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kube-rehearse/rehearse/harness"
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+)
+
+func doctorCommand() *cobra.Command {
+	var path string
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Say what this machine lacks to run a cluster",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			config, err := scenario.LoadConfig(cmp.Or(path, os.Getenv("REHEARSE_CONFIG")))
+			if err != nil {
+				return err
+			}
+			for _, d := range cluster.Doctor(cmd.Context(), config.Engine, config.Pull != "never", slices.Sorted(maps.Values(config.NodeImages))) {
+				switch line := d.Name + ": " + d.Found; {
+				case d.Fatal:
+					cmd.Println("MISSING  " + report.Printable(line+"; "+d.Advice))
+					err = cannotTell(errors.New("this machine cannot run a cluster yet"))
+				case d.Advice != "":
+					cmd.Println("warning  " + report.Printable(line+"; "+d.Advice))
+				default:
+					cmd.Println("ok       " + report.Printable(line))
+				}
+			}
+			return err
+		},
+	}
+	addConfigFlag(cmd, &path)
+	return cmd
+}
+
+func cleanCommand() *cobra.Command {
+	var config string
+	cmd := &cobra.Command{
+		Use:   "clean",
+		Short: "Delete the clusters that earlier runs kept or lost",
+		Long:  "Delete the clusters that earlier runs kept or lost. Clusters that are in use, or that rehearse did not create, are left alone.",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			deleted, err := harness.Clean(cmd.Context(), config)
+			for _, name := range deleted {
+				cmd.Println("deleted cluster " + name)
+			}
+			if deleted == nil && err == nil {
+				cmd.Println("nothing to delete")
+			}
+			return cannotTell(err)
+		},
+	}
+	addConfigFlag(cmd, &config)
+	return cmd
+}

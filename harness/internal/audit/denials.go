@@ -1,0 +1,135 @@
+package audit
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"k8s.io/apimachinery/pkg/types"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+)
+
+const timesKept = 100
+
+// Denial adds what a SubjectAccessReview needs, and what the evidence has no need to keep.
+type Denial struct {
+	evidence.Denial
+	User authenticationv1.UserInfo
+}
+
+type denialKey struct {
+	rbac.Refusal
+	pod string
+	// kubelet is the address of a kubelet that has no credentials yet.
+	kubelet string
+}
+
+// Denials sums up refused requests. Its memory grows with the distinct denials, not with the log.
+type Denials struct {
+	open map[denialKey]*Denial
+	// allowed holds, for each call that was once denied, when it last succeeded.
+	allowed map[rbac.Call]time.Time
+	// authenticated holds when each address last spoke as a node.
+	authenticated map[string]time.Time
+	// started holds denied watches, which will be logged again.
+	started map[types.UID]bool
+}
+
+// NewDenials starts with none.
+func NewDenials() *Denials {
+	return &Denials{map[denialKey]*Denial{}, map[rbac.Call]time.Time{}, map[string]time.Time{}, map[types.UID]bool{}}
+}
+
+// Add reads one event, and tells whether it is a denial.
+func (d *Denials) Add(e *Event) bool {
+	at := e.RequestReceivedTimestamp.Time
+	refusal, refused := e.Refusal()
+	if !refused {
+		d.noteSuccess(e, at)
+		return false
+	}
+	if d.started[e.AuditID] {
+		delete(d.started, e.AuditID)
+		return false
+	}
+	if e.Stage == auditv1.StageResponseStarted {
+		d.started[e.AuditID] = true
+	}
+	key := denialKey{Refusal: refusal, pod: e.Caller().UID}
+	if e.User.Username == "system:anonymous" && strings.HasPrefix(e.UserAgent, "kubelet/") {
+		key.kubelet = e.address()
+	}
+	denial := d.open[key]
+	if denial == nil {
+		denial = &Denial{User: e.Actor(), Denial: evidence.Denial{
+			Call: refusal.Call, Class: refusal.Class, Caller: e.Caller(), Reason: e.Annotations["authorization.k8s.io/reason"],
+			Informer: e.Verb == "list" && strings.Contains(e.RequestURI, "resourceVersion=0"),
+		}}
+		if e.ResponseStatus != nil {
+			denial.Message = evidence.Quoted(e.ResponseStatus.Message)
+		}
+		d.open[key] = denial
+		d.allowed[refusal.Call] = time.Time{}
+	}
+	if denial.Count++; denial.Count <= timesKept {
+		denial.Times = append(denial.Times, at)
+	}
+	denial.Last = latest(denial.Last, at)
+	return true
+}
+
+func (d *Denials) noteSuccess(e *Event, at time.Time) {
+	if strings.HasPrefix(e.User.Username, "system:node:") || strings.HasPrefix(e.User.Username, "system:bootstrap:") {
+		d.authenticated[e.address()] = latest(d.authenticated[e.address()], at)
+	}
+	// A server error may come before the checks of escalation, and so proves nothing.
+	if !e.Authorized() || e.Code() >= http.StatusInternalServerError {
+		return
+	}
+	keys := []rbac.Call{e.Call()}
+	if e.ObjectRef != nil && e.Verb == "create" {
+		named := e.Call()
+		named.Name = e.ObjectRef.Name
+		keys = append(keys, named)
+	}
+	for _, key := range keys {
+		if last, denied := d.allowed[key]; denied {
+			d.allowed[key] = latest(last, at)
+		}
+	}
+}
+
+func latest(a, b time.Time) time.Time {
+	if b.After(a) {
+		return b
+	}
+	return a
+}
+
+// Known tells whether the log has ever shown this call denied.
+func (d *Denials) Known(call rbac.Call) bool {
+	_, known := d.allowed[call]
+	return known
+}
+
+// List gives the denials since the last Reset, in the order of their first requests.
+func (d *Denials) List() []Denial {
+	var list []Denial
+	for key, denial := range d.open {
+		out := *denial
+		out.Times = slices.Clone(out.Times)
+		out.AllowedLater = d.allowed[out.Call].After(out.Last) || key.kubelet != "" && d.authenticated[key.kubelet].After(out.Times[0])
+		list = append(list, out)
+	}
+	slices.SortFunc(list, func(a, b Denial) int { return cmp.Or(a.Times[0].Compare(b.Times[0]), rbac.Compare(a.Call, b.Call)) })
+	return list
+}
+
+// Reset begins a new stretch of the log.
+func (d *Denials) Reset() { clear(d.open) }

@@ -1,0 +1,89 @@
+// Package audit reads the API server's audit log into denials, starts and the calls of pods.
+package audit
+
+import (
+	"net/http"
+	"strings"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+)
+
+// Event is one line of the log.
+type Event struct{ auditv1.Event }
+
+// Actor is whom the authorizer was asked about.
+func (e *Event) Actor() authenticationv1.UserInfo {
+	if e.ImpersonatedUser != nil {
+		return *e.ImpersonatedUser
+	}
+	return e.User
+}
+
+// Call gives the request's attributes as the authorizer saw them.
+func (e *Event) Call() rbac.Call {
+	c := rbac.Call{Subject: e.Actor().Username, Verb: e.Verb}
+	o := e.ObjectRef
+	if o == nil {
+		c.NonResourceURL, _, _ = strings.Cut(e.RequestURI, "?")
+		return c
+	}
+	c.Group, c.Resource, c.Subresource, c.Namespace, c.Name = o.APIGroup, o.Resource, o.Subresource, o.Namespace, o.Name
+	if c.Verb == "create" && c.Subresource == "" {
+		c.Name = "" // the log takes it from the body, which the authorizer never sees
+	}
+	return c
+}
+
+// Caller is the pod whose token made the request. The log does not say which workload owns it.
+func (e *Event) Caller() evidence.Caller {
+	extra := func(key string) string { return strings.Join(e.User.Extra["authentication.kubernetes.io/"+key], "") }
+	return evidence.Caller{UID: extra("pod-uid"), Name: extra("pod-name")}
+}
+
+// Code is the response's status, or 0 before there is one.
+func (e *Event) Code() int32 {
+	if e.ResponseStatus == nil {
+		return 0
+	}
+	return e.ResponseStatus.Code
+}
+
+// Authorized requests got past every check of permissions, whatever became of them then.
+func (e *Event) Authorized() bool {
+	return e.Annotations["authorization.k8s.io/decision"] == "allow" && e.Code() != http.StatusForbidden
+}
+
+// Refusal tells whether the request was refused for want of a permission, and which.
+func (e *Event) Refusal() (rbac.Refusal, bool) {
+	decision := e.Annotations["authorization.k8s.io/decision"]
+	if decision == "forbid" {
+		return rbac.Refusal{Call: e.Call(), Class: rbac.Authorizer}, true
+	}
+	if e.Code() != http.StatusForbidden {
+		return rbac.Refusal{}, false
+	}
+	for _, r := range rbac.ParseRefusals(e.ResponseStatus.Message) {
+		switch {
+		case r.Class != rbac.Authorizer:
+			call := e.Call()
+			if e.ObjectRef != nil {
+				call.Name = e.ObjectRef.Name
+			}
+			return rbac.Refusal{Call: call, Class: r.Class}, true
+		case decision == "" && strings.HasPrefix(r.Verb, "impersonate"):
+			return r, true
+		}
+	}
+	return rbac.Refusal{}, false
+}
+
+func (e *Event) address() string {
+	if len(e.SourceIPs) == 0 {
+		return ""
+	}
+	return e.SourceIPs[0]
+}

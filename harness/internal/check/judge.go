@@ -1,0 +1,123 @@
+package check
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+)
+
+// Judge gives a run's findings and verdict.
+func Judge(run *evidence.Run) report.Scenario {
+	l := newLedger(run)
+	result := report.Scenario{
+		Name: run.Scenario, File: run.File, Strict: run.Strict, Images: map[string]string{},
+		Findings: []report.Finding{}, Steps: []report.Step{}, Notes: []string{},
+	}
+	maps.Copy(result.Images, run.Images)
+	for _, err := range run.Errors {
+		l.cannotTell("%s", err)
+	}
+	for _, s := range run.Steps {
+		l.step(s)
+		result.Steps = append(result.Steps, summarise(s))
+		if s.Settled != nil {
+			result.Kubernetes = s.Settled.State.Version
+		}
+	}
+	l.prove()
+	for _, f := range l.findings {
+		f.CausedBy, f.Pods = orEmpty(f.CausedBy), orEmpty(f.Pods)
+		result.Findings = append(result.Findings, *f)
+	}
+	result.Errors, result.NotReproduced = orEmpty(l.errors), []string{}
+	result.Notes = append(result.Notes, l.notes(result.Steps)...)
+
+	switch {
+	case len(run.Steps) == 0 || BrokenStart(run):
+		result.Verdict = report.Error
+	case len(run.Expect) > 0:
+		missing, unexpected := reproduce(run.Expect, result.Findings, run.Strict)
+		result.NotReproduced = orEmpty(slices.Concat(missing, unexpected))
+		// A finding that is missing may have been lost with the evidence; one too many is real.
+		result.Verdict = verdict(unexpected != nil || missing != nil && l.errors == nil, l.errors)
+		result.Reproduced = result.Verdict == report.Pass
+	default:
+		result.Verdict = verdict(l.failing(), l.errors)
+	}
+	return result
+}
+
+func verdict(failed bool, errors []string) report.Verdict {
+	switch {
+	case failed:
+		return report.Fail
+	case len(errors) > 0:
+		return report.Error
+	}
+	return report.Pass
+}
+
+func (l *ledger) failing() bool {
+	return slices.ContainsFunc(l.findings, func(f *report.Finding) bool { return f.Status.Fails(l.run.Strict) })
+}
+
+// BrokenStart tells a starting stack that no upgrade can be judged against.
+func BrokenStart(run *evidence.Run) bool {
+	l := newLedger(run)
+	l.step(run.Steps[0])
+	return len(l.errors) > 0
+}
+
+func orEmpty[T any](list []T) []T {
+	if list == nil {
+		return []T{}
+	}
+	return list
+}
+
+// Seconds rounds a duration for a report.
+func Seconds(d time.Duration) float64 { return math.Round(max(0, d.Seconds())*10) / 10 }
+
+func summarise(s evidence.Step) report.Step {
+	out := report.Step{Step: s.Index, Title: s.Title, Seconds: Seconds(s.To.Sub(s.From)), Idle: []string{}, Unavailable: []report.Unavailable{}}
+	for _, o := range s.Outages {
+		if !o.Missing {
+			out.Unavailable = append(out.Unavailable, report.Unavailable{Object: o.Of.String(), Seconds: Seconds(o.Duration)})
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Workloads)) {
+		if workloads := s.Workloads[name]; s.Settled != nil && len(workloads) > 0 && !overlap(workloads, s.Settled.Writers) {
+			out.Idle = append(out.Idle, name)
+		}
+	}
+	return out
+}
+
+func (l *ledger) notes(steps []report.Step) []string {
+	var notes []string
+	idle := map[string]int{}
+	for i, s := range l.run.Steps {
+		if s.Upgrade != nil {
+			for _, name := range slices.Sorted(maps.Keys(s.Upgrade.Changed)) {
+				if idle[name] = s.Index; s.Upgrade.Changed[name] == 0 && len(s.Upgrade.Changed) > 1 {
+					notes = append(notes, fmt.Sprintf("step %d changed nothing in %s", s.Index, name))
+				}
+			}
+		}
+		maps.DeleteFunc(idle, func(name string, _ int) bool { return !slices.Contains(steps[i].Idle, name) })
+	}
+	for _, name := range slices.Sorted(maps.Keys(idle)) {
+		notes = append(notes, fmt.Sprintf("%s has made no write since step %d; an idle controller hides its faults", name, idle[name]))
+	}
+	for i, m := range l.run.Allow {
+		if !l.usedAllowances[i] && m.Line != 0 {
+			notes = append(notes, "the allowance at "+m.Where()+" matched nothing")
+		}
+	}
+	return notes
+}

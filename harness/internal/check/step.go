@@ -1,0 +1,125 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+)
+
+// step judges a step at its end, and then again after its trial drain. Causes are linked
+// before anything is recorded, because a link can change a status.
+func (l *ledger) step(s evidence.Step) {
+	var suspects []suspect
+	var ill []*report.Finding
+	var unpulled []evidence.Ref
+	observe := func(o *evidence.Observation) {
+		if o != nil {
+			suspects = slices.Concat(l.denials(s.Index, o.Denials), l.oldAPIs(s.Index, o))
+			ill, unpulled = l.unhealthy(s.Index, o, suspects)
+		}
+	}
+	record := func(more ...*report.Finding) {
+		for _, suspect := range suspects {
+			l.record(suspect.Finding)
+		}
+		l.record(slices.Concat(ill, more)...)
+	}
+	observe(s.Settled)
+	blocks := l.blocks(s, ill, unpulled)
+	record(slices.Concat(l.outages(s, ill, unpulled), blocks, l.failure(s, suspects, ill, blocks, unpulled))...)
+	if s.Drained != nil {
+		observe(s.Drained)
+		record()
+	}
+}
+
+func (l *ledger) blameWorkloads(ill []*report.Finding, workloads []evidence.Ref, effect *report.Finding) {
+	for _, cause := range ill {
+		if slices.ContainsFunc(workloads, func(w evidence.Ref) bool { return l.local(w.String()) == cause.Object }) {
+			blame(cause, effect)
+		}
+	}
+}
+
+func overlap(a, b []evidence.Ref) bool {
+	return slices.ContainsFunc(a, func(r evidence.Ref) bool { return slices.Contains(b, r) })
+}
+
+var explanations = map[string]string{
+	OverlappingBudgets:  "more than one budget covers the pod",
+	NeverAllows:         "it can never allow an eviction",
+	BudgetBroken:        "its controller cannot work it out",
+	NowhereToReschedule: "an evicted pod has nowhere to go",
+	UnreadyPods:         "too few of its pods are ready",
+	Refused:             "the eviction is still refused",
+	WillNotTerminate:    "it was evicted and has not gone",
+}
+
+func (l *ledger) blocks(s evidence.Step, ill []*report.Finding, unpulled []evidence.Ref) []*report.Finding {
+	var findings []*report.Finding
+	for _, b := range s.Blocks {
+		if b.Cause == UnreadyPods && overlap(b.Workloads, unpulled) {
+			continue
+		}
+		object := slices.Concat(b.Budgets, b.Workloads, []evidence.Ref{b.Pod})[0]
+		f := l.about(report.Undrainable, s.Index, object, b.Cause)
+		who := object.String()
+		for _, other := range b.Budgets[min(1, len(b.Budgets)):] {
+			who += ", with " + other.Name + ","
+		}
+		f.Message = fmt.Sprintf("%s blocks the drain of %s: %s", who, b.Node, explanations[b.Cause])
+		f.Cause, f.Pods, f.Quote = b.Cause, []string{b.Pod.Name}, "evicting "+b.Pod.Name+": "+string(b.Message)
+		if b.Roll {
+			f.Status = report.Failing
+		}
+		if l.grade(f); b.Cause == UnreadyPods || b.Cause == NowhereToReschedule {
+			l.blameWorkloads(ill, b.Workloads, f)
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (l *ledger) outages(s evidence.Step, ill []*report.Finding, unpulled []evidence.Ref) []*report.Finding {
+	var findings []*report.Finding
+	for _, o := range s.Outages {
+		if o.Limit == nil || o.Duration <= *o.Limit || overlap(o.Backends, unpulled) {
+			continue
+		}
+		f := l.about(report.TooLongOut, s.Index, o.Of)
+		f.Message = fmt.Sprintf("%s was unavailable for %s; the limit is %s", o.Of, o.Duration.Round(100*time.Millisecond), *o.Limit)
+		l.grade(f)
+		l.blameWorkloads(ill, o.Backends, f)
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+func (l *ledger) failure(s evidence.Step, suspects []suspect, ill, blocks []*report.Finding, unpulled []evidence.Ref) []*report.Finding {
+	if s.Failure == nil {
+		return nil
+	}
+	summary, detail, _ := strings.Cut(string(s.Failure.Message), "\n")
+	if s.Index == 0 {
+		l.cannotTell("the starting stack could not be installed: %s", s.Failure.Message)
+		return nil
+	}
+	if len(unpulled) > 0 {
+		l.cannotTell("step %d failed while an image could not be pulled: %s", s.Index, s.Failure.Message)
+		return nil
+	}
+	f := &report.Finding{ID: l.id(report.UpgradeFailed, fmt.Sprint(s.Index), s.Failure.Component), Kind: report.UpgradeFailed, Step: s.Index, Count: 1}
+	f.Name, f.Quote, f.Message = s.Failure.Component, detail, cmp.Or(s.Failure.Component, s.Title)+" failed: "+summary
+	l.grade(f)
+	blameCalls(suspects, f, func(c evidence.Caller) bool { return slices.Contains(s.Failure.Hooks, c.Workload) }, true)
+	l.blameWorkloads(ill, slices.Concat(s.Failure.Hooks, s.Workloads[s.Failure.Component]), f)
+	for _, block := range blocks {
+		blame(block, f)
+	}
+	return []*report.Finding{f}
+}

@@ -1,0 +1,114 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+)
+
+const (
+	// A leader exits when it has failed to renew its lease for a while, which can be after the outage.
+	aftermath = 15 * time.Second
+	// The audit log shows only the end of an API server's outage.
+	outageBeforeStart = 45 * time.Second
+	// FlapLimit is how often a pod may turn unready in one step and still count as staying Ready.
+	FlapLimit = 1
+)
+
+// Excused tells a lapse that the harness's own evictions, or a restart of an API server, can have caused.
+func Excused(lapse evidence.Lapse, run *evidence.Run) bool {
+	// A container's end is recorded to the second.
+	if slices.ContainsFunc(run.Disruptions, func(w evidence.Window) bool { return w.Holds(lapse.At, time.Second, 0) }) {
+		return true
+	}
+	if lapse.Pod.Workload.Kind == "Pod" && strings.HasPrefix(lapse.Pod.Name, "kube-apiserver-") || len(run.Steps) == 0 {
+		return false
+	}
+	return slices.ContainsFunc(run.APIServerStarts, func(w evidence.Window) bool {
+		isRestart := w.From.After(run.Steps[0].From)
+		return isRestart && w.Holds(lapse.At, outageBeforeStart, aftermath)
+	})
+}
+
+// unhealthy turns what was still ill at an observation into findings, by workload.
+func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect) (findings []*report.Finding, unpulled []evidence.Ref) {
+	byWorkload := map[evidence.Ref]*report.Finding{}
+	for _, a := range Health(o.State) {
+		if a.Cause == CannotPull || slices.ContainsFunc(a.Backends, func(b evidence.Ref) bool { return slices.Contains(unpulled, b) }) {
+			if unpulled = append(unpulled, a.Of); a.Cause == CannotPull {
+				l.cannotTell("step %d: %s cannot pull an image: %s", step, a.Of, a.Quote)
+			}
+			continue
+		}
+		object := a.Of
+		if a.Parent.Name != "" {
+			object = a.Parent
+		}
+		f := l.about(report.Unhealthy, step, object)
+		f.Cause, f.Message, f.Quote = a.Cause, a.Of.String()+": "+a.Summary, a.Quote
+		for _, pod := range a.Unready {
+			f.Pods = append(f.Pods, pod.Name)
+		}
+		if l.grade(f); step == 0 && f.Status != report.Allowed {
+			l.cannotTell("the starting stack is unhealthy: %s", f.Message)
+		}
+		blameCalls(suspects, f, func(c evidence.Caller) bool {
+			return slices.Contains(f.Pods, c.Name) && c.Workload == a.Of || c.Workload == a.Of && (a.Cause == Failed || a.Of.Kind == "Job")
+		}, a.Cause == Crashing || a.Cause == Failed)
+		for _, backend := range a.Backends {
+			if cause := byWorkload[backend]; cause != nil {
+				blame(cause, f)
+			}
+		}
+		byWorkload[a.Of], findings = f, append(findings, f)
+	}
+	return append(findings, l.lapses(step, o, suspects, byWorkload)...), unpulled
+}
+
+// lapses finds the workloads that are well now, and did not stay so.
+func (l *ledger) lapses(step int, o *evidence.Observation, suspects []suspect, ill map[evidence.Ref]*report.Finding) []*report.Finding {
+	var workloads []evidence.Ref
+	counted := map[evidence.Ref][]evidence.Lapse{}
+	flaps := map[string]int{}
+	for _, lapse := range o.Lapses {
+		workload := lapse.Pod.Workload
+		// A Job retries by design, and answers for itself by completing.
+		if ill[workload] != nil || workload.Kind == "Job" || Excused(lapse, l.run) {
+			continue
+		}
+		if !lapse.Restart {
+			if flaps[lapse.Pod.UID]++; flaps[lapse.Pod.UID] <= FlapLimit || !lapse.Pod.Terminating.IsZero() {
+				continue
+			}
+		}
+		if counted[workload] == nil {
+			workloads = append(workloads, workload)
+		}
+		counted[workload] = append(counted[workload], lapse)
+	}
+	var findings []*report.Finding
+	for _, workload := range workloads {
+		lapses, cause := counted[workload], Flapping
+		if restarts := slices.DeleteFunc(slices.Clone(lapses), func(l evidence.Lapse) bool { return !l.Restart }); len(restarts) > 0 {
+			lapses, cause = restarts, Restarted
+		}
+		f := l.about(report.Unhealthy, step, workload, cause)
+		f.Cause, f.Count, f.Quote = cause, len(lapses), string(lapses[0].Detail)
+		f.Message = fmt.Sprintf("%s: restarted %s", workload, times(f.Count))
+		if cause == Flapping {
+			f.Count += FlapLimit
+			f.Message = fmt.Sprintf("%s: does not stay Ready; it turned unready %s", workload, times(f.Count))
+		}
+		for _, lapse := range lapses {
+			f.Pods = union(f.Pods, []string{lapse.Pod.Name})
+		}
+		l.grade(f)
+		blameCalls(suspects, f, func(c evidence.Caller) bool { return c.Workload == workload && slices.Contains(f.Pods, c.Name) }, cause == Restarted)
+		findings = append(findings, f)
+	}
+	return findings
+}

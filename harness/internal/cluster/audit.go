@@ -1,0 +1,52 @@
+package cluster
+
+import (
+	"context"
+	"io"
+	"os"
+)
+
+const (
+	policyDir = "/etc/rehearse"
+	auditDir  = "/var/log/audit"
+)
+
+// User is the harness's own name in the cluster.
+const User = "rehearse"
+
+// Metadata holds no request or response body, and so no Secret's data.
+// The harness's own reads would be most of the log, and say nothing.
+const auditPolicy = `apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules:
+  - {level: Metadata, users: [` + User + `], resources: [{group: ` + CanaryGroup + `}]}
+  - {level: None, users: [` + User + `], verbs: [get, list, watch]}
+  - {level: Metadata}
+`
+
+// CanaryGroup is the API group, served by nothing, in which the harness plants denials.
+const CanaryGroup = "canary.rehearse.test"
+
+// followScript keeps the file open, and reads it to its end before it moves to a new one, so that
+// neither rotation nor removal loses a line. tail -F promises neither.
+const followScript = `
+while exec 3<"$0"; do
+  while [ ! -e "$0" ] || [ "$0" -ef /dev/fd/3 ]; do
+    cat <&3 || exit
+    read -r -t 0.2 || [ $? -gt 128 ] || exit
+  done
+  cat <&3 || exit
+done`
+
+// FollowAudit copies a control plane's audit log, from its first line, until the context ends or the node does.
+func (c *Cluster) FollowAudit(ctx context.Context, node string, to io.Writer) error {
+	// The script paces itself on its input, and ends when that closes.
+	idle, open, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	defer idle.Close()
+	defer open.Close()
+	return c.exec(ctx, node, idle, to, "bash", "-c", followScript, auditDir+"/audit.log")
+}

@@ -1,0 +1,180 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+	kind "sigs.k8s.io/kind/pkg/cluster"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
+)
+
+const (
+	createTimeout = 15 * time.Minute
+	pullTimeout   = 15 * time.Minute
+)
+
+// Cluster is a kind cluster that this process owns.
+type Cluster struct {
+	*claim
+	Spec Spec
+	// ControlPlanes and Workers are node names, in order.
+	ControlPlanes, Workers []string
+	// Config reaches the API server as User. See Patient for calls that must outlast a restart.
+	Config *rest.Config
+}
+
+// New claims a name, and creates nothing yet. Delete or Keep must follow.
+func New(ctx context.Context, engine Engine, stateDir string, spec Spec) (*Cluster, error) {
+	claim, err := newClaim(ctx, engine, stateDir)
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{claim: claim, Spec: spec}, nil
+}
+
+// Nodes lists the control planes, then the workers.
+func (c *Cluster) Nodes() []string { return slices.Concat(c.ControlPlanes, c.Workers) }
+
+// Create starts the nodes and Kubernetes, after EnsureImage. The nodes may not be Ready yet.
+func (c *Cluster) Create(ctx context.Context) error {
+	config, err := c.kindConfig(ctx)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, createTimeout, fmt.Errorf("kind had not finished after %s", createTimeout))
+	defer cancel()
+	if err := c.createWithKind(ctx, config); err != nil {
+		return fmt.Errorf("creating the cluster: %w", err)
+	}
+	for _, role := range []struct {
+		name  v1alpha4.NodeRole
+		nodes *[]string
+	}{{v1alpha4.ControlPlaneRole, &c.ControlPlanes}, {v1alpha4.WorkerRole, &c.Workers}} {
+		names, err := c.engine.quickly(ctx, "ps", "--all", "--format", "{{.Names}}",
+			"--filter", "label="+kindLabel+"="+c.Name, "--filter", "label=io.x-k8s.kind.role="+string(role.name))
+		if err != nil {
+			return err
+		}
+		*role.nodes = slices.Sorted(strings.FieldsSeq(names))
+	}
+	if err := c.signIn(ctx); err != nil {
+		return fmt.Errorf("making the harness's credentials: %w", err)
+	}
+	return c.openControlPlanes(ctx)
+}
+
+func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
+	dir := filepath.Join(c.dir, "audit")
+	if err := os.Mkdir(dir, 0o755); err != nil {
+		return nil, err
+	}
+	if err := os.WriteFile(filepath.Join(dir, "policy.yaml"), []byte(auditPolicy), 0o644); err != nil {
+		return nil, err
+	}
+	config, err := c.Spec.withAudit(dir)
+	if err != nil {
+		return nil, err
+	}
+	// From 1.35 the kubelet refuses cgroup v1 unless told; the setting exists from 1.31.
+	cgroups, err := c.engine.cgroupVersion(ctx)
+	if cgroups == "1" && c.Spec.Image.Version.Minor >= 31 {
+		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "{kind: KubeletConfiguration, failCgroupV1: false}")
+	}
+	return config, err
+}
+
+func (c *Cluster) createWithKind(ctx context.Context, config *v1alpha4.Cluster) error {
+	done := make(chan error, 1)
+	go func() {
+		done <- c.engine.provider().Create(c.Name, kind.CreateWithV1Alpha4Config(config),
+			kind.CreateWithKubeconfigPath(c.Kubeconfig()), kind.CreateWithRetain(true))
+	}()
+	select {
+	case err := <-done:
+		if run := kindexec.RunErrorForError(err); run != nil {
+			return fmt.Errorf("%w\n%s", err, LastLines(string(run.Output), 12))
+		}
+		return err
+	case <-ctx.Done():
+	}
+	// kind takes no context. It stops when its nodes vanish, and may still be starting some.
+	stopping, cancel := context.WithTimeout(context.WithoutCancel(ctx), deleteTimeout)
+	defer cancel()
+	for again := time.Tick(time.Second); ; {
+		_ = c.removeContainers(stopping) // Delete does it again, and reports
+		select {
+		case <-done:
+			return context.Cause(ctx)
+		case <-stopping.Done():
+			return context.Cause(ctx)
+		case <-again:
+		}
+	}
+}
+
+// signIn gives the harness a name of its own in system:masters. That group needs no RBAC, so an
+// API server that has not yet loaded its roles does not refuse it.
+func (c *Cluster) signIn(ctx context.Context) error {
+	var issued bytes.Buffer
+	if err := c.exec(ctx, c.ControlPlanes[0], nil, &issued, "kubeadm", "kubeconfig", "user",
+		"--config=/kind/kubeadm.conf", "--client-name="+User, "--org=system:masters"); err != nil {
+		return err
+	}
+	admin, err := clientcmd.BuildConfigFromFlags("", c.Kubeconfig())
+	if err != nil {
+		return err
+	}
+	if c.Config, err = clientcmd.RESTConfigFromKubeConfig(issued.Bytes()); err != nil {
+		return err
+	}
+	c.Config.Host, c.Config.UserAgent, c.Config.QPS = admin.Host, User, -1
+	c.Config.WarningHandler = rest.NoWarnings{}
+	return nil
+}
+
+// openControlPlanes gives a drained pod somewhere to go when there are fewer than two workers.
+func (c *Cluster) openControlPlanes(ctx context.Context) error {
+	if c.Spec.workers() >= 2 {
+		return nil
+	}
+	client, err := NewClient(Patient(c.Config))
+	if err != nil {
+		return err
+	}
+	for _, name := range c.ControlPlanes {
+		if err := untaint(ctx, client, name); err != nil {
+			return fmt.Errorf("making %s schedulable: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// CheckNodes fails if a node's container is not running, which no upgrade can be blamed for.
+func (c *Cluster) CheckNodes(ctx context.Context) error {
+	running, err := c.engine.quickly(ctx, "ps", "--format", "{{.Names}}", "--filter", "status=running", "--filter", "label="+kindLabel+"="+c.Name)
+	for _, node := range c.Nodes() {
+		if err == nil && !slices.Contains(strings.Fields(running), node) {
+			err = errors.New("the container of node " + node + " is not running")
+		}
+	}
+	return err
+}
+
+func (c *Cluster) exec(ctx context.Context, node string, stdin io.Reader, stdout io.Writer, command ...string) error {
+	args := []string{"exec", "--privileged"}
+	if stdin != nil {
+		args = append(args, "--interactive")
+	}
+	return c.engine.run(ctx, stdin, stdout, slices.Concat(args, []string{node}, command)...)
+}

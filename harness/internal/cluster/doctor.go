@@ -1,0 +1,64 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// Diagnosis is one thing that a machine needs.
+type Diagnosis struct {
+	Name, Found string
+	// Advice is empty when all is well.
+	Advice string
+	// Fatal means that no cluster can start.
+	Fatal bool
+}
+
+// Doctor examines the engine and the kernel settings that kind is known to run short of.
+func Doctor(ctx context.Context, preferred string, pull bool, nodeImages []string) []Diagnosis {
+	engine, err := FindEngine(ctx, preferred)
+	if err != nil {
+		return []Diagnosis{{Name: "engine", Found: "none", Advice: err.Error(), Fatal: true}}
+	}
+	version, _ := engine.quickly(ctx, "-v")
+	cgroups, _ := engine.cgroupVersion(ctx)
+	found := []Diagnosis{{Name: "engine", Found: version}, {Name: "cgroups", Found: "v" + cgroups}}
+	atLeast := func(name, text string, unit, want int, advice string) {
+		if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
+			d := Diagnosis{Name: name, Found: strconv.Itoa(n / unit)}
+			if n/unit < want {
+				d.Advice = advice
+			}
+			found = append(found, d)
+		}
+	}
+	cpus, _ := engine.info(ctx, "{{.NCPU}}", "{{.Host.CPUs}}")
+	atLeast("cores", cpus, 1, 2, "give the engine at least 2 cores")
+	memory, _ := engine.info(ctx, "{{.MemTotal}}", "{{.Host.MemTotal}}")
+	atLeast("memory in MiB", memory, 1<<20, 3500, "give the engine at least 4 GiB")
+	for _, limit := range []struct {
+		name string
+		want int
+	}{{"max_user_instances", 512}, {"max_user_watches", 65536}} {
+		if text, err := os.ReadFile("/proc/sys/fs/inotify/" + limit.name); err == nil {
+			atLeast("inotify "+limit.name, string(text), 1, limit.want,
+				fmt.Sprintf("more than a few nodes will fail with \"too many open files\"; run: sysctl fs.inotify.%s=%d", limit.name, limit.want))
+		}
+	}
+	images := Diagnosis{Name: "node images", Found: "pulled when needed"}
+	if !pull {
+		var present []string
+		for _, image := range nodeImages {
+			if engine.imageID(ctx, image) != "" {
+				present = append(present, image)
+			}
+		}
+		if images.Found = strings.Join(present, ", "); present == nil {
+			images.Found, images.Advice = "none", "the configuration says pull: never, and the engine has none of its nodeImages"
+		}
+	}
+	return append(found, images)
+}

@@ -1,0 +1,110 @@
+// Package cluster creates, upgrades and deletes kind clusters, and does all that needs a shell on a node.
+package cluster
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	kind "sigs.k8s.io/kind/pkg/cluster"
+)
+
+// Engine is the command of a container engine: docker or podman.
+type Engine string
+
+const engineTimeout = 20 * time.Second
+
+// FindEngine gives the first engine that answers. A preference, or kind's own variable for one, rules out the other.
+func FindEngine(ctx context.Context, preferred string) (Engine, error) {
+	candidates := []Engine{"docker", "podman"}
+	if preferred = cmp.Or(preferred, os.Getenv("KIND_EXPERIMENTAL_PROVIDER")); preferred != "" {
+		if preferred != "docker" && preferred != "podman" {
+			return "", fmt.Errorf("the engine must be docker or podman, not %q", preferred)
+		}
+		candidates = []Engine{Engine(preferred)}
+	}
+	var reasons []string
+	for _, e := range candidates {
+		version, err := e.quickly(ctx, "-v")
+		if err == nil {
+			_, err = e.quickly(ctx, "ps", "--quiet")
+		}
+		switch {
+		case errors.Is(err, exec.ErrNotFound):
+			reasons = append(reasons, string(e)+" is not installed")
+		case err != nil:
+			reasons = append(reasons, err.Error())
+		case strings.HasPrefix(version, "podman"): // also when it is installed as docker
+			return "podman", nil
+		default:
+			return e, nil
+		}
+	}
+	return "", fmt.Errorf("no container engine answers; install or start Docker or Podman (%s)", strings.Join(reasons, "; "))
+}
+
+func (e Engine) provider() *kind.Provider {
+	if e == "podman" {
+		return kind.NewProvider(kind.ProviderWithPodman())
+	}
+	return kind.NewProvider(kind.ProviderWithDocker())
+}
+
+// identity tells one engine on a machine from another.
+func (e Engine) identity(ctx context.Context) (string, error) {
+	return e.info(ctx, "{{.ID}}", "{{.Store.GraphRoot}}")
+}
+
+func (e Engine) cgroupVersion(ctx context.Context) (string, error) {
+	version, err := e.info(ctx, "{{.CgroupVersion}}", "{{.Host.CgroupsVersion}}")
+	return strings.TrimPrefix(version, "v"), err
+}
+
+func (e Engine) info(ctx context.Context, docker, podman string) (string, error) {
+	if e == "podman" {
+		return e.quickly(ctx, "info", "--format", podman)
+	}
+	return e.quickly(ctx, "info", "--format", docker)
+}
+
+func (e Engine) quickly(ctx context.Context, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, engineTimeout, fmt.Errorf("no answer in %s", engineTimeout))
+	defer cancel()
+	return e.output(ctx, args...)
+}
+
+func (e Engine) output(ctx context.Context, args ...string) (string, error) {
+	var out strings.Builder
+	err := e.run(ctx, nil, &out, args...)
+	return strings.TrimSpace(out.String()), err
+}
+
+func (e Engine) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, string(e), args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
+	cmd.WaitDelay = time.Second
+	switch err := cmd.Run(); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return fmt.Errorf("%s %s: %w", e, args[0], context.Cause(ctx))
+	case stderr.Len() > 0:
+		return errors.New(LastLines(stderr.String(), 12))
+	default:
+		return fmt.Errorf("%s %s: %w", e, args[0], err)
+	}
+}
+
+// LastLines is the part of a command's output that usually says why it failed.
+func LastLines(text string, n int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+}

@@ -1,0 +1,94 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/version"
+)
+
+// Staged is a Kubernetes release whose binaries and images are on every node, unused so far.
+type Staged struct {
+	// Version is exact, as the release reports itself: v1.31.4.
+	Version string
+}
+
+func (s Staged) dir() string { return "/kind/releases/" + s.Version }
+
+// exportScript writes the images that kubeadm will want, from the node image's own containerd store.
+// kind stores containerd's pause image in place of kubeadm's; it goes out under both names, or
+// kubeadm would pull.
+const exportScript = `
+containerd >/dev/null 2>&1 &
+ctr() { command ctr --namespace=k8s.io "$@"; }
+until [ -S /run/containerd/containerd.sock ] && ctr version >/dev/null 2>&1; do
+  kill -0 $! && [ $SECONDS -lt 60 ] || { echo "containerd did not start in the node image" >&2; exit 1; }
+  sleep 0.1
+done
+wanted=$(kubeadm config images list --kubernetes-version "$(cat /kind/version)" 2>/dev/null)
+pause=$(ctr images list --quiet | grep '/pause:' | sed -n 1p)
+alias=$(grep '/pause:' <<<"$wanted")
+[ "$pause" = "$alias" ] || ctr images tag --force "$pause" "$alias" >/dev/null
+ctr images export - $wanted`
+
+// Stage copies a release out of its node image, so that an upgrade downloads nothing else.
+func (c *Cluster) Stage(ctx context.Context, image NodeImage) (Staged, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("not finished after %s", pullTimeout))
+	defer cancel()
+	from := func(script string) func(io.Writer) error {
+		return func(to io.Writer) error {
+			return c.engine.run(ctx, nil, to, "run", "--rm", "--network=none", "--log-driver=none", "--label", helperLabel+"="+c.Name,
+				"--security-opt", "seccomp=unconfined", "--entrypoint=bash", qualified(image.Ref), "-ec", script)
+		}
+	}
+	var holds strings.Builder
+	err := from("cat /kind/version")(&holds)
+	staged := Staged{strings.TrimSpace(holds.String())}
+	if err == nil && !image.Version.Admits(staged.Version) {
+		err = fmt.Errorf("it holds Kubernetes %s", staged.Version)
+	}
+	if err == nil {
+		err = c.toEveryNode(ctx, from("tar -C /usr/bin -c kubeadm kubectl kubelet"), "sh", "-ec", `mkdir -p "$0"; tar -C "$0" -x`, staged.dir())
+	}
+	if err == nil {
+		err = c.toEveryNode(ctx, from(exportScript), importImages...)
+	}
+	if err != nil {
+		return Staged{}, fmt.Errorf("taking Kubernetes %s from %s: %w", image.Version, image.Ref, err)
+	}
+	return staged, nil
+}
+
+// The checks that a container cannot pass, and that kind skips when it creates the cluster.
+const ignoredPreflights = "--ignore-preflight-errors=SystemVerification,Swap,FileContent--proc-sys-net-bridge-bridge-nf-call-iptables"
+
+// Kubeadm upgrades what kubeadm manages on a node: on a control plane its static pods, and on any node the kubelet's configuration.
+func (c *Cluster) Kubeadm(ctx context.Context, node string, to Staged, log io.Writer) error {
+	upgrade := []string{"node"}
+	if node == c.ControlPlanes[0] {
+		upgrade = []string{"apply", to.Version, "--yes", "--allow-release-candidate-upgrades", "--allow-experimental-upgrades"}
+	}
+	command := append([]string{"sh", "-ec", `ln -f "$0/kubeadm" /usr/bin/kubeadm; exec kubeadm upgrade "$@"`, to.dir()}, upgrade...)
+	return c.exec(ctx, node, nil, log, append(command, ignoredPreflights)...)
+}
+
+// Kubelet restarts a node's kubelet as the new release. Kubeadm must come first: it removes flags that the new kubelet would refuse.
+func (c *Cluster) Kubelet(ctx context.Context, node string, to Staged) error {
+	const script = `ln -f "$0/kubelet" "$0/kubectl" /usr/bin/; printf %s "$1" >/kind/version; systemctl daemon-reload; systemctl restart kubelet`
+	return c.exec(ctx, node, nil, nil, "sh", "-ec", script, to.dir(), to.Version)
+}
+
+// APIServerVersion asks one control plane's own API server, past the load balancer.
+func (c *Cluster) APIServerVersion(ctx context.Context, node string) (string, error) {
+	var answer bytes.Buffer
+	if err := c.exec(ctx, node, nil, &answer, "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "--server=https://localhost:6443", "get", "--raw=/version"); err != nil {
+		return "", err
+	}
+	var info version.Info
+	err := json.Unmarshal(answer.Bytes(), &info)
+	return info.GitVersion, err
+}

@@ -1,0 +1,265 @@
+// Package install changes a cluster: it installs and upgrades components, and does the other steps' actions.
+package install
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+// Installer remembers what it has installed in one cluster, so that it can upgrade and prune it.
+type Installer struct {
+	// Loaded images are in the nodes, and must win over a pull.
+	Loaded []string
+
+	config    *rest.Config
+	dynamic   dynamic.Interface
+	discovery discovery.CachedDiscoveryInterface
+	mapper    *restmapper.DeferredDiscoveryRESTMapper
+	installed map[string]installed
+}
+
+type installed struct {
+	release *source.Release
+	// objects are as they were sent, each with its namespace if it has one.
+	objects []source.Object
+}
+
+// New connects to a cluster.
+func New(config *rest.Config) (*Installer, error) {
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	direct, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	cached := memory.NewMemCacheClient(direct)
+	return &Installer{
+		config: config, dynamic: client, discovery: cached,
+		mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached), installed: map[string]installed{},
+	}, nil
+}
+
+// Install installs or upgrades a component, and counts the objects that it created, changed or removed.
+func (in *Installer) Install(ctx context.Context, release *source.Release) (changed int, err error) {
+	in.mapper.Reset()
+	old, upgrade := in.installed[release.Name]
+	watched := slices.Concat(old.objects, in.placed(release.Objects, release.Namespace))
+	if release.Chart != nil {
+		watched = append(watched, release.Chart.CRDs...)
+	}
+	before, err := in.fingerprints(ctx, watched)
+	if err != nil {
+		return 0, err
+	}
+	if upgrade && !sameHome(old.release, release) {
+		if _, err := in.Remove(ctx, release.Name); err != nil {
+			return 0, err
+		}
+		old, upgrade = installed{}, false
+	}
+	// Until it is known better, so that a failed install still has its workloads.
+	in.installed[release.Name] = installed{release, in.placed(release.Objects, release.Namespace)}
+	objects := release.Objects
+	if release.Chart != nil {
+		objects, err = in.helm(ctx, release, upgrade)
+	} else {
+		err = in.apply(ctx, objects, release.Namespace, componentManager)
+	}
+	if err != nil {
+		return 0, err
+	}
+	objects = in.placed(objects, release.Namespace)
+	in.installed[release.Name] = installed{release, objects}
+	if release.Chart == nil {
+		if err := in.prune(ctx, old.objects); err != nil {
+			return 0, err
+		}
+	}
+	after, err := in.fingerprints(ctx, append(watched, objects...))
+	for key, fingerprint := range after {
+		if before[key] != fingerprint {
+			changed++
+		}
+	}
+	return changed, err
+}
+
+// sameHome tells whether one release can be upgraded to the other, as against replaced by it.
+func sameHome(a, b *source.Release) bool {
+	if a.Chart == nil || b.Chart == nil {
+		return a.Chart == b.Chart
+	}
+	return a.Chart.Release == b.Chart.Release && a.Namespace == b.Namespace
+}
+
+// Remove uninstalls a component, and counts its objects.
+func (in *Installer) Remove(ctx context.Context, name string) (int, error) {
+	old := in.installed[name]
+	delete(in.installed, name)
+	if old.release.Chart != nil {
+		return len(old.objects), in.helmUninstall(ctx, old.release)
+	}
+	return len(old.objects), in.prune(ctx, old.objects)
+}
+
+// placed gives copies whose namespace is the one that they will have. A kind that is not served yet is left as it is.
+func (in *Installer) placed(objects []source.Object, namespace string) []source.Object {
+	placed := make([]source.Object, len(objects))
+	for i, o := range objects {
+		placed[i] = o.Copy()
+		_, _ = in.client(placed[i], namespace)
+	}
+	return placed
+}
+
+// client also sets or clears the object's namespace, as its kind requires.
+func (in *Installer) client(o source.Object, namespace string) (dynamic.ResourceInterface, error) {
+	gvk := o.GroupVersionKind()
+	mapping, err := in.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil {
+		return nil, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		o.SetNamespace("")
+	} else {
+		o.SetNamespace(cmp.Or(o.GetNamespace(), namespace, metav1.NamespaceDefault))
+	}
+	return in.dynamic.Resource(mapping.Resource).Namespace(o.GetNamespace()), nil
+}
+
+// existing reaches an object under any version that is served, since its own may have been removed.
+// It gives nil if the kind is not served at all.
+func (in *Installer) existing(o source.Object) (dynamic.ResourceInterface, error) {
+	gvk := o.GroupVersionKind()
+	mapping, err := in.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if meta.IsNoMatchError(err) {
+		mapping, err = in.mapper.RESTMapping(gvk.GroupKind())
+	}
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return in.dynamic.Resource(mapping.Resource).Namespace(o.GetNamespace()), nil
+}
+
+// live gives nil for an object that does not exist.
+func (in *Installer) live(ctx context.Context, o source.Object) (*unstructured.Unstructured, error) {
+	client, err := in.existing(o)
+	if client == nil || o.GetName() == "" {
+		return nil, err
+	}
+	found, err := client.Get(ctx, o.GetName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", o, err)
+	}
+	return found, nil
+}
+
+// fingerprints sums what a user can set in each object. One that does not exist has the zero sum.
+func (in *Installer) fingerprints(ctx context.Context, objects []source.Object) (map[string][sha256.Size]byte, error) {
+	sums := map[string][sha256.Size]byte{}
+	for _, o := range source.Overlay(nil, objects) {
+		found, err := in.live(ctx, o)
+		// A custom resource cannot be read while its conversion webhook is being replaced.
+		if apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		if sums[o.Key()] = [sha256.Size]byte{}; found != nil {
+			delete(found.Object, "status")
+			found.SetResourceVersion("")
+			found.SetManagedFields(nil)
+			data, _ := json.Marshal(found.Object) // it came from JSON
+			sums[o.Key()] = sha256.Sum256(data)
+		}
+	}
+	return sums, nil
+}
+
+// Identities maps the objects of the other components, and kube-system, to their UIDs.
+func (in *Installer) Identities(ctx context.Context, except []string) (map[string]types.UID, error) {
+	in.mapper.Reset()
+	objects := []source.Object{namespaceObject(metav1.NamespaceSystem)}
+	for name, c := range in.installed {
+		if !slices.Contains(except, name) {
+			objects = append(objects, c.objects...)
+		}
+	}
+	uids := map[string]types.UID{}
+	for _, o := range objects {
+		if o.GetKind() == "Pod" || o.GetKind() == "Job" { // a drain or a time to live removes these
+			continue
+		}
+		if found, err := in.live(ctx, o); err != nil {
+			return nil, err
+		} else if found != nil {
+			uids[o.String()] = found.GetUID()
+		}
+	}
+	return uids, nil
+}
+
+func refOf(o source.Object) evidence.Ref {
+	return evidence.Ref{Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
+}
+
+func rollsOut(o source.Object) bool {
+	return o.GroupVersionKind().Group == "apps" && slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, o.GetKind())
+}
+
+// Workloads gives a component's long-running workloads, with their images.
+func (in *Installer) Workloads(component string) []evidence.WantedImages {
+	var workloads []evidence.WantedImages
+	for _, o := range in.installed[component].objects {
+		if rollsOut(o) {
+			workloads = append(workloads, evidence.WantedImages{Workload: refOf(o), Images: source.Images([]source.Object{o})})
+		}
+	}
+	return workloads
+}
+
+// Components maps each installed component to its workloads.
+func (in *Installer) Components() map[string][]evidence.Ref {
+	components := map[string][]evidence.Ref{}
+	for name := range in.installed {
+		for _, w := range in.Workloads(name) {
+			components[name] = append(components[name], w.Workload)
+		}
+	}
+	return components
+}
+
+// Hooks names a chart's hooks.
+func (in *Installer) Hooks(release *source.Release) []evidence.Ref {
+	var hooks []evidence.Ref
+	if release.Chart != nil {
+		for _, o := range in.placed(release.Chart.Hooks, release.Namespace) {
+			hooks = append(hooks, refOf(o))
+		}
+	}
+	return hooks
+}

@@ -1,0 +1,92 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/audit"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+)
+
+// Allowed asks the API server whether it would allow the call now.
+func (o *Observer) Allowed(ctx context.Context, call rbac.Call, user authenticationv1.UserInfo) (bool, error) {
+	spec := authorizationv1.SubjectAccessReviewSpec{User: call.Subject, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{}}
+	for key, values := range user.Extra {
+		spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	if call.NonResourceURL != "" {
+		spec.NonResourceAttributes = &authorizationv1.NonResourceAttributes{Verb: call.Verb, Path: call.NonResourceURL}
+	} else {
+		spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+			Verb: call.Verb, Group: call.Group, Resource: call.Resource, Subresource: call.Subresource, Namespace: call.Namespace, Name: call.Name,
+		}
+	}
+	review, err := o.patient.AuthorizationV1().SubjectAccessReviews().Create(ctx, &authorizationv1.SubjectAccessReview{Spec: spec}, metav1.CreateOptions{})
+	if err != nil {
+		return false, fmt.Errorf("reviewing whether %s may %s: %w", call.Subject, call.Action(), err)
+	}
+	return review.Status.Allowed, nil
+}
+
+// review tells healed denials from standing ones, and looks for a broken binding behind the latter.
+func (o *Observer) review(ctx context.Context, denials []audit.Denial) error {
+	var policy *rbac.Policy
+	for i := range denials {
+		d := &denials[i]
+		// The other classes were allowed by the authorizer all along.
+		if d.Class != rbac.Authorizer || d.AllowedLater {
+			continue
+		}
+		var err error
+		if d.AllowedNow, err = o.Allowed(ctx, d.Call, d.User); err != nil {
+			return err
+		} else if d.AllowedNow {
+			continue
+		}
+		if policy == nil {
+			if policy, err = ReadPolicy(ctx, o.patient); err != nil {
+				return err
+			}
+		}
+		if broken, found := policy.Misbound(d.Call); found {
+			d.Misbound = broken.Advice(d.Subject)
+		}
+	}
+	return nil
+}
+
+// ReadPolicy reads a cluster's RBAC.
+func ReadPolicy(ctx context.Context, client kubernetes.Interface) (*rbac.Policy, error) {
+	api, all := client.RbacV1(), metav1.ListOptions{}
+	clusterRoles, err1 := api.ClusterRoles().List(ctx, all)
+	roles, err2 := api.Roles("").List(ctx, all)
+	clusterBindings, err3 := api.ClusterRoleBindings().List(ctx, all)
+	bindings, err4 := api.RoleBindings("").List(ctx, all)
+	accounts, err5 := client.CoreV1().ServiceAccounts("").List(ctx, all)
+	if err := cmp.Or(err1, err2, err3, err4, err5); err != nil {
+		return nil, fmt.Errorf("reading the cluster's roles: %w", err)
+	}
+	p := rbac.NewPolicy()
+	for _, r := range clusterRoles.Items {
+		p.Roles[rbac.Name{Kind: "ClusterRole", Name: r.Name}] = r.Rules
+	}
+	for _, r := range roles.Items {
+		p.Roles[rbac.Name{Kind: "Role", Namespace: r.Namespace, Name: r.Name}] = r.Rules
+	}
+	for _, b := range clusterBindings.Items {
+		p.Bind(rbac.Name{Kind: "ClusterRoleBinding", Name: b.Name}, b.RoleRef, b.Subjects)
+	}
+	for _, b := range bindings.Items {
+		p.Bind(rbac.Name{Kind: "RoleBinding", Namespace: b.Namespace, Name: b.Name}, b.RoleRef, b.Subjects)
+	}
+	for _, a := range accounts.Items {
+		p.Accounts[rbac.ServiceAccount(a.Namespace, a.Name)] = true
+	}
+	return p, nil
+}

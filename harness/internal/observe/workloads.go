@@ -1,0 +1,96 @@
+package observe
+
+import (
+	"cmp"
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+)
+
+func (r *reader) workloads(ctx context.Context) []evidence.Workload {
+	var all []evidence.Workload
+	add := func(kind string, object metav1.ObjectMeta, observed int64, w evidence.Workload) {
+		if object.DeletionTimestamp == nil {
+			w.Ref, w.Observed = evidence.Ref{Kind: kind, Namespace: object.Namespace, Name: object.Name}, observed >= object.Generation
+			all = append(all, w)
+		}
+	}
+	apps := r.client.AppsV1()
+	for _, d := range list(ctx, r, apps.Deployments("").List, everything).Items {
+		add("Deployment", d.ObjectMeta, d.Status.ObservedGeneration, deployment(d))
+	}
+	for _, d := range list(ctx, r, apps.DaemonSets("").List, everything).Items {
+		add("DaemonSet", d.ObjectMeta, d.Status.ObservedGeneration, daemonSet(d))
+	}
+	for _, s := range list(ctx, r, apps.StatefulSets("").List, everything).Items {
+		add("StatefulSet", s.ObjectMeta, s.Status.ObservedGeneration, statefulSet(s))
+	}
+	notOfDeployments := metav1.ListOptions{LabelSelector: "!" + appsv1.DefaultDeploymentUniqueLabelKey}
+	for _, s := range list(ctx, r, apps.ReplicaSets("").List, notOfDeployments).Items {
+		add("ReplicaSet", s.ObjectMeta, s.Status.ObservedGeneration, counts(replicas(s.Spec.Replicas), s.Status.Replicas, s.Status.Replicas, s.Status.AvailableReplicas))
+	}
+	for _, j := range list(ctx, r, r.client.BatchV1().Jobs("").List, everything).Items {
+		add("Job", j.ObjectMeta, j.Generation, job(j))
+	}
+	return all
+}
+
+func replicas(n *int32) int32 { return *cmp.Or(n, new(int32(1))) }
+
+func counts(desired, total, updated, ready int32) evidence.Workload {
+	return evidence.Workload{Desired: int(desired), Total: int(total), Updated: int(updated), Ready: int(ready)}
+}
+
+func deployment(d appsv1.Deployment) evidence.Workload {
+	w := counts(replicas(d.Spec.Replicas), d.Status.Replicas, d.Status.UpdatedReplicas, d.Status.AvailableReplicas)
+	for _, c := range d.Status.Conditions {
+		if c.Type == appsv1.DeploymentReplicaFailure && c.Status == corev1.ConditionTrue {
+			w.CannotCreate = evidence.Quoted(c.Message)
+		} else if c.Reason == "ProgressDeadlineExceeded" {
+			w.Failed = evidence.Quoted(c.Message)
+		}
+	}
+	return w
+}
+
+func daemonSet(d appsv1.DaemonSet) evidence.Workload {
+	w := counts(d.Status.DesiredNumberScheduled, d.Status.CurrentNumberScheduled, d.Status.UpdatedNumberScheduled, d.Status.NumberAvailable)
+	if d.Spec.UpdateStrategy.Type == appsv1.OnDeleteDaemonSetStrategyType {
+		w.Held = w.Desired
+	}
+	return w
+}
+
+func statefulSet(s appsv1.StatefulSet) evidence.Workload {
+	w := counts(replicas(s.Spec.Replicas), s.Status.Replicas, s.Status.UpdatedReplicas, s.Status.AvailableReplicas)
+	if strategy := s.Spec.UpdateStrategy; strategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
+		w.Held = w.Desired
+	} else if strategy.RollingUpdate != nil && strategy.RollingUpdate.Partition != nil {
+		w.Held = int(*strategy.RollingUpdate.Partition)
+	}
+	return w
+}
+
+// job counts as one thing to be done.
+func job(j batchv1.Job) evidence.Workload {
+	started := min(1, j.Status.Active+j.Status.Succeeded+j.Status.Failed)
+	w := counts(1, started, started, 0)
+	if owner := metav1.GetControllerOf(&j); owner != nil && owner.Kind == "CronJob" {
+		w.Parent = evidence.Ref{Kind: owner.Kind, Namespace: j.Namespace, Name: owner.Name}
+	}
+	for _, c := range j.Status.Conditions {
+		switch {
+		case c.Status != corev1.ConditionTrue:
+		case c.Type == batchv1.JobComplete || c.Type == batchv1.JobSuspended:
+			w.Ready = 1
+		case c.Type == batchv1.JobFailed:
+			w.Failed = evidence.Quoted(cmp.Or(c.Message, c.Reason))
+		}
+	}
+	return w
+}

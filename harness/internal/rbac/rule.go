@@ -1,0 +1,73 @@
+package rbac
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+)
+
+// Rule is the narrowest rule that allows the call. A create cannot be limited by name, except on a subresource.
+func (c Call) Rule() rbacv1.PolicyRule {
+	rule := rbacv1.PolicyRule{Verbs: []string{c.Verb}}
+	if c.NonResourceURL != "" {
+		rule.NonResourceURLs = []string{c.NonResourceURL}
+		return rule
+	}
+	rule.APIGroups, rule.Resources = []string{c.Group}, []string{c.FullResource()}
+	if c.Name != "" && c.Verb != "create" {
+		rule.ResourceNames = []string{c.Name}
+	}
+	return rule
+}
+
+// Compact joins rules that differ in one list only, which never widens them.
+func Compact(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	for _, list := range []func(*rbacv1.PolicyRule) *[]string{
+		func(r *rbacv1.PolicyRule) *[]string { return &r.Verbs },
+		func(r *rbacv1.PolicyRule) *[]string { return &r.ResourceNames },
+		func(r *rbacv1.PolicyRule) *[]string { return &r.Resources },
+	} {
+		var joined []rbacv1.PolicyRule
+		at := map[string]int{}
+		for _, rule := range rules {
+			rest := *rule.DeepCopy()
+			*list(&rest) = nil
+			// No names means every name, so such a rule never joins one that has some.
+			key := fmt.Sprint(FormatRule(rest), len(*list(&rule)) == 0)
+			i, ok := at[key]
+			if !ok {
+				i, at[key], joined = len(joined), len(joined), append(joined, rest)
+			}
+			values := list(&joined[i])
+			*values = slices.Compact(slices.Sorted(slices.Values(append(*values, *list(&rule)...))))
+		}
+		rules = joined
+	}
+	return rules
+}
+
+// FormatRule writes a rule as one line of YAML.
+func FormatRule(rule rbacv1.PolicyRule) string {
+	var fields []string
+	add := func(name string, values []string) {
+		if len(values) == 0 {
+			return
+		}
+		values = slices.Clone(values)
+		for i, v := range values {
+			if v == "" || v[0] < 'a' || strings.Trim(v, "abcdefghijklmnopqrstuvwxyz0123456789./-") != "" || name == "resourceNames" {
+				values[i] = strconv.Quote(v)
+			}
+		}
+		fields = append(fields, name+": ["+strings.Join(values, ", ")+"]")
+	}
+	add("apiGroups", rule.APIGroups)
+	add("resources", rule.Resources)
+	add("resourceNames", rule.ResourceNames)
+	add("nonResourceURLs", rule.NonResourceURLs)
+	add("verbs", rule.Verbs)
+	return "{" + strings.Join(fields, ", ") + "}"
+}

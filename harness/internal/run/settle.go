@@ -1,0 +1,143 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/observe"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+)
+
+// wait is what to wait for, besides health.
+type wait struct {
+	// only limits the objects whose health matters. Nil means all.
+	only func(evidence.Ref) bool
+	// quiet is how long health must last, with no client doing anything new.
+	quiet time.Duration
+	// leases waits for new pods to take over the leases of old ones.
+	leases bool
+}
+
+// await returns when everything is healthy and quiet, or stuck, or at the step's timeout. Ill health is
+// not an error here; it is in the state. pending is what else was unfinished at the timeout.
+func (r *runner) await(outer context.Context, w wait) (state evidence.State, pending []string, err error) {
+	ctx, cancel := r.within(outer)
+	defer cancel()
+	calm, lapses := time.Now(), -1
+	for {
+		next, err := r.next(ctx)
+		if err != nil {
+			// A state from before an outage says nothing of the present.
+			if outer.Err() != nil || time.Since(state.At) > staleAfter {
+				return state, nil, err
+			}
+			return state, pending, nil
+		}
+		state = next
+		glance := r.observer.Glance()
+		all := check.Health(state)
+		r.trackStalls(ctx, state, all, glance)
+		moving := slices.DeleteFunc(all, func(a check.Ailment) bool { return w.only != nil && !w.only(a.Of) || r.stalls.stuck(a.Of) })
+		unexplained := slices.ContainsFunc(moving, func(a check.Ailment) bool { return !r.stalls.explained(a.Of) })
+		// The quiet of a workload that is only running out its patience counts already.
+		if n := r.stalls.liveLapses(glance); unexplained || n != lapses {
+			calm, lapses = state.At, n
+		}
+		if len(moving) > 0 {
+			pending = nil
+			r.doing("step %d: waiting for %s", r.current().Index, check.Describe(moving))
+			continue
+		}
+		if r.stalls.justHealed(state.At) {
+			calm = state.At
+		}
+		pending = r.unsettled(ctx, w, state, glance, calm)
+		if pending == nil {
+			return state, nil, nil
+		}
+		r.doing("step %d: %s", r.current().Index, pending[0])
+	}
+}
+
+const (
+	staleAfter = 15 * time.Second
+	// nodeCheckAfter is how long the API server may be silent before the nodes' containers are looked at.
+	nodeCheckAfter = 10 * time.Second
+)
+
+// next is the observer's, but does not sit out a timeout for a node that has died.
+func (r *runner) next(ctx context.Context) (evidence.State, error) {
+	for {
+		brief, cancel := context.WithTimeout(ctx, nodeCheckAfter)
+		state, err := r.observer.Next(brief)
+		cancel()
+		if ctx.Err() != nil {
+			return state, cmp.Or(err, context.Cause(ctx))
+		}
+		if err != nil || time.Since(r.stalls.nodesChecked) > nodeCheckAfter {
+			r.stalls.nodesChecked = time.Now()
+			if dead := r.cluster.CheckNodes(ctx); dead != nil && ctx.Err() == nil {
+				return state, dead
+			}
+		}
+		if err == nil {
+			return state, nil
+		}
+	}
+}
+
+func (r *runner) unsettled(ctx context.Context, w wait, state evidence.State, glance observe.Glance, calm time.Time) []string {
+	if w.leases {
+		if lease, vacant := r.vacantLease(ctx, state, glance); vacant {
+			return []string{"waiting for a new pod to take " + lease.String()}
+		}
+	}
+	if since := time.Since(glance.LastNew); since < w.quiet && glance.LastNew.After(calm) {
+		return []string{fmt.Sprintf("waiting for %s of quiet after %s", w.quiet, glance.Newest)}
+	} else if time.Since(calm) < w.quiet {
+		return []string{fmt.Sprintf("waiting for %s of health", w.quiet)}
+	}
+	return nil
+}
+
+// vacantLease finds a lease whose holder is gone, and that a pod of the same account may yet take. Until one
+// does, the controllers behind it have made none of their calls. The audit log says which pod held it,
+// whatever identity it wrote.
+func (r *runner) vacantLease(ctx context.Context, state evidence.State, glance observe.Glance) (evidence.Ref, bool) {
+	live, candidates := map[string]bool{}, map[string]bool{}
+	for _, pod := range state.Pods {
+		if pod.Live() {
+			live[pod.UID], candidates[rbac.ServiceAccount(pod.Namespace, pod.ServiceAccount)] = true, true
+		}
+	}
+	for ref, leader := range glance.Leaders {
+		if live[leader.Pod] || !candidates[leader.Subject] {
+			continue
+		}
+		lease, err := r.client.CoordinationV1().Leases(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+		if err != nil || lease.Spec.LeaseDurationSeconds == nil {
+			continue
+		}
+		// A candidate waits a whole duration from when it first looks, which is at its start. After that
+		// and some retries, the new version evidently does not want this lease.
+		since := leader.Renewed
+		for _, pod := range state.Pods {
+			if started := glance.Started[pod.UID]; rbac.ServiceAccount(pod.Namespace, pod.ServiceAccount) == leader.Subject && started.After(since) {
+				since = started
+			}
+		}
+		if time.Since(since) < time.Duration(*lease.Spec.LeaseDurationSeconds)*time.Second*3/2+leaseRetries {
+			return ref, true
+		}
+	}
+	return evidence.Ref{}, false
+}
+
+const leaseRetries = 15 * time.Second

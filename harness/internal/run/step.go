@@ -1,0 +1,206 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/install"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+// actionError is a step's own action failing, which is a finding. Any other error means that the run cannot tell.
+type actionError struct {
+	error
+	component string
+	hooks     []evidence.Ref
+}
+
+func (r *runner) current() *evidence.Step { return &r.evidence.Steps[len(r.evidence.Steps)-1] }
+
+// step acts, lets the cluster settle, observes it, drains it, and observes it again.
+func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
+	stage := r.plan.Stages[index]
+	r.evidence.Steps = append(r.evidence.Steps, evidence.Step{Index: index, Title: stage.Title, Window: evidence.Window{From: time.Now()}})
+	step := r.current()
+	defer func() { step.To = time.Now() }()
+	r.stalls = stalls{}
+	if index > 0 {
+		r.observer.TimeOutages()
+	}
+
+	r.doing("step %d, %s", index, stage.Title)
+	err = r.act(ctx)
+	if failed, ok := errors.AsType[actionError](err); ok && ctx.Err() == nil {
+		step.Failure = &evidence.Failure{Component: failed.component, Message: evidence.Quoted(failed.Error()), Hooks: failed.hooks}
+	} else if err != nil {
+		return false, r.blameMachine(ctx, err)
+	}
+	step.Workloads = r.installer.Components()
+
+	if step.Settled, err = r.observe(ctx, wait{quiet: stage.Settle, leases: true}); err != nil {
+		return false, err
+	}
+	if index > 0 {
+		step.Outages = r.observer.Outages()
+	}
+	r.done("step %d, %s: %s", index, stage.Title, outcome(step))
+	if step.Failure != nil || len(step.Settled.Gaps) > 0 || index == 0 && check.BrokenStart(r.evidence) {
+		return false, nil
+	}
+	if err := r.trialDrain(ctx); err != nil {
+		return false, r.blameMachine(ctx, err)
+	}
+	return index > 0 || !check.BrokenStart(r.evidence), nil
+}
+
+func outcome(step *evidence.Step) string {
+	if step.Failure != nil {
+		return "failed"
+	} else if ill := check.Health(step.Settled.State); len(ill) > 0 {
+		return "unhealthy: " + check.Describe(ill)
+	}
+	return "settled"
+}
+
+// observe waits, and then takes an observation. There is none if a node has died: all in it would be that fault's doing.
+func (r *runner) observe(ctx context.Context, w wait) (*evidence.Observation, error) {
+	state, pending, err := r.await(ctx, w)
+	var seen *evidence.Observation
+	if err == nil {
+		seen, err = r.observer.Observe(ctx, state)
+	}
+	if err := r.blameMachine(ctx, err); err != nil {
+		return nil, err
+	}
+	seen.Pending = pending
+	return seen, nil
+}
+
+// blameMachine prefers an interrupt or a dead node to the error that followed from it.
+func (r *runner) blameMachine(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	} else if dead := r.cluster.CheckNodes(ctx); dead != nil {
+		return dead
+	}
+	return err
+}
+
+// within gives one action or wait the step's timeout.
+func (r *runner) within(ctx context.Context) (context.Context, context.CancelFunc) {
+	timeout := r.plan.Stages[r.current().Index].Timeout
+	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
+}
+
+func (r *runner) act(ctx context.Context) error {
+	step := r.current()
+	stage := r.plan.Stages[step.Index]
+	if stage.Upgrade != nil {
+		step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}}
+	}
+	if stage.Hops != nil {
+		return r.upgradeKubernetes(ctx)
+	} else if stage.Upgrade != nil || step.Index == 0 {
+		return r.components(ctx)
+	}
+	if stage.Apply != nil {
+		if err := r.loadImages(ctx, source.Images(stage.Objects)); err != nil {
+			return err
+		}
+	}
+	ctx, cancel := r.within(ctx)
+	defer cancel()
+	var err error
+	switch {
+	case stage.Apply != nil:
+		err = r.installer.Apply(ctx, stage.Objects)
+	case stage.Delete != nil:
+		err = r.installer.Delete(ctx, stage.Delete, stage.Objects)
+	case stage.Run != nil:
+		output := r.output("run")
+		env := []string{"KUBECONFIG=" + r.cluster.Kubeconfig(), "REHEARSE_CLUSTER=" + r.cluster.Name}
+		if err = install.Command(ctx, stage.Run.Args, filepath.Dir(stage.File), env, output); err != nil {
+			err = fmt.Errorf("%w\n%s", err, cluster.LastLines(output.String(), 10))
+		}
+	}
+	for i := 0; err == nil && i < len(stage.Wait); i++ {
+		err = r.installer.Wait(ctx, stage.Wait[i])
+	}
+	for i := 0; err == nil && i < len(stage.Restart); i++ {
+		err = r.installer.Restart(ctx, stage.Restart[i])
+	}
+	if err != nil {
+		return actionError{error: err}
+	}
+	return nil
+}
+
+// components installs or upgrades a step's components in order. Each gets its chance to be ready before the next.
+func (r *runner) components(ctx context.Context) error {
+	step := r.current()
+	stage := r.plan.Stages[step.Index]
+	change := func(name string, hooks []evidence.Ref, do func(context.Context) (int, error)) error {
+		ctx, cancel := r.within(ctx)
+		defer cancel()
+		changed, err := do(ctx)
+		if err != nil {
+			return actionError{err, name, hooks}
+		}
+		if step.Upgrade != nil {
+			step.Upgrade.Changed[name] = changed
+			step.Upgrade.Want = append(step.Upgrade.Want, r.installer.Workloads(name)...)
+		}
+		return nil
+	}
+	for _, name := range stage.Removed {
+		if err := change(name, nil, func(ctx context.Context) (int, error) { return r.installer.Remove(ctx, name) }); err != nil {
+			return err
+		}
+	}
+	for i, release := range stage.Releases {
+		if err := r.loadImages(ctx, release.Images()); err != nil {
+			return err
+		}
+		r.doing("step %d: installing %s", step.Index, release.Name)
+		if err := change(release.Name, r.installer.Hooks(release), func(ctx context.Context) (int, error) { return r.installer.Install(ctx, release) }); err != nil {
+			return err
+		}
+		if own := r.installer.Components()[release.Name]; i < len(stage.Releases)-1 && own != nil {
+			if _, _, err := r.await(ctx, wait{only: func(ref evidence.Ref) bool { return slices.Contains(own, ref) }}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// loadImages asks the engine each time, because a run step may have built an image since.
+func (r *runner) loadImages(ctx context.Context, images []string) error {
+	for image, id := range r.cluster.LocalImages(ctx, images) {
+		if r.imageIDs[image] != id {
+			r.doing("loading %s", image)
+			if err := r.cluster.LoadImage(ctx, image); err != nil {
+				return err
+			}
+			r.imageIDs[image], r.evidence.Images[image] = id, id
+		}
+	}
+	r.installer.Loaded = slices.Collect(maps.Keys(r.imageIDs))
+	return nil
+}
+
+// disrupt marks the time that something takes, and a while after, as the harness's own doing.
+func (r *runner) disrupt(after time.Duration, do func() error) error {
+	i := len(r.evidence.Disruptions)
+	r.evidence.Disruptions = append(r.evidence.Disruptions, evidence.Window{From: time.Now()})
+	defer func() { r.evidence.Disruptions[i].To = time.Now().Add(after) }()
+	return do()
+}

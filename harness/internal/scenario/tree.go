@@ -1,0 +1,191 @@
+package scenario
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Limits on a scenario or configuration file, far above real use.
+const (
+	maxFileBytes = 4 << 20
+	maxDepth     = 100
+	maxNodes     = 200_000
+)
+
+// ReadFile reads a regular file of at most limit bytes. Its errors do not repeat the path.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer f.Close()
+	return ReadAll(f, limit)
+}
+
+// ReadAll reads at most limit bytes, and refuses more.
+func ReadAll(r io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("larger than the limit of %d MiB", limit>>20)
+	}
+	return data, withoutPath(err)
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+var yamlLine = regexp.MustCompile(`(?s)^.*?\bline (\d+): (.*)`)
+
+// SyntaxProblem moves the line out of a YAML library's message. start is where the parsed text begins.
+func SyntaxProblem(start Pos, err error) Problem {
+	m := yamlLine.FindStringSubmatch(err.Error())
+	if m == nil {
+		return Problem{start, strings.TrimPrefix(err.Error(), "yaml: ")}
+	}
+	line, _ := strconv.Atoi(m[1]) // the pattern admits only digits
+	return Problem{Pos{start.File, start.Line + line - 1}, m[2]}
+}
+
+var unquotedVariable = regexp.MustCompile(`[{\[,][^"'#]*\$\{`)
+
+// readTree parses a file's one document into nodes that hold no aliases or merge keys.
+func readTree(path string) (*yaml.Node, error) {
+	data, err := ReadFile(path, maxFileBytes)
+	if err != nil {
+		return nil, Problems{{Pos{File: path}, err.Error()}}
+	}
+	var root *yaml.Node
+	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var doc yaml.Node
+		switch err := documents.Decode(&doc); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, Problems{{Pos{path, 1}, "the file is empty"}}
+		case errors.Is(err, io.EOF):
+			f := flattener{file: path}
+			return f.copy(root, 0), f.problems.Err()
+		case err != nil:
+			return nil, Problems{explainSyntax(SyntaxProblem(Pos{path, 1}, err), data)}
+		case isNull(doc.Content[0]):
+		case root != nil:
+			return nil, Problems{{Pos{path, doc.Content[0].Line}, "a second document; a file holds only one"}}
+		default:
+			root = doc.Content[0]
+		}
+	}
+}
+
+// explainSyntax names the two mistakes that the YAML library's messages do not.
+func explainSyntax(p Problem, data []byte) Problem {
+	for i, line := range strings.Split(string(data), "\n") {
+		switch {
+		case i+1 < p.Line:
+		case strings.Contains(p.Message, "expected ','") && unquotedVariable.MatchString(line):
+			return Problem{Pos{p.File, i + 1}, `inside { } or [ ], a value with a variable needs quotes: "${name}"`}
+		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+			return Problem{Pos{p.File, i + 1}, "a tab in the indentation; YAML takes only spaces"}
+		}
+	}
+	return p
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+type flattener struct {
+	file     string
+	nodes    int
+	problems Problems
+}
+
+func (f *flattener) copy(n *yaml.Node, depth int) *yaml.Node {
+	if f.nodes++; f.nodes > maxNodes || depth > maxDepth {
+		if len(f.problems) == 0 {
+			f.problems.Add(Pos{f.file, n.Line}, "past the limit of %d levels or %d values, with aliases expanded", maxDepth, maxNodes)
+		}
+		f.nodes = maxNodes
+		return &yaml.Node{Kind: yaml.MappingNode}
+	}
+	if n.Kind == yaml.AliasNode {
+		return f.copy(n.Alias, depth+1)
+	}
+	out := &yaml.Node{Kind: n.Kind, Style: n.Style, Tag: n.Tag, Value: n.Value, Line: n.Line}
+	if n.Kind != yaml.MappingNode {
+		for _, item := range n.Content {
+			out.Content = append(out.Content, f.copy(item, depth+1))
+		}
+		return out
+	}
+	var inherited []*yaml.Node
+	lines := map[string]int{}
+	for key, value := range entries(n) {
+		key, value = f.copy(key, depth+1), f.copy(value, depth+1)
+		switch first, repeated := lines[key.Value]; {
+		case key.Tag == "!!merge":
+			inherited = append(inherited, items(value)...)
+		case repeated:
+			f.problems.Add(Pos{f.file, key.Line}, "%q is already set on line %d", key.Value, first)
+		default:
+			lines[key.Value] = key.Line
+			out.Content = append(out.Content, key, value)
+		}
+	}
+	for _, from := range inherited {
+		if from.Kind != yaml.MappingNode {
+			f.problems.Add(Pos{f.file, from.Line}, "<< takes a map")
+		}
+		for key, value := range entries(from) {
+			if _, set := lines[key.Value]; !set {
+				lines[key.Value] = key.Line
+				out.Content = append(out.Content, key, value)
+			}
+		}
+	}
+	return out
+}
+
+// entries yields a map's keys and values in document order, and nothing for any other node.
+func entries(n *yaml.Node) func(func(key, value *yaml.Node) bool) {
+	return func(yield func(key, value *yaml.Node) bool) {
+		if n == nil || n.Kind != yaml.MappingNode {
+			return
+		}
+		for pair := range slices.Chunk(n.Content, 2) {
+			if !yield(pair[0], pair[1]) {
+				return
+			}
+		}
+	}
+}
+
+// items lets a single value stand for a list of one.
+func items(n *yaml.Node) []*yaml.Node {
+	switch {
+	case n == nil || isNull(n):
+		return nil
+	case n.Kind == yaml.SequenceNode:
+		return n.Content
+	}
+	return []*yaml.Node{n}
+}
+
+func lookup(n *yaml.Node, name string) *yaml.Node {
+	for key, value := range entries(n) {
+		if key.Value == name {
+			return value
+		}
+	}
+	return nil
+}

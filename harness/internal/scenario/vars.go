@@ -1,0 +1,90 @@
+package scenario
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+var (
+	reference    = regexp.MustCompile(`\$\$\{|\$\{([^}]*)(\}?)`)
+	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_-]*$`)
+	shellSyntax  = regexp.MustCompile("[;&|<>()$`\\\\\"'\n]")
+)
+
+// expandVars replaces ${name} in every value but those of vars itself, where set wins.
+func (d *decoder) expandVars(root *yaml.Node, set map[string]string) {
+	vars := map[string]string{}
+	for key, value := range entries(lookup(root, "vars")) {
+		if !variableName.MatchString(key.Value) {
+			d.problem(key, "%q cannot name a variable; use letters, digits, _ and -", key.Value)
+		}
+		if given, ok := set[key.Value]; ok {
+			*value = yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: given, Line: value.Line}
+		} else if isNull(value) {
+			d.problem(key, "variable %q has no value; give it one, or use --set %s=VALUE", key.Value, key.Value)
+		} else {
+			// A default may be built from the variables above it.
+			d.expand(value, vars)
+		}
+		vars[key.Value] = value.Value
+	}
+	for _, step := range items(lookup(root, "steps")) {
+		d.refuseShellSyntax(lookup(step, "run"), set)
+	}
+	for key, value := range entries(root) {
+		if key.Value != "vars" {
+			d.expand(value, vars)
+		}
+	}
+}
+
+// refuseShellSyntax keeps a value from the command line, often a CI input, from becoming code.
+func (d *decoder) refuseShellSyntax(line *yaml.Node, set map[string]string) {
+	if line == nil {
+		return
+	}
+	for _, m := range reference.FindAllStringSubmatch(line.Value, -1) {
+		if shellSyntax.MatchString(set[m[1]]) {
+			d.problem(line, "the value of --set %s would be read as shell syntax here; write run as a list", m[1])
+		}
+	}
+}
+
+func (d *decoder) expand(n *yaml.Node, vars map[string]string) {
+	for i, child := range n.Content {
+		if n.Kind != yaml.MappingNode || i%2 == 1 {
+			d.expand(child, vars)
+		}
+	}
+	if n.Kind != yaml.ScalarNode || !reference.MatchString(n.Value) {
+		return
+	}
+	n.Value = reference.ReplaceAllStringFunc(n.Value, func(text string) string {
+		if text == "$${" {
+			return "${"
+		}
+		m := reference.FindStringSubmatch(text)
+		value, declared := vars[m[1]]
+		switch {
+		case m[2] == "":
+			d.problem(n, "${ has no closing }; write $${ for the characters themselves")
+		case !declared:
+			hint := Suggest(m[1], slices.Collect(maps.Keys(vars)))
+			if hint == "" {
+				hint = "; write $${ for the characters themselves"
+			}
+			d.problem(n, "variable %q is not in vars%s", m[1], hint)
+		default:
+			return value
+		}
+		d.broken[n] = true
+		return text
+	})
+	// Unquoted, the result is a number or a boolean if it looks like one.
+	if n.Style == 0 && n.Value != "" {
+		n.Tag = ""
+	}
+}

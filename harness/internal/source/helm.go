@@ -1,0 +1,130 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/action"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+)
+
+// Chart is a Helm release, ready to install.
+type Chart struct {
+	Release string
+	Version string
+	Wait    bool
+	// CRDs come from crds/, and are empty when the release skips them.
+	CRDs  []Object
+	Hooks []Object
+
+	files  []*loader.BufferedFile
+	values scenario.Values
+}
+
+// Load gives a fresh chart and values, because Helm changes both as it works.
+func (c *Chart) Load() (*chart.Chart, scenario.Values, error) {
+	loaded, err := loader.LoadFiles(c.files)
+	return loaded, runtime.DeepCopyJSON(c.values), err
+}
+
+// Target is the cluster that a component is rendered for.
+type Target struct {
+	Kubernetes string
+	// APIs are the GROUP/VERSION and GROUP/VERSION/KIND that earlier components add.
+	APIs    []string
+	Upgrade bool
+}
+
+func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target, into *Release) error {
+	h := c.Helm
+	loaded, err := r.findChart(ctx, h)
+	if err != nil {
+		return err
+	}
+	if err := action.CheckDependencies(loaded, loaded.Metadata.Dependencies); err != nil {
+		return fmt.Errorf("%w; run helm dependency build", err)
+	}
+	into.Namespace = cmp.Or(h.Namespace, into.Namespace)
+	into.Chart = &Chart{Release: cmp.Or(h.Release, c.Name), Version: loaded.Metadata.Version, Wait: h.Wait, values: r.values(ctx, h)}
+	if err := chartutil.ValidateReleaseName(into.Chart.Release); err != nil {
+		return fmt.Errorf("release %q: %w", into.Chart.Release, err)
+	}
+	for _, f := range loaded.Raw {
+		into.Chart.files = append(into.Chart.files, &loader.BufferedFile{Name: f.Name, Data: f.Data})
+	}
+	return into.template(ctx, target, h.SkipCRDs)
+}
+
+func (r *Renderer) values(ctx context.Context, h *scenario.Helm) scenario.Values {
+	merged := scenario.Values{}
+	for _, ref := range h.ValuesFiles {
+		data, err := r.Read(ctx, Locate(ref))
+		if err != nil {
+			r.fail(ref.Pos, err)
+			continue
+		}
+		values, err := chartutil.ReadValues(data)
+		if err != nil {
+			r.fail(ref.Pos, scenario.Problems{scenario.SyntaxProblem(scenario.Pos{File: Public(Locate(ref)), Line: 1}, err)})
+		}
+		merged = chartutil.MergeTables(values, merged)
+	}
+	if h.Values == nil {
+		return merged
+	}
+	return chartutil.MergeTables(runtime.DeepCopyJSON(h.Values), merged)
+}
+
+var sourceComment = regexp.MustCompile(`(?m)^# Source: `)
+
+// template renders as "helm template" does. The cluster's own rendering may differ, where the chart looks things up.
+func (rel *Release) template(ctx context.Context, target Target, skipCRDs bool) error {
+	loaded, values, err := rel.Chart.Load()
+	if err != nil {
+		return err
+	}
+	install := action.NewInstall(&action.Configuration{Log: func(string, ...any) {}})
+	install.ClientOnly, install.DryRun, install.IsUpgrade = true, true, target.Upgrade
+	install.ReleaseName, install.Namespace = rel.Chart.Release, rel.Namespace
+	install.APIVersions = append(install.APIVersions, target.APIs...)
+	for gvk := range scheme.Scheme.AllKnownTypes() {
+		install.APIVersions = append(install.APIVersions, gvk.GroupVersion().String()+"/"+gvk.Kind)
+	}
+	if install.KubeVersion, err = chartutil.ParseKubeVersion(target.Kubernetes); err != nil {
+		return err
+	}
+	rendered, err := install.RunWithContext(ctx, loaded, values)
+	if err != nil {
+		return err
+	}
+	parse := func(into *[]Object, file, text string) {
+		objects, parseErr := Parse(file, []byte(text))
+		for i := range objects {
+			objects[i].From.Line = 0 // a line of the output means nothing in the template
+		}
+		*into, err = append(*into, objects...), cmp.Or(err, parseErr)
+	}
+	for _, part := range sourceComment.Split(rendered.Manifest, -1)[1:] {
+		file, text, _ := strings.Cut(part, "\n")
+		parse(&rel.Objects, file, text)
+	}
+	for _, hook := range rendered.Hooks {
+		parse(&rel.Chart.Hooks, hook.Path, hook.Manifest)
+	}
+	// After rendering, which has dropped the subcharts that the values turn off.
+	for _, crd := range loaded.CRDObjects() {
+		if !skipCRDs {
+			parse(&rel.Chart.CRDs, crd.Filename, string(crd.File.Data))
+		}
+	}
+	return err
+}

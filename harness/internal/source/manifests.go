@@ -1,0 +1,136 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+)
+
+// Renderer renders sources, and gathers all that is wrong with them.
+type Renderer struct {
+	*Fetcher
+	Problems scenario.Problems
+	// Unreachable holds the downloads that failed.
+	Unreachable []error
+}
+
+// fail files an error under the line that named the source, unless it has a line of its own.
+func (r *Renderer) fail(at scenario.Pos, err error) {
+	if problems, ok := errors.AsType[scenario.Problems](err); ok {
+		for _, p := range problems {
+			r.Problems.Add(p.Pos, "%s", p.Message)
+		}
+	} else if _, ok := errors.AsType[UnreachableError](err); ok {
+		r.Unreachable = append(r.Unreachable, fmt.Errorf("%s: %w", at.Where(), err))
+	} else if err != nil {
+		r.Problems.Add(at, "%v", err)
+	}
+}
+
+func (r *Renderer) faults() int { return len(r.Problems) + len(r.Unreachable) }
+
+// Manifests reads files, folders, kustomizations and URLs. Of two objects with one name, the later stays.
+func (r *Renderer) Manifests(ctx context.Context, refs []scenario.Text) []Object {
+	var all []Object
+	for _, ref := range refs {
+		objects, err := r.read(ctx, Locate(ref))
+		if err == nil && len(objects) == 0 {
+			err = fmt.Errorf("%s holds no Kubernetes object", Public(ref.Value))
+		}
+		r.fail(ref.Pos, err)
+		all = Overlay(all, objects)
+	}
+	return all
+}
+
+// Overlay puts each of top in the place of the object of the same name, or else at the end.
+func Overlay(base, top []Object) []Object {
+	base = slices.Clone(base)
+	at := make(map[string]int, len(base))
+	for i, o := range base {
+		at[o.Key()] = i
+	}
+	for _, o := range top {
+		if i, ok := at[o.Key()]; ok {
+			base[i] = o
+		} else {
+			at[o.Key()] = len(base)
+			base = append(base, o)
+		}
+	}
+	return base
+}
+
+func (r *Renderer) read(ctx context.Context, location string) ([]Object, error) {
+	if info, err := os.Stat(location); err == nil && info.IsDir() {
+		return r.folder(ctx, location)
+	}
+	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(location)) && !IsURL(location) {
+		return kustomize(location)
+	}
+	data, err := r.Read(ctx, location)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(Public(location), data)
+}
+
+func (r *Renderer) folder(ctx context.Context, dir string) ([]Object, error) {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+			return kustomize(filepath.Join(dir, name))
+		}
+	}
+	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err == nil {
+		return nil, fmt.Errorf("%s is a Helm chart; name it under helm", dir)
+	}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	var all []Object
+	var problems scenario.Problems
+	for _, entry := range slices.DeleteFunc(entries, isPassedOver) {
+		objects, err := r.read(ctx, filepath.Join(dir, entry.Name()))
+		if more, ok := errors.AsType[scenario.Problems](err); ok {
+			problems = append(problems, more...)
+		} else if err != nil {
+			return nil, err
+		}
+		all = append(all, objects...)
+	}
+	return all, problems.Err()
+}
+
+func isPassedOver(entry fs.DirEntry) bool {
+	if entry.IsDir() {
+		return entry.Name()[0] == '.'
+	}
+	return !scenario.IsDataFile(entry.Name())
+}
+
+func kustomize(file string) ([]Object, error) {
+	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), filepath.Dir(file))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	text, err := built.AsYaml()
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	objects, err := Parse(file, text)
+	for i := range objects {
+		objects[i].From.Line = 0 // a line of the output means nothing in the source
+	}
+	return objects, err
+}

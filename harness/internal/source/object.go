@@ -1,0 +1,194 @@
+package source
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"regexp"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kubejson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/kubernetes/scheme"
+	strictjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+)
+
+// Object is a Kubernetes object, and the place where it was written.
+type Object struct {
+	*unstructured.Unstructured
+	From scenario.Pos
+}
+
+// String gives "Kind namespace/name".
+func (o Object) String() string {
+	return o.GetKind() + " " + path.Join(o.GetNamespace(), o.GetName())
+}
+
+// Key is the same for an object under any version of its API.
+func (o Object) Key() string { return o.GroupVersionKind().Group + "/" + o.String() }
+
+// Copy shares nothing with the original.
+func (o Object) Copy() Object { return Object{o.DeepCopy(), o.From} }
+
+var separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+
+// Parse reads YAML documents or JSON values, and unpacks lists. Its error is scenario.Problems.
+func Parse(file string, data []byte) ([]Object, error) {
+	var (
+		objects  []Object
+		problems scenario.Problems
+		document []byte
+		start    = scenario.Pos{File: file, Line: 1}
+		number   int
+	)
+	flush := func() {
+		values, err := toJSON(document)
+		if err != nil {
+			problems = append(problems, scenario.SyntaxProblem(start, err))
+		}
+		for _, value := range values {
+			var content any
+			if err := kubejson.Unmarshal(value, &content); err != nil {
+				problems.Add(start, "%v", err)
+			}
+			objects = append(objects, unpack(content, start, &problems)...)
+		}
+	}
+	for line := range bytes.Lines(scenario.ToUTF8(data)) {
+		number++
+		if separator.Match(line) {
+			flush()
+			document, line = nil, bytes.TrimLeft(line[3:], " \t")
+		}
+		// A document starts at its first content, which is where a reader would look for it.
+		if text := bytes.TrimSpace(line); len(document) == 0 {
+			if len(text) == 0 || text[0] == '#' || text[0] == '%' {
+				continue
+			}
+			start.Line = number
+		}
+		document = append(document, line...)
+	}
+	flush()
+	return objects, problems.Err()
+}
+
+// toJSON reads a run of JSON values itself, since the YAML library would drop all but the first.
+func toJSON(document []byte) ([]json.RawMessage, error) {
+	var values []json.RawMessage
+	for stream := json.NewDecoder(bytes.NewReader(document)); ; {
+		var value json.RawMessage
+		switch err := stream.Decode(&value); {
+		case errors.Is(err, io.EOF):
+			return values, nil
+		case err != nil && len(values) > 1:
+			return nil, err
+		case err != nil:
+			if value, err = yaml.YAMLToJSON(document); err != nil {
+				return nil, err
+			}
+			return []json.RawMessage{value}, nil
+		}
+		values = append(values, value)
+	}
+}
+
+func unpack(content any, from scenario.Pos, problems *scenario.Problems) []Object {
+	switch content := content.(type) {
+	case nil:
+	case []any:
+		var objects []Object
+		for _, item := range content {
+			objects = append(objects, unpack(item, from, problems)...)
+		}
+		return objects
+	case map[string]any:
+		o := Object{&unstructured.Unstructured{Object: content}, from}
+		switch items, isList := content["items"]; {
+		case isList && o.GetName() == "":
+			return unpack(items, from, problems)
+		case o.GetKind() == "" || o.GetAPIVersion() == "":
+			problems.Add(from, "not a Kubernetes object: it needs apiVersion and kind")
+		case o.GetName() == "" && o.GetGenerateName() == "":
+			problems.Add(from, "this %s needs metadata.name, as a string", o.GetKind())
+		default:
+			return []Object{o}
+		}
+	default:
+		problems.Add(from, "not a Kubernetes object: it is not a map")
+	}
+	return nil
+}
+
+// checkFields finds what server-side apply would refuse in an object of a built-in kind.
+func checkFields(o Object, problems *scenario.Problems) {
+	if o.GetName() == "" {
+		problems.Add(o.From, "this %s needs metadata.name: generateName cannot be applied", o.GetKind())
+	}
+	gvk := o.GroupVersionKind()
+	typed, err := scheme.Scheme.New(gvk)
+	if runtime.IsNotRegisteredError(err) {
+		var kinds []string
+		for kind := range scheme.Scheme.KnownTypes(gvk.GroupVersion()) {
+			kinds = append(kinds, kind)
+		}
+		if hint := scenario.Suggest(gvk.Kind, kinds); hint != "" {
+			problems.Add(o.From, "%s has no kind %q%s", gvk.GroupVersion(), gvk.Kind, hint)
+		}
+		return
+	}
+	data, err := o.MarshalJSON()
+	var faults []error
+	if err == nil {
+		faults, err = strictjson.UnmarshalStrict(data, typed)
+	}
+	for _, fault := range slices.DeleteFunc(append(faults, err), func(e error) bool { return e == nil }) {
+		problems.Add(o.From, "%s: %v", o, fault)
+	}
+}
+
+// Marshal writes objects as YAML documents.
+func Marshal(objects []Object) (*bytes.Buffer, error) {
+	var out bytes.Buffer
+	for _, o := range objects {
+		text, err := yaml.Marshal(o.Object)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", o, err)
+		}
+		out.WriteString("---\n")
+		out.Write(text)
+	}
+	return &out, nil
+}
+
+// IsBuiltIn tells an object of one of Kubernetes' own API groups.
+func IsBuiltIn(o Object) bool { return scheme.Scheme.IsGroupRegistered(o.GroupVersionKind().Group) }
+
+// SecretValues lists the data of the Secrets among the objects.
+func SecretValues(objects []Object) [][]byte {
+	var values [][]byte
+	for _, o := range objects {
+		if o.GetKind() != "Secret" {
+			continue
+		}
+		plain, _, _ := unstructured.NestedStringMap(o.Object, "stringData")
+		for _, value := range plain {
+			values = append(values, []byte(value))
+		}
+		encoded, _, _ := unstructured.NestedStringMap(o.Object, "data")
+		for _, text := range encoded {
+			if value, err := base64.StdEncoding.DecodeString(text); err == nil {
+				values = append(values, value)
+			}
+		}
+	}
+	return values
+}

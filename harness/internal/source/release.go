@@ -1,0 +1,103 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+)
+
+// Release is one version of a component, rendered.
+type Release struct {
+	Name      string
+	Namespace string
+	// Objects have had Edits made to them.
+	Objects []Object
+	// Chart is nil for plain manifests.
+	Chart *Chart
+	Edits Edits
+
+	load []string
+}
+
+// Component renders a component. The result is complete only if the Renderer has found no fault.
+func (r *Renderer) Component(ctx context.Context, c scenario.Component, target Target) *Release {
+	rel := &Release{Name: c.Name, Namespace: cmp.Or(c.Namespace, "default"), Edits: Edits{Images: c.Images, Patches: c.Patches}, load: c.Load}
+	before := r.faults()
+	if c.Helm != nil && c.Helm.Chart.Value != "" {
+		r.fail(c.Helm.Chart.Pos, r.helm(ctx, c, target, rel))
+	} else {
+		rel.Objects = r.Manifests(ctx, c.Manifests)
+	}
+	if r.faults() == before {
+		for _, p := range c.Patches {
+			if !slices.ContainsFunc(rel.All(), func(o Object) bool { return targets(p, o) }) {
+				r.fail(p.Pos, missedTarget(p, rel.All()))
+			}
+		}
+	}
+	edit := func(objects *[]Object) {
+		var err error
+		*objects, err = rel.Edits.Apply(*objects)
+		r.fail(c.Pos, err)
+	}
+	edit(&rel.Objects)
+	if rel.Chart != nil {
+		edit(&rel.Chart.Hooks)
+		edit(&rel.Chart.CRDs)
+	} else {
+		r.Check(rel.Objects)
+	}
+	return rel
+}
+
+// Check finds what server-side apply would refuse.
+func (r *Renderer) Check(objects []Object) {
+	for _, o := range objects {
+		checkFields(o, &r.Problems)
+	}
+}
+
+// All includes a chart's CRDs and hooks.
+func (rel *Release) All() []Object {
+	if rel.Chart == nil {
+		return rel.Objects
+	}
+	return slices.Concat(rel.Chart.CRDs, rel.Objects, rel.Chart.Hooks)
+}
+
+// Images lists what the release runs, and what it asks to have loaded.
+func (rel *Release) Images() []string { return append(Images(rel.All()), rel.load...) }
+
+// APIs lists what the release's CRDs serve, as Helm's .Capabilities would.
+func (rel *Release) APIs() []string {
+	var apis []string
+	for _, o := range rel.All() {
+		if o.GetKind() != "CustomResourceDefinition" {
+			continue
+		}
+		group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
+		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
+		for _, version := range Maps(o.Object, "spec", "versions") {
+			name, _ := version["name"].(string)
+			apis = append(apis, group+"/"+name, group+"/"+name+"/"+kind)
+		}
+	}
+	return apis
+}
+
+// Maps gives the maps in the list at a path, in place.
+func Maps(content map[string]any, path ...string) []map[string]any {
+	field, _, _ := unstructured.NestedFieldNoCopy(content, path...)
+	list, _ := field.([]any)
+	var found []map[string]any
+	for _, item := range list {
+		if m, ok := item.(map[string]any); ok {
+			found = append(found, m)
+		}
+	}
+	return found
+}
