@@ -54,11 +54,22 @@ func onlyWhileStarting(d evidence.Denial, starts []evidence.Window) bool {
 	})
 }
 
-func (l *ledger) denials(step int, denials []evidence.Denial) []suspect {
+// removalTakes bounds the time from an upgrade's first change to the stopping of the pods that it drops.
+const removalTakes = 5 * time.Second
+
+// beingRemoved tells a pod whose whole workload was about to be deleted. A binding that moves to
+// another namespace leaves it for a moment, in any order of applying the objects.
+func beingRemoved(d evidence.Denial, state evidence.State) bool {
+	w := d.Caller.Workload
+	return w.Kind != "Job" && w.Kind != "Pod" && !d.Caller.Terminating.IsZero() && d.Caller.Terminating.Sub(d.Times[0]) < removalTakes &&
+		!slices.ContainsFunc(state.Workloads, func(other evidence.Workload) bool { return other.Ref == w })
+}
+
+func (l *ledger) denials(step int, o *evidence.Observation) []suspect {
 	var suspects []suspect
 	at := map[string]int{}
-	for _, d := range denials {
-		if !Counts(d) {
+	for _, d := range o.Denials {
+		if !Counts(d) || beingRemoved(d, o.State) {
 			continue
 		}
 		call := Lasting(d, l.run.Cluster)

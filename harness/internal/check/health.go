@@ -136,11 +136,11 @@ func workloadHealth(w evidence.Workload, pods []evidence.Pod) (Ailment, bool) {
 			a.Summary += fmt.Sprintf(", %d of the old version left", old)
 		}
 	}
-	a.explain(w)
+	a.explain(w, pods)
 	return a, true
 }
 
-func (a *Ailment) explain(w evidence.Workload) {
+func (a *Ailment) explain(w evidence.Workload, pods []evidence.Pod) {
 	if w.CannotCreate != "" {
 		a.Cause, a.Summary, a.Quote = CannotCreate, "cannot create its pods; "+a.Summary, string(w.CannotCreate)
 		return
@@ -156,6 +156,9 @@ func (a *Ailment) explain(w evidence.Workload) {
 		a.Cause, a.Quote = Failed, string(w.Failed)
 		if w.Kind == "Job" || w.Kind == "Pod" {
 			a.Summary = "failed"
+		}
+		if i := slices.IndexFunc(pods, func(p evidence.Pod) bool { return p.Phase == "Failed" && p.Message != "" }); i >= 0 && w.Kind == "Job" {
+			a.Quote += "; " + string(pods[i].Message)
 		}
 	}
 }

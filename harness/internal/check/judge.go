@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
@@ -100,19 +101,19 @@ func summarise(s evidence.Step) report.Step {
 
 func (l *ledger) notes(steps []report.Step) []string {
 	var notes []string
-	idle := map[string]int{}
+	idle := map[string]bool{}
 	for i, s := range l.run.Steps {
 		if s.Upgrade != nil {
 			for _, name := range slices.Sorted(maps.Keys(s.Upgrade.Changed)) {
-				if idle[name] = s.Index; s.Upgrade.Changed[name] == 0 && len(s.Upgrade.Changed) > 1 {
+				if idle[name] = true; s.Upgrade.Changed[name] == 0 && len(s.Upgrade.Changed) > 1 {
 					notes = append(notes, fmt.Sprintf("step %d changed nothing in %s", s.Index, name))
 				}
 			}
 		}
-		maps.DeleteFunc(idle, func(name string, _ int) bool { return !slices.Contains(steps[i].Idle, name) })
+		maps.DeleteFunc(idle, func(name string, _ bool) bool { return !slices.Contains(steps[i].Idle, name) })
 	}
-	for _, name := range slices.Sorted(maps.Keys(idle)) {
-		notes = append(notes, fmt.Sprintf("%s has made no write since step %d; an idle controller hides its faults", name, idle[name]))
+	if len(idle) > 0 {
+		notes = append(notes, "an idle controller hides its faults, and these made no write after their upgrade: "+strings.Join(slices.Sorted(maps.Keys(idle)), ", "))
 	}
 	for i, m := range l.run.Allow {
 		if !l.usedAllowances[i] && m.Line != 0 {

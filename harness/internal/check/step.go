@@ -19,7 +19,7 @@ func (l *ledger) step(s evidence.Step) {
 	var unpulled []evidence.Ref
 	observe := func(o *evidence.Observation) {
 		if o != nil {
-			suspects = slices.Concat(l.denials(s.Index, o.Denials), l.oldAPIs(s.Index, o))
+			suspects = slices.Concat(l.denials(s.Index, o), l.oldAPIs(s.Index, o))
 			ill, unpulled = l.unhealthy(s.Index, o, suspects)
 		}
 	}

@@ -50,6 +50,9 @@ func newClaim(ctx context.Context, engine Engine, stateDir string) (*claim, erro
 // Kubeconfig is the path of the cluster's own kubeconfig, for its admin.
 func (c *claim) Kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }
 
+// Engine is the one that runs the nodes.
+func (c *claim) Engine() Engine { return c.engine }
+
 // Keep leaves the cluster running, for Clean to remove.
 func (c *claim) Keep() error { return c.lock.Unlock() }
 

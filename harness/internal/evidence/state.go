@@ -16,10 +16,11 @@ type State struct {
 
 // Node is a node.
 type Node struct {
-	Name    string `json:"name"`
-	Kubelet string `json:"kubelet"`
-	Ready   bool   `json:"ready"`
-	Message Quoted `json:"message,omitempty"`
+	Name     string `json:"name"`
+	Kubelet  string `json:"kubelet"`
+	Ready    bool   `json:"ready"`
+	Cordoned bool   `json:"cordoned,omitempty"`
+	Message  Quoted `json:"message,omitempty"`
 }
 
 // Workload is a Deployment, DaemonSet, StatefulSet, Job or bare ReplicaSet.

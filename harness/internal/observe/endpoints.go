@@ -13,6 +13,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 )
 
+// The label marks the API server's own groups, which are most of the list.
+const aggregatedAPIs = "/apis/apiregistration.k8s.io/v1/apiservices?labelSelector=!kube-aggregator.kubernetes.io/automanaged"
+
 // The few fields that are needed, in place of a dependency on the aggregator.
 type apiServiceList struct {
 	Items []struct {
@@ -42,7 +45,7 @@ func (r *reader) endpoints(ctx context.Context, named []evidence.Ref, pods podIn
 	for _, service := range named {
 		all = append(all, backedBy(service, service))
 	}
-	for _, api := range getJSON[apiServiceList](ctx, r, "/apis/apiregistration.k8s.io/v1/apiservices").Items {
+	for _, api := range getJSON[apiServiceList](ctx, r, aggregatedAPIs).Items {
 		if s := api.Spec.Service; s != nil {
 			e := backedBy(evidence.Ref{Kind: "APIService", Name: api.Metadata.Name}, serviceRef(s.Namespace, s.Name))
 			e.Available, e.Reason = false, "not checked yet"

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -188,4 +189,37 @@ func (r *podRecord) complaint(d evidence.Denial) evidence.Quoted {
 		}
 	}
 	return evidence.Quoted(last.text)
+}
+
+// quoteLastWords adds, to each report of a container that failed, the last line that it logged.
+func (o *Observer) quoteLastWords(seen *evidence.Observation) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for i, pod := range seen.State.Pods {
+		if !pod.Ready && strings.HasPrefix(string(pod.Message), exitPrefix) {
+			seen.State.Pods[i].Message += o.pods[pod.UID].lastWords()
+		}
+	}
+	for i, lapse := range seen.Lapses {
+		if lapse.Restart {
+			seen.Lapses[i].Detail += o.pods[lapse.Pod.UID].lastWords()
+		}
+	}
+}
+
+func (r *podRecord) lastWords() evidence.Quoted {
+	if r == nil {
+		return ""
+	}
+	for _, status := range containerStatuses(r.latest) {
+		ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
+		if ended == nil || ended.ExitCode == 0 {
+			continue
+		}
+		if log := r.logs[ended.ContainerID]; log != nil && len(log.tail) > 0 {
+			_, text, _ := strings.Cut(log.tail[len(log.tail)-1], " ")
+			return evidence.Quoted("; its last line: " + text)
+		}
+	}
+	return ""
 }

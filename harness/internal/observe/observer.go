@@ -38,6 +38,7 @@ type Observer struct {
 	canaryClient   rest.Interface
 	stop           context.CancelFunc
 	running        sync.WaitGroup
+	sampled        time.Time
 
 	mu       sync.Mutex
 	denials  *audit.Denials
@@ -48,8 +49,6 @@ type Observer struct {
 	pods     map[string]*podRecord
 	lapses   []evidence.Lapse
 	logged   map[loggedKey]bool
-	samples  samples
-	outages  outages
 	scrubber evidence.Scrubber
 }
 
@@ -59,7 +58,6 @@ func Start(ctx context.Context, options Options) (*Observer, error) {
 		Options: options, denials: audit.NewDenials(), activity: audit.NewActivity(cluster.User), starts: map[string]*audit.Starts{},
 		canaries: newCanaries(), pods: map[string]*podRecord{}, logged: map[loggedKey]bool{},
 	}
-	o.samples.taken = make(chan struct{})
 	var errs [3]error
 	o.quick, errs[0] = cluster.NewClient(options.Config)
 	o.patient, errs[1] = cluster.NewClient(cluster.Patient(options.Config))
@@ -76,7 +74,6 @@ func Start(ctx context.Context, options Options) (*Observer, error) {
 		o.running.Go(func() { o.followAudit(ctx, node) })
 	}
 	o.running.Go(func() { every(ctx, canaryInterval, func() { o.plant(ctx) }) })
-	o.running.Go(func() { every(ctx, sampleInterval, func() { o.sample(ctx) }) })
 	o.running.Go(func() { every(ctx, sampleInterval, func() { o.watchPods(ctx) }) })
 	return o, nil
 }
@@ -125,6 +122,7 @@ func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence
 
 	o.readLogs(ctx, state)
 	denials = o.quoteLogs(denials)
+	o.quoteLastWords(out)
 	if err := cmp.Or(o.review(ctx, denials), o.learnSecrets(ctx)); err != nil {
 		return nil, err
 	}

@@ -114,8 +114,10 @@ func containerStatuses(pod *corev1.Pod) []corev1.ContainerStatus {
 	return slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
 }
 
+const exitPrefix = "container "
+
 func describeExit(container string, ended *corev1.ContainerStateTerminated) evidence.Quoted {
-	return evidence.Quoted(strings.TrimSpace(fmt.Sprintf("container %s exited with %d (%s) %s", container, ended.ExitCode, ended.Reason, ended.Message)))
+	return evidence.Quoted(strings.TrimSpace(fmt.Sprintf("%s%s exited with %d (%s) %s", exitPrefix, container, ended.ExitCode, ended.Reason, ended.Message)))
 }
 
 func podState(pod *corev1.Pod) evidence.Pod {

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
@@ -38,7 +40,7 @@ func list[L any](ctx context.Context, r *reader, call func(context.Context, meta
 func getJSON[T any](ctx context.Context, r *reader, path string) (value T) {
 	var data []byte
 	if r.err == nil {
-		data, r.err = r.client.Discovery().RESTClient().Get().AbsPath(path).SetHeader("Accept", "application/json").DoRaw(ctx)
+		data, r.err = r.client.Discovery().RESTClient().Get().RequestURI(path).SetHeader("Accept", "application/json").DoRaw(ctx)
 	}
 	if r.err == nil {
 		r.err = json.Unmarshal(data, &value)
@@ -53,7 +55,7 @@ func ReadState(ctx context.Context, client kubernetes.Interface, services []evid
 	r := &reader{client: client}
 	state := evidence.State{At: time.Now(), Version: getJSON[version.Info](ctx, r, "/version").GitVersion}
 	for _, node := range list(ctx, r, client.CoreV1().Nodes().List, everything).Items {
-		n := evidence.Node{Name: node.Name, Kubelet: node.Status.NodeInfo.KubeletVersion}
+		n := evidence.Node{Name: node.Name, Kubelet: node.Status.NodeInfo.KubeletVersion, Cordoned: node.Spec.Unschedulable}
 		for _, c := range node.Status.Conditions {
 			if c.Type == corev1.NodeReady {
 				n.Ready, n.Message = c.Status == corev1.ConditionTrue, evidence.Quoted(c.Message)
@@ -144,9 +146,17 @@ func (r *reader) explain(ctx context.Context, state *evidence.State, pods []core
 	for i, p := range state.Pods {
 		if e := latest[p.Ref()]; unready(p) && e.Type == corev1.EventTypeWarning && e.InvolvedObject.UID == pods[i].UID {
 			state.Pods[i].Message = cmp.Or(p.Message, evidence.Quoted(strings.TrimSpace(e.Message)))
-			if e.Reason == "FailedMount" && strings.Contains(e.Message, "not found") && p.Phase == string(corev1.PodPending) {
+			if e.Reason == "FailedMount" && p.Phase == string(corev1.PodPending) && r.stillMissing(ctx, p.Namespace, e.Message) {
 				state.Pods[i].Reason = e.Reason
 			}
 		}
 	}
+}
+
+var missingVolume = regexp.MustCompile(`(secret|configmap) "([a-z0-9.-]+)" not found`)
+
+// stillMissing asks again, because the kubelet backs off for up to two minutes after a failed mount.
+func (r *reader) stillMissing(ctx context.Context, namespace, message string) bool {
+	m := missingVolume.FindStringSubmatch(message)
+	return m != nil && apierrors.IsNotFound(r.client.CoreV1().RESTClient().Get().Namespace(namespace).Resource(m[1]+"s").Name(m[2]).Do(ctx).Error())
 }

@@ -56,7 +56,7 @@ func (p Printer) say(indent, color, text string) {
 			line = "| " + line
 		}
 		_, _ = fmt.Fprintln(p.Out, indent+p.paint(color, Printable(line)))
-		indent = strings.Repeat(" ", len([]rune(indent)))
+		indent = strings.Map(func(r rune) rune { return cmp.Or(map[rune]rune{'│': '│', '├': '│'}[r], ' ') }, indent)
 	}
 }
 
@@ -131,12 +131,16 @@ func (p Printer) Chains(findings []Finding) {
 	done := map[string]bool{}
 	var tree func(f Finding, indent string)
 	tree = func(f Finding, indent string) {
-		for _, effect := range effects[f.ID] {
-			if !done[effect.ID] {
-				done[effect.ID] = true
-				p.finding(indent+"└─ ", effect, true)
-				tree(effect, indent+"   ")
+		branches := slices.DeleteFunc(slices.Clone(effects[f.ID]), func(effect Finding) bool { return done[effect.ID] })
+		for i, effect := range branches {
+			branch, below := "├─ ", "│  "
+			if i == len(branches)-1 {
+				branch, below = "└─ ", "   "
 			}
+			done[effect.ID] = true
+			p.say(indent+branch, "", effect.Message)
+			p.quote(indent+below, effect.Quote)
+			tree(effect, indent+below)
 		}
 	}
 	roots := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
@@ -151,20 +155,21 @@ func (p Printer) Chains(findings []Finding) {
 			}
 			return isPeer
 		})
-		for i, f := range peers {
-			p.finding("  ", f, i == len(peers)-1)
+		for _, f := range peers {
+			p.say("  ", "", f.Message)
 		}
+		p.quote("  ", peers[len(peers)-1].Quote)
 		tree(first, "  ")
 	}
 }
 
-func (p Printer) finding(indent string, f Finding, withQuote bool) {
-	p.say(indent, "", f.Message)
-	if quote := []rune(f.Quote); withQuote && len(quote) > 0 {
-		if len(quote) > longestQuote {
-			quote = slices.Concat(quote[:longestQuote/3], []rune(" … "), quote[len(quote)-longestQuote*2/3:])
-		}
-		p.say(strings.Repeat(" ", len([]rune(indent))+2), dim, "| "+string(quote))
+func (p Printer) quote(indent, text string) {
+	quote := []rune(text)
+	if len(quote) > longestQuote {
+		quote = slices.Concat(quote[:longestQuote/3], []rune(" … "), quote[len(quote)-longestQuote*2/3:])
+	}
+	if len(quote) > 0 {
+		p.say(indent+"  ", dim, "| "+string(quote))
 	}
 }
 

@@ -31,9 +31,9 @@ const (
 // trialDrain asks for each covered pod's eviction as a dry run, then drains each node in turn for real.
 func (r *runner) trialDrain(ctx context.Context) (err error) {
 	step := r.current()
-	r.stalls.judged = map[evidence.Ref]bool{}
+	r.judgedIll = map[evidence.Ref]bool{}
 	for _, a := range check.Health(step.Settled.State) {
-		r.stalls.judged[a.Of] = true
+		r.judgedIll[a.Of] = true
 	}
 	covered := map[string]bool{}
 	for _, pod := range step.Settled.State.Pods {
@@ -53,7 +53,7 @@ func (r *runner) trialDrain(ctx context.Context) (err error) {
 	if step.Drained, err = r.observe(ctx, wait{quiet: min(afterDrain, r.plan.Stages[step.Index].Settle)}); err != nil {
 		return err
 	}
-	r.done("step %d, trial drain: %d blocked", step.Index, len(step.Blocks))
+	r.done("step %d, trial drain: %d evictions refused", step.Index, len(step.Blocks))
 	return nil
 }
 
@@ -75,7 +75,7 @@ func (r *runner) drainEachNode(ctx context.Context) error {
 		}
 		state, _, err := r.await(ctx, wait{})
 		// What did not come back is a finding already. Draining on would only add its effects.
-		if err != nil || slices.ContainsFunc(check.Health(state), func(a check.Ailment) bool { return !r.judgedIll(a.Of) }) {
+		if err != nil || slices.ContainsFunc(check.Health(state), func(a check.Ailment) bool { return !r.judgedIll[a.Of] }) {
 			return err
 		}
 	}
@@ -173,7 +173,7 @@ func (r *runner) evict(outer context.Context, pods []corev1.Pod, mode drainMode)
 			break
 		}
 		state = next
-		r.trackStalls(ctx, state, check.Health(state), r.observer.Glance())
+		r.track(ctx, state, r.observer.Glance())
 		still := map[string]*eviction{}
 		for _, pod := range state.Pods {
 			if e := left[pod.UID]; e != nil && !r.advance(ctx, e, pod, state, mode) {

@@ -18,6 +18,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/install"
 	"github.com/kube-rehearse/rehearse/harness/internal/observe"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
@@ -56,7 +57,12 @@ type runner struct {
 	imageIDs map[string]string
 	// outputs are the commands', by file name.
 	outputs map[string]*tailBuffer
-	stalls  stalls
+
+	stalls stalls
+	// judgedIll was unhealthy at this step's end, so its drain need not wait for it again.
+	judgedIll    map[evidence.Ref]bool
+	reviews      map[rbac.Call]review
+	nodesChecked time.Time
 }
 
 // Scenario runs a plan and judges it. Whatever goes wrong is in the result.

@@ -30,7 +30,7 @@ type wait struct {
 func (r *runner) await(outer context.Context, w wait) (state evidence.State, pending []string, err error) {
 	ctx, cancel := r.within(outer)
 	defer cancel()
-	calm, lapses := time.Now(), -1
+	calm, lapses := time.Now(), 0
 	for {
 		next, err := r.next(ctx)
 		if err != nil {
@@ -42,21 +42,17 @@ func (r *runner) await(outer context.Context, w wait) (state evidence.State, pen
 		}
 		state = next
 		glance := r.observer.Glance()
-		all := check.Health(state)
-		r.trackStalls(ctx, state, all, glance)
-		moving := slices.DeleteFunc(all, func(a check.Ailment) bool { return w.only != nil && !w.only(a.Of) || r.stalls.stuck(a.Of) })
-		unexplained := slices.ContainsFunc(moving, func(a check.Ailment) bool { return !r.stalls.explained(a.Of) })
-		// The quiet of a workload that is only running out its patience counts already.
-		if n := r.stalls.liveLapses(glance); unexplained || n != lapses {
-			calm, lapses = state.At, n
+		moving := slices.DeleteFunc(r.track(ctx, state, glance), func(a check.Ailment) bool { return w.only != nil && !w.only(a.Of) || r.stalls.stuck(a.Of) })
+		// Ill health with a reason is a finding however long the quiet, so only the other kinds restart it.
+		newLapse := slices.ContainsFunc(glance.Lapses[lapses:], func(l evidence.Lapse) bool { return !r.stalls.explained(l.Pod.Workload) })
+		if lapses = len(glance.Lapses); newLapse || r.stalls.progressed.After(calm) ||
+			slices.ContainsFunc(moving, func(a check.Ailment) bool { return !r.stalls.explained(a.Of) }) {
+			calm = state.At
 		}
 		if len(moving) > 0 {
 			pending = nil
 			r.doing("step %d: waiting for %s", r.current().Index, check.Describe(moving))
 			continue
-		}
-		if r.stalls.justHealed(state.At) {
-			calm = state.At
 		}
 		pending = r.unsettled(ctx, w, state, glance, calm)
 		if pending == nil {
@@ -67,9 +63,9 @@ func (r *runner) await(outer context.Context, w wait) (state evidence.State, pen
 }
 
 const (
-	staleAfter = 15 * time.Second
+	staleAfter = 20 * time.Second
 	// nodeCheckAfter is how long the API server may be silent before the nodes' containers are looked at.
-	nodeCheckAfter = 10 * time.Second
+	nodeCheckAfter = 15 * time.Second
 )
 
 // next is the observer's, but does not sit out a timeout for a node that has died.
@@ -81,8 +77,8 @@ func (r *runner) next(ctx context.Context) (evidence.State, error) {
 		if ctx.Err() != nil {
 			return state, cmp.Or(err, context.Cause(ctx))
 		}
-		if err != nil || time.Since(r.stalls.nodesChecked) > nodeCheckAfter {
-			r.stalls.nodesChecked = time.Now()
+		if err != nil || time.Since(r.nodesChecked) > nodeCheckAfter {
+			r.nodesChecked = time.Now()
 			if dead := r.cluster.CheckNodes(ctx); dead != nil && ctx.Err() == nil {
 				return state, dead
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/install"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
 
@@ -31,9 +32,10 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	r.evidence.Steps = append(r.evidence.Steps, evidence.Step{Index: index, Title: stage.Title, Window: evidence.Window{From: time.Now()}})
 	step := r.current()
 	defer func() { step.To = time.Now() }()
-	r.stalls = stalls{}
+	r.stalls, r.judgedIll, r.reviews = newStalls(patience(index, stage.Settle)), nil, map[rbac.Call]review{}
+	outages := func(evidence.State) []evidence.Outage { return nil }
 	if index > 0 {
-		r.observer.TimeOutages()
+		outages = r.observer.TimeOutages(ctx)
 	}
 
 	r.doing("step %d, %s", index, stage.Title)
@@ -48,9 +50,7 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	if step.Settled, err = r.observe(ctx, wait{quiet: stage.Settle, leases: true}); err != nil {
 		return false, err
 	}
-	if index > 0 {
-		step.Outages = r.observer.Outages()
-	}
+	step.Outages = outages(step.Settled.State)
 	r.done("step %d, %s: %s", index, stage.Title, outcome(step))
 	if step.Failure != nil || len(step.Settled.Gaps) > 0 || index == 0 && check.BrokenStart(r.evidence) {
 		return false, nil
@@ -126,7 +126,7 @@ func (r *runner) act(ctx context.Context) error {
 		err = r.installer.Delete(ctx, stage.Delete, stage.Objects)
 	case stage.Run != nil:
 		output := r.output("run")
-		env := []string{"KUBECONFIG=" + r.cluster.Kubeconfig(), "REHEARSE_CLUSTER=" + r.cluster.Name}
+		env := []string{"KUBECONFIG=" + r.cluster.Kubeconfig(), "REHEARSE_CLUSTER=" + r.cluster.Name, "REHEARSE_ENGINE=" + string(r.cluster.Engine())}
 		if err = install.Command(ctx, stage.Run.Args, filepath.Dir(stage.File), env, output); err != nil {
 			err = fmt.Errorf("%w\n%s", err, cluster.LastLines(output.String(), 10))
 		}

@@ -89,7 +89,7 @@ func toJSON(document []byte) ([]json.RawMessage, error) {
 		switch err := stream.Decode(&value); {
 		case errors.Is(err, io.EOF):
 			return values, nil
-		case err != nil && len(values) > 1:
+		case err != nil && len(values) > 0 && values[0][0] == '{' && !isComment(document[stream.InputOffset():]):
 			return nil, err
 		case err != nil:
 			if value, err = yaml.YAMLToJSON(document); err != nil {
@@ -192,3 +192,5 @@ func SecretValues(objects []Object) [][]byte {
 	}
 	return values
 }
+
+func isComment(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("#")) }

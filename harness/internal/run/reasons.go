@@ -1,0 +1,87 @@
+package run
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/observe"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+)
+
+const (
+	leastPatience = 20 * time.Second
+	// reviewEvery paces the question whether a denial still stands.
+	reviewEvery = 2 * time.Second
+)
+
+// patience is how long a workload with a known reason to be ill may go without progress.
+func patience(step int, settle time.Duration) time.Duration {
+	if step == 0 {
+		// A new stack has more to wait for, and no baseline to tell harmless denials by.
+		return 2 * max(leastPatience, 3*settle)
+	}
+	return max(leastPatience, 3*settle)
+}
+
+type review struct {
+	at     time.Time
+	denied bool
+}
+
+// track updates the stalls with a new state, and gives what is ill in it.
+func (r *runner) track(ctx context.Context, state evidence.State, glance observe.Glance) []check.Ailment {
+	r.evidence.APIServerStarts = glance.APIServerStarts
+	ailments := check.Health(state)
+	r.stalls.update(state.At, ailments, func(a check.Ailment) reason { return r.reasonFor(ctx, a, state, glance) })
+	return ailments
+}
+
+func (r *runner) reasonFor(ctx context.Context, a check.Ailment, state evidence.State, glance observe.Glance) reason {
+	if r.judgedIll[a.Of] || a.Cause == check.Failed && a.Of.Kind != "Deployment" {
+		return final
+	}
+	flaps := map[string]int{}
+	for _, lapse := range glance.Lapses {
+		if lapse.Pod.Workload == a.Of && a.Of.Kind != "Job" && !check.Excused(lapse, r.evidence) {
+			if flaps[lapse.Pod.UID]++; lapse.Restart || flaps[lapse.Pod.UID] > check.FlapLimit {
+				return recurring
+			}
+		}
+	}
+	holds := a.Explained()
+	switch a.Cause {
+	case check.Crashing:
+		holds = false // every restart was excused, so its back-off is only the aftermath of our own doing
+	case check.Unschedulable:
+		holds = !slices.ContainsFunc(state.Nodes, func(n evidence.Node) bool { return !n.Ready || n.Cordoned }) &&
+			!slices.ContainsFunc(state.Pods, func(p evidence.Pod) bool { return !p.Terminating.IsZero() })
+	}
+	if holds || slices.ContainsFunc(a.Unready, func(pod evidence.Pod) bool {
+		return glance.OnRemovedAPIs[pod.UID] >= check.Repeated || r.keepsBeingDenied(ctx, pod, glance)
+	}) {
+		return standing
+	}
+	return noReason
+}
+
+func (r *runner) keepsBeingDenied(ctx context.Context, pod evidence.Pod, glance observe.Glance) bool {
+	for _, d := range glance.Denials {
+		if d.Caller.UID != pod.UID || d.Count < check.Repeated || d.AllowedLater || check.Tolerated(d.Denial, r.evidence) {
+			continue
+		}
+		if d.Class != rbac.Authorizer {
+			return true
+		}
+		if time.Since(r.reviews[d.Call].at) > reviewEvery {
+			allowed, err := r.observer.Allowed(ctx, d.Call, d.User)
+			r.reviews[d.Call] = review{time.Now(), err == nil && !allowed}
+		}
+		if r.reviews[d.Call].denied {
+			return true
+		}
+	}
+	return false
+}

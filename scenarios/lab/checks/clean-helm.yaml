@@ -1,0 +1,30 @@
+apiVersion: rehearse/v1
+kind: Scenario
+name: clean-helm
+description: >-
+  A clean Helm upgrade with a hook, a new CRD field, a leader election, and a budget that each drain
+  spends for a few seconds.
+stack:
+  kubernetes: 1.31
+  gadgets: {helm: ../../../fixtures/charts/gadgets-1}
+  widget:
+    helm:
+      chart: ../../../fixtures/charts/widget
+      namespace: widget
+      values: &v1
+        replicas: 3
+        budgets: [{maxUnavailable: 1}]
+        args: [--need=rehearse.test/v1/gadgets, --lease=widget/widget, --ready-after=4s]
+        rules:
+          - {apiGroups: [rehearse.test], resources: [gadgets], verbs: [list, watch]}
+          - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+steps:
+  - upgrade:
+      gadgets: {helm: ../../../fixtures/charts/gadgets-2}
+      widget:
+        helm:
+          values:
+            <<: *v1
+            tag: "2"
+            hookArgs: [--once, --need=rehearse.test/v1/gadgets]
+  - apply: [../../../fixtures/manifests/red-gadget.yaml]

@@ -1,0 +1,22 @@
+apiVersion: rehearse/v1
+kind: Scenario
+name: sylva-6560-policy-fixed
+description: The same move of the stand-in for calico-apiserver, with a role that lets it read ConfigMaps.
+source: https://gitlab.com/sylva-projects/sylva-core/-/merge_requests/6560
+stack:
+  kubernetes: 1.30
+  policy: {manifests: [../../../fixtures/manifests/stand-in/configmap-policy.yaml]}
+  stand-in-apiserver:
+    namespace: calico-apiserver
+    manifests:
+      - ../../../fixtures/manifests/stand-in/calico-apiserver
+steps:
+  - upgrade:
+      kubernetes: 1.31
+      stand-in-apiserver:
+        namespace: calico-system
+        images: {rehearse.test/stand-in-apiserver: "rehearse.test/stand-in-apiserver:v0.30"}
+        manifests:
+          - ../../../fixtures/manifests/stand-in/calico-system
+          - ../../../fixtures/manifests/stand-in/read-policies.yaml
+          - ../../../fixtures/manifests/stand-in/read-configmaps.yaml
