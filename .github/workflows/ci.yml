@@ -18,6 +18,9 @@ jobs:
           go-version-file: go.mod
           cache-dependency-path: "**/*.sum"
       - run: .ci/run
+        env:
+          # The recorded logs and the mirror are not published, so the tests that read them cannot run here.
+          REHEARSE_TESTDATA: none
       - uses: actions/upload-artifact@v4
         if: failure()
         with:

@@ -77,7 +77,7 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 	}
 	if result.error != nil {
 		for line := range strings.SplitSeq(result.Error(), "\n") {
-			root.PrintErrln(report.Printable(strings.ReplaceAll(line, "\t", "  ")))
+			root.PrintErrln(report.Printable(line))
 		}
 	}
 	return result.code

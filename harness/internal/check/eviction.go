@@ -29,6 +29,7 @@ func Diagnose(state evidence.State, pod evidence.Pod, stuck func(evidence.Ref) b
 		}
 	}
 	if len(block.Budgets) == 0 {
+		block.Workloads = []evidence.Ref{pod.Workload}
 		return block, false
 	}
 	covered := slices.DeleteFunc(slices.Clone(state.Pods), func(p evidence.Pod) bool {

@@ -140,6 +140,7 @@ func TestJudge(t *testing.T) {
 			deny(up.Settled, "a").AllowedNow = true
 			restart(up.Settled)
 		}},
+		{"a restart at the start excuses no other", "fail: 0 unhealthy preexisting, 1 unhealthy failing", func(_ run, start, up step) { restart(start.Settled); restart(up.Settled) }},
 		{"a restart during our drain", "pass:", func(r run, _, up step) { r.Disruptions = []evidence.Window{around}; restart(up.Drained) }},
 		{"a restart with the API server", "pass:", func(r run, _, up step) { r.APIServerStarts = []evidence.Window{around}; restart(up.Settled) }},
 		{"a pod that flaps", "fail: 1 unhealthy failing", func(_ run, _, up step) { up.Settled.Lapses = []evidence.Lapse{{Pod: appPod}, {Pod: appPod}} }},

@@ -80,7 +80,8 @@ func blame(cause, effect *report.Finding) {
 // record keeps graded findings. One that recurs with the same status is told once, at its first step.
 func (l *ledger) record(findings ...*report.Finding) {
 	for _, f := range findings {
-		if f.Step == 0 && f.Status == report.Preexisting {
+		// A restart while the stack came up is no habit of the settled stack, and excuses no later one.
+		if f.Step == 0 && f.Status == report.Preexisting && f.Kind != report.Unhealthy {
 			l.baseline[f.ID] = true
 		}
 		i := slices.IndexFunc(l.byID[f.ID], func(earlier *report.Finding) bool { return earlier.Status == f.Status })

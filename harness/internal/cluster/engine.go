@@ -92,7 +92,7 @@ func (e Engine) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	cmd.WaitDelay = time.Second
 	switch err := cmd.Run(); {
-	case err == nil:
+	case err == nil, errors.Is(err, exec.ErrWaitDelay) && stdout == nil: // it succeeded before its input ended
 		return nil
 	case ctx.Err() != nil:
 		return fmt.Errorf("%s %s: %w", e, args[0], context.Cause(ctx))

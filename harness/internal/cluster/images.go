@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -62,7 +61,7 @@ func (c *Cluster) LoadImage(ctx context.Context, image string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("not finished after %s", pullTimeout))
 	defer cancel()
 	save := func(to io.Writer) error { return c.engine.run(ctx, nil, to, "save", qualified(image)) }
-	if err := c.toEveryNode(ctx, save, importImages...); err != nil {
+	if err := c.feed(ctx, c.Nodes(), save, importImages...); err != nil {
 		return fmt.Errorf("loading %s into the nodes: %w", image, err)
 	}
 	return nil
@@ -70,26 +69,34 @@ func (c *Cluster) LoadImage(ctx context.Context, image string) error {
 
 // Only the node's platform, since an engine may hold just that part of a multi-platform image.
 // The runtime unpacks an image when a pod first needs it.
-var importImages = []string{"ctr", "--namespace=k8s.io", "images", "import", "--digests", "--no-unpack", "-"}
+var importImages = []string{"ctr", "--namespace=k8s.io", "images", "import", "--local", "--digests", "--no-unpack", "-"}
 
-// toEveryNode produces some bytes once, and feeds them to a command on each node.
-func (c *Cluster) toEveryNode(ctx context.Context, produce func(io.Writer) error, command ...string) error {
-	spool, err := os.CreateTemp(c.dir, "spool-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(spool.Name())
-	defer spool.Close()
-	if err := produce(spool); err != nil {
-		return err
-	}
-	info, err := spool.Stat()
-	if err != nil {
-		return err
+// feed produces some bytes once, and streams them to a command on each of the nodes.
+func (c *Cluster) feed(ctx context.Context, nodes []string, produce func(io.Writer) error, command ...string) error {
+	if len(nodes) == 0 {
+		return nil
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	for _, node := range c.Nodes() {
-		group.Go(func() error { return c.exec(ctx, node, io.NewSectionReader(spool, 0, info.Size()), nil, command...) })
+	var inputs []io.Writer
+	for _, node := range nodes {
+		from, to := io.Pipe()
+		inputs = append(inputs, to)
+		// A node's command ends only when its input does.
+		context.AfterFunc(ctx, func() { _ = to.Close() })
+		group.Go(func() error {
+			err := c.exec(ctx, node, from, nil, command...)
+			if err == nil {
+				_, err = io.Copy(io.Discard, from) // an archive's padding, which the others may still want
+			}
+			return err
+		})
 	}
+	group.Go(func() error {
+		err := produce(io.MultiWriter(inputs...))
+		for i := 0; err == nil && i < len(inputs); i++ {
+			err = inputs[i].(io.Closer).Close()
+		}
+		return err
+	})
 	return group.Wait()
 }

@@ -19,9 +19,10 @@ type Staged struct {
 
 func (s Staged) dir() string { return "/kind/releases/" + s.Version }
 
-// exportScript writes the images that kubeadm will want, from the node image's own containerd store.
+// exportScript writes those of kubeadm's images that match $0, from the node image's own containerd store.
 // kind stores containerd's pause image in place of kubeadm's; it goes out under both names, or
-// kubeadm would pull.
+// kubeadm would pull. --local is containerd 1.7's default, and takes only this platform; the archive has
+// a descriptor of its own, because containerd 2 reports progress on standard output.
 const exportScript = `
 containerd >/dev/null 2>&1 &
 ctr() { command ctr --namespace=k8s.io "$@"; }
@@ -29,20 +30,22 @@ until [ -S /run/containerd/containerd.sock ] && ctr version >/dev/null 2>&1; do
   kill -0 $! && [ $SECONDS -lt 60 ] || { echo "containerd did not start in the node image" >&2; exit 1; }
   sleep 0.1
 done
-wanted=$(kubeadm config images list --kubernetes-version "$(cat /kind/version)" 2>/dev/null)
+wanted=$(kubeadm config images list --kubernetes-version "$(cat /kind/version)" 2>/dev/null | grep -E "$0")
 pause=$(ctr images list --quiet | grep '/pause:' | sed -n 1p)
 alias=$(grep '/pause:' <<<"$wanted")
 [ "$pause" = "$alias" ] || ctr images tag --force "$pause" "$alias" >/dev/null
-ctr images export - $wanted`
+ctr images export --local /dev/fd/3 $wanted 3>&1 >/dev/null`
 
 // Stage copies a release out of its node image, so that an upgrade downloads nothing else.
 func (c *Cluster) Stage(ctx context.Context, image NodeImage) (Staged, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("not finished after %s", pullTimeout))
 	defer cancel()
-	from := func(script string) func(io.Writer) error {
+	from := func(script ...string) func(io.Writer) error {
 		return func(to io.Writer) error {
-			return c.engine.run(ctx, nil, to, "run", "--rm", "--network=none", "--log-driver=none", "--label", helperLabel+"="+c.Name,
-				"--security-opt", "seccomp=unconfined", "--entrypoint=bash", qualified(image.Ref), "-ec", script)
+			return c.engine.run(ctx, nil, to, append([]string{
+				"run", "--rm", "--network=none", "--log-driver=none", "--label", helperLabel + "=" + c.Name,
+				"--security-opt", "seccomp=unconfined", "--entrypoint=bash", qualified(image.Ref), "-ec",
+			}, script...)...)
 		}
 	}
 	var holds strings.Builder
@@ -52,10 +55,13 @@ func (c *Cluster) Stage(ctx context.Context, image NodeImage) (Staged, error) {
 		err = fmt.Errorf("it holds Kubernetes %s", staged.Version)
 	}
 	if err == nil {
-		err = c.toEveryNode(ctx, from("tar -C /usr/bin -c kubeadm kubectl kubelet"), "sh", "-ec", `mkdir -p "$0"; tar -C "$0" -x`, staged.dir())
+		err = c.feed(ctx, c.Nodes(), from("tar -C /usr/bin -c kubeadm kubectl kubelet"), "sh", "-ec", `mkdir -p "$0"; tar -C "$0" -x`, staged.dir())
 	}
 	if err == nil {
-		err = c.toEveryNode(ctx, from(exportScript), importImages...)
+		err = c.feed(ctx, c.ControlPlanes, from(exportScript, "."), importImages...)
+	}
+	if err == nil {
+		err = c.feed(ctx, c.Workers, from(exportScript, "/(kube-proxy|coredns|pause):"), importImages...)
 	}
 	if err != nil {
 		return Staged{}, fmt.Errorf("taking Kubernetes %s from %s: %w", image.Version, image.Ref, err)

@@ -136,6 +136,21 @@ func (h hookEditor) Build(reader io.Reader, validate bool) (kube.ResourceList, e
 	return h.Client.Build(text, validate)
 }
 
+// Create and WatchUntilReady accept a hook that a patch has removed, which Helm's own would refuse.
+func (h hookEditor) Create(resources kube.ResourceList) (*kube.Result, error) {
+	if len(resources) == 0 {
+		return &kube.Result{}, nil
+	}
+	return h.Client.Create(resources)
+}
+
+func (h hookEditor) WatchUntilReady(resources kube.ResourceList, timeout time.Duration) error {
+	if len(resources) == 0 {
+		return nil
+	}
+	return h.Client.WatchUntilReady(resources, timeout)
+}
+
 // clientGetter gives Helm our cluster, and keeps it from the user's kubeconfig and discovery cache.
 type clientGetter struct {
 	in        *Installer

@@ -7,17 +7,15 @@ import (
 	"testing"
 )
 
-// Path gives a file under $REHEARSE_TESTDATA. Without that folder the test is skipped, or, where the
-// folder is required, failed.
+// Path gives a file under $REHEARSE_TESTDATA. Without that folder the test is skipped. In CI it fails
+// instead, unless the variable is "none", which says that the folder is known to be absent.
 func Path(t testing.TB, name string) string {
 	t.Helper()
 	dir := os.Getenv("REHEARSE_TESTDATA")
-	if dir != "" {
-		return filepath.Join(dir, name)
-	}
-	if os.Getenv("CI") != "" {
+	if dir == "" && os.Getenv("CI") != "" {
 		t.Fatalf("REHEARSE_TESTDATA is not set, and CI may not skip the test of %s", name)
+	} else if dir == "" || dir == "none" {
+		t.Skipf("set REHEARSE_TESTDATA to a folder that holds %s", name)
 	}
-	t.Skipf("set REHEARSE_TESTDATA to a folder that holds %s", name)
-	return ""
+	return filepath.Join(dir, name)
 }

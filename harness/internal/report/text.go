@@ -18,7 +18,9 @@ import (
 func Printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) {
+		if r == '\t' {
+			out.WriteString("  ")
+		} else if unicode.IsGraphic(r) {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))

@@ -32,9 +32,7 @@ const (
 func (r *runner) trialDrain(ctx context.Context) (err error) {
 	step := r.current()
 	r.judgedIll = map[evidence.Ref]bool{}
-	for _, a := range check.Health(step.Settled.State) {
-		r.judgedIll[a.Of] = true
-	}
+	r.giveUpOn(step.Settled.State)
 	covered := map[string]bool{}
 	for _, pod := range step.Settled.State.Pods {
 		covered[pod.UID] = len(pod.Budgets) > 0
@@ -57,6 +55,13 @@ func (r *runner) trialDrain(ctx context.Context) (err error) {
 	return nil
 }
 
+// giveUpOn spares the rest of the drain from waiting again for what is still ill after a whole wait.
+func (r *runner) giveUpOn(state evidence.State) {
+	for _, a := range check.Health(state) {
+		r.judgedIll[a.Of] = true
+	}
+}
+
 func (r *runner) drainEachNode(ctx context.Context) error {
 	for _, node := range r.cluster.Nodes() {
 		pods, err := r.evictable(ctx, node)
@@ -74,10 +79,10 @@ func (r *runner) drainEachNode(ctx context.Context) error {
 			return err
 		}
 		state, _, err := r.await(ctx, wait{})
-		// What did not come back is a finding already. Draining on would only add its effects.
-		if err != nil || slices.ContainsFunc(check.Health(state), func(a check.Ailment) bool { return !r.judgedIll[a.Of] }) {
+		if err != nil {
 			return err
 		}
+		r.giveUpOn(state)
 	}
 	return nil
 }

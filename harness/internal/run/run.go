@@ -59,7 +59,7 @@ type runner struct {
 	outputs map[string]*tailBuffer
 
 	stalls stalls
-	// judgedIll was unhealthy at this step's end, so its drain need not wait for it again.
+	// judgedIll has been waited for in vain in this step.
 	judgedIll    map[evidence.Ref]bool
 	reviews      map[rbac.Call]review
 	nodesChecked time.Time

@@ -18,6 +18,7 @@ stack:
         rules:
           - {apiGroups: [rehearse.test], resources: [gadgets], verbs: [list, watch]}
           - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+  hookless: {helm: {chart: ../../../fixtures/charts/widget, values: {replicas: 0}}}
 steps:
   - upgrade:
       gadgets: {helm: ../../../fixtures/charts/gadgets-2}
@@ -27,4 +28,8 @@ steps:
             <<: *v1
             tag: "2"
             hookArgs: [--once, --need=rehearse.test/v1/gadgets]
+      # Its hook would fail.
+      hookless:
+        helm: {values: {replicas: 0, tag: "2", hookArgs: [--no-such-flag]}}
+        patches: [{kind: Job, remove: true}]
   - apply: [../../../fixtures/manifests/red-gadget.yaml]
