@@ -168,6 +168,7 @@ func TestJudge(t *testing.T) {
 		{"a gap hides no finding", "fail: 1 denial failing", func(_ run, _, up step) { up.Settled.Gaps = []string{"dead"}; deny(up.Settled, "a") }},
 		{"never settled", "error:", func(_ run, _, up step) { up.Settled.Pending = []string{"a lease"} }},
 		{"steps that never ran", "error:", func(r run, _, _ step) { r.Planned = 3 }},
+		{"kubeadm's health check was late", "error:", func(_ run, _, up step) { up.Failure = &evidence.Failure{Inconclusive: true} }},
 		{"no trial drain", "error:", func(_ run, _, up step) { up.Drained = nil }},
 		{"a pull that fails", "error:", func(_ run, _, up step) { unready(up.Settled).Reason = "ImagePullBackOff"; block(up, UnreadyPods) }},
 		{"a broken start, strictly", "error: 0 unhealthy preexisting", func(r run, start, _ step) { r.Strict = true; unready(start.Settled) }},

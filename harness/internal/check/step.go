@@ -109,6 +109,10 @@ func (l *ledger) failure(s evidence.Step, suspects []suspect, ill, blocks []*rep
 		l.cannotTell("the starting stack could not be installed: %s", s.Failure.Message)
 		return nil
 	}
+	if s.Failure.Inconclusive {
+		l.cannotTell("step %d could not start; the machine may be overloaded: %s", s.Index, s.Failure.Message)
+		return nil
+	}
 	if len(unpulled) > 0 {
 		l.cannotTell("step %d failed while an image could not be pulled: %s", s.Index, s.Failure.Message)
 		return nil

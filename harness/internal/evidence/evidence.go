@@ -68,6 +68,8 @@ type Failure struct {
 	// Component is empty when the action is not a component's.
 	Component string `json:"component,omitempty"`
 	Message   Quoted `json:"message"`
+	// Inconclusive failures come from a slow machine as readily as from a fault.
+	Inconclusive bool `json:"inconclusive,omitempty"`
 	// Hooks are the chart's, whose pods may explain the failure.
 	Hooks []Ref `json:"hooks,omitempty"`
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -95,7 +96,11 @@ func (r *runner) upgradeControlPlanes(ctx context.Context, hop cluster.NodeImage
 			defer cancel()
 			return r.cluster.Kubeadm(ctx, node, to, r.output("kubeadm"))
 		}); err != nil {
-			return actionError{error: fmt.Errorf("kubeadm upgrade to %s on %s\n%w", to.Version, node, err), component: "kubernetes"}
+			return actionError{
+				error: fmt.Errorf("kubeadm upgrade to %s on %s\n%w", to.Version, node, err), component: "kubernetes",
+				// Before it changes anything, kubeadm gives a Job 15 s. A real cause would show in the health check.
+				inconclusive: strings.Contains(err.Error(), "[ERROR CreateJob]") && strings.Contains(err.Error(), "did not complete"),
+			}
 		}
 	}
 	r.done("step %d: the control plane runs %s", r.current().Index, to.Version)

@@ -20,8 +20,9 @@ import (
 // actionError is a step's own action failing, which is a finding. Any other error means that the run cannot tell.
 type actionError struct {
 	error
-	component string
-	hooks     []evidence.Ref
+	component    string
+	hooks        []evidence.Ref
+	inconclusive bool
 }
 
 func (r *runner) current() *evidence.Step { return &r.evidence.Steps[len(r.evidence.Steps)-1] }
@@ -41,7 +42,7 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	r.doing("step %d, %s", index, stage.Title)
 	err = r.act(ctx)
 	if failed, ok := errors.AsType[actionError](err); ok && ctx.Err() == nil {
-		step.Failure = &evidence.Failure{Component: failed.component, Message: evidence.Quoted(failed.Error()), Hooks: failed.hooks}
+		step.Failure = &evidence.Failure{Component: failed.component, Message: evidence.Quoted(failed.Error()), Hooks: failed.hooks, Inconclusive: failed.inconclusive}
 	} else if err != nil {
 		return false, r.blameMachine(ctx, err)
 	}
@@ -152,7 +153,7 @@ func (r *runner) components(ctx context.Context) error {
 		defer cancel()
 		changed, err := do(ctx)
 		if err != nil {
-			return actionError{err, name, hooks}
+			return actionError{error: err, component: name, hooks: hooks}
 		}
 		if step.Upgrade != nil {
 			step.Upgrade.Changed[name] = changed
