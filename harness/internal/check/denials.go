@@ -54,22 +54,18 @@ func onlyWhileStarting(d evidence.Denial, starts []evidence.Window) bool {
 	})
 }
 
-// removalTakes bounds the time from an upgrade's first change to the stopping of the pods that it drops.
-const removalTakes = 5 * time.Second
-
-// beingRemoved tells a pod whose whole workload was about to be deleted. A binding that moves to
-// another namespace leaves it for a moment, in any order of applying the objects.
-func beingRemoved(d evidence.Denial, state evidence.State) bool {
-	w := d.Caller.Workload
-	return w.Kind != "Job" && w.Kind != "Pod" && !d.Caller.Terminating.IsZero() && d.Caller.Terminating.Sub(d.Times[0]) < removalTakes &&
-		!slices.ContainsFunc(state.Workloads, func(other evidence.Workload) bool { return other.Ref == w })
+// removed tells a pod whose whole workload is gone by the step's end. A binding that moves to another
+// namespace leaves the old pods before they stop, in any order of applying the objects.
+func removed(c evidence.Caller, state evidence.State) bool {
+	return slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, c.Workload.Kind) &&
+		!slices.ContainsFunc(state.Workloads, func(w evidence.Workload) bool { return w.Ref == c.Workload })
 }
 
 func (l *ledger) denials(step int, o *evidence.Observation) []suspect {
 	var suspects []suspect
 	at := map[string]int{}
 	for _, d := range o.Denials {
-		if !Counts(d) || beingRemoved(d, o.State) {
+		if !Counts(d) {
 			continue
 		}
 		call := Lasting(d, l.run.Cluster)
@@ -82,8 +78,12 @@ func (l *ledger) denials(step int, o *evidence.Observation) []suspect {
 		}
 		s := &suspects[at[id]]
 		s.Count += d.Count
-		if !d.AllowedLater && !d.AllowedNow {
+		switch {
+		case d.AllowedLater || d.AllowedNow:
+		case !removed(d.Caller, o.State):
 			s.Status = ""
+		case s.Status == report.Healed:
+			s.Status = report.Warning
 		}
 		if d.Caller.Name != "" {
 			s.Pods = union(s.Pods, []string{d.Caller.Name})

@@ -113,8 +113,8 @@ func TestJudge(t *testing.T) {
 		{"an allowance", "pass: 1 denial allowed", func(r run, _, up step) { r.Allow = denialOf("a"); deny(up.Settled, "a") }},
 		{"a pod that was stopping", "pass:", func(_ run, _, up step) { deny(up.Settled, "a").Caller.Terminating = noon }},
 		{"an old pod still serving", "fail: 1 denial failing", func(_ run, _, up step) { deny(up.Settled, "a").Caller.Terminating = noon.Add(time.Second) }},
-		{"a workload that the step removes", "pass:", func(_ run, _, up step) {
-			deny(up.Settled, "a").Caller = evidence.Caller{Name: "old-1", Workload: evidence.Ref{Kind: "Deployment", Name: "old"}, Terminating: noon.Add(time.Second)}
+		{"a workload that the step removes", "pass: 1 denial warning", func(_ run, _, up step) {
+			deny(up.Settled, "a").Caller = evidence.Caller{Name: "old-1", Workload: evidence.Ref{Kind: "Deployment", Name: "old"}, Terminating: noon.Add(time.Minute)}
 		}},
 		{"the Node authorizer", "pass:", func(_ run, _, up step) {
 			d := deny(up.Settled, "a")
