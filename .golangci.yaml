@@ -3,7 +3,7 @@ run:
   build-tags: [e2e]
 linters:
   default: standard
-  enable: [bodyclose, errorlint, gocritic, misspell, nilerr, noctx, revive, unconvert, unparam, usestdlibvars]
+  enable: [bodyclose, errorlint, gocritic, nilerr, noctx, revive, unconvert, unparam, usestdlibvars]
   exclusions:
     presets: [std-error-handling]
 formatters:

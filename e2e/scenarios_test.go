@@ -98,6 +98,7 @@ func stoppedRoll(t *testing.T, r harness.Result) {
 func upgradedTo(version string) func(*testing.T, harness.Result) {
 	return func(t *testing.T, r harness.Result) {
 		assert.Contains(t, r.Kubernetes, version)
+		require.Greater(t, len(r.Steps), 1)
 		assert.NotEmpty(t, r.Steps[1].Unavailable)
 	}
 }

@@ -17,14 +17,19 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
 
-// The results, as they are in report.json.
 type (
-	Report  = report.Report
-	Result  = report.Scenario
+	// Report is report.json.
+	Report = report.Report
+	// Result is one scenario's part of it.
+	Result = report.Scenario
+	// Finding is one fault, or one thing that looked like one.
 	Finding = report.Finding
+	// Verdict is Pass, Fail or Error.
 	Verdict = report.Verdict
-	Status  = report.Status
-	Kind    = report.Kind
+	// Status is how much a finding matters: failing, healed, preexisting, allowed or warning.
+	Status = report.Status
+	// Kind is what a finding is about, such as denial or undrainable.
+	Kind = report.Kind
 )
 
 // The verdicts.

@@ -91,7 +91,7 @@ func (in *Installer) Wait(ctx context.Context, w scenario.Wait) error {
 		case meta.IsNoMatchError(err):
 			return fmt.Sprintf("the cluster to serve %s", w.Kind), nil
 		case err != nil:
-			return describe(w.Target) + ": " + err.Error(), nil
+			return fmt.Sprintf("%s to be readable (%v)", describe(w.Target), err), nil
 		case w.Gone && len(objects) > 0:
 			return objects[0].String() + " to go", nil
 		case !w.Gone && len(objects) == 0:

@@ -18,11 +18,12 @@ import (
 func Printable(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if r == '\t' {
+		switch {
+		case r == '\t':
 			out.WriteString("  ")
-		} else if unicode.IsGraphic(r) {
+		case unicode.IsGraphic(r):
 			out.WriteRune(r)
-		} else {
+		default:
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
 		}
 	}
