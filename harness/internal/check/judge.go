@@ -122,3 +122,7 @@ func (l *ledger) notes(steps []report.Step) []string {
 	}
 	return notes
 }
+
+func overlap(a, b []evidence.Ref) bool {
+	return slices.ContainsFunc(a, func(r evidence.Ref) bool { return slices.Contains(b, r) })
+}

@@ -171,6 +171,10 @@ func TestJudge(t *testing.T) {
 		{"kubeadm's health check was late", "error:", func(_ run, _, up step) { up.Failure = &evidence.Failure{Inconclusive: true} }},
 		{"no trial drain", "error:", func(_ run, _, up step) { up.Drained = nil }},
 		{"a pull that fails", "error:", func(_ run, _, up step) { unready(up.Settled).Reason = "ImagePullBackOff"; block(up, UnreadyPods) }},
+		{"a pull that starts again after the drain", "error:", func(_ run, _, up step) {
+			unready(up.Settled).Reason, unready(up.Drained).Reason = "ImagePullBackOff", "ContainerCreating"
+		}},
+		{"what the drain does not bring back", "fail: 1 unhealthy failing", func(_ run, _, up step) { unready(up.Drained) }},
 		{"a broken start, strictly", "error: 0 unhealthy preexisting", func(r run, start, _ step) { r.Strict = true; unready(start.Settled) }},
 
 		{"reproduced", "pass: 1 denial failing, 1 unhealthy failing<denial", func(r run, _, up step) {

@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -15,39 +16,27 @@ import (
 // before anything is recorded, because a link can change a status.
 func (l *ledger) step(s evidence.Step) {
 	var suspects []suspect
-	var ill []*report.Finding
-	var unpulled []evidence.Ref
+	var unhealthy []*report.Finding
+	ill := illness{}
 	observe := func(o *evidence.Observation) {
 		if o != nil {
 			suspects = slices.Concat(l.denials(s.Index, o), l.oldAPIs(s.Index, o))
-			ill, unpulled = l.unhealthy(s.Index, o, suspects)
+			unhealthy = l.unhealthy(s.Index, o, suspects, ill)
 		}
 	}
 	record := func(more ...*report.Finding) {
 		for _, suspect := range suspects {
 			l.record(suspect.Finding)
 		}
-		l.record(slices.Concat(ill, more)...)
+		l.record(slices.Concat(unhealthy, more)...)
 	}
 	observe(s.Settled)
-	blocks := l.blocks(s, ill, unpulled)
-	record(slices.Concat(l.outages(s, ill, unpulled), blocks, l.failure(s, suspects, ill, blocks, unpulled))...)
+	blocks := l.blocks(s, ill)
+	record(slices.Concat(l.outages(s, ill), blocks, l.failure(s, suspects, ill, blocks))...)
 	if s.Drained != nil {
 		observe(s.Drained)
 		record()
 	}
-}
-
-func (l *ledger) blameWorkloads(ill []*report.Finding, workloads []evidence.Ref, effect *report.Finding) {
-	for _, cause := range ill {
-		if slices.ContainsFunc(workloads, func(w evidence.Ref) bool { return l.local(w.String()) == cause.Object }) {
-			blame(cause, effect)
-		}
-	}
-}
-
-func overlap(a, b []evidence.Ref) bool {
-	return slices.ContainsFunc(a, func(r evidence.Ref) bool { return slices.Contains(b, r) })
 }
 
 var explanations = map[string]string{
@@ -60,10 +49,10 @@ var explanations = map[string]string{
 	WillNotTerminate:    "it was evicted and has not gone",
 }
 
-func (l *ledger) blocks(s evidence.Step, ill []*report.Finding, unpulled []evidence.Ref) []*report.Finding {
+func (l *ledger) blocks(s evidence.Step, ill illness) []*report.Finding {
 	var findings []*report.Finding
 	for _, b := range s.Blocks {
-		if b.Cause == UnreadyPods && overlap(b.Workloads, unpulled) {
+		if b.Cause == UnreadyPods && ill.unpulled(b.Workloads) {
 			continue
 		}
 		object := slices.Concat(b.Budgets, b.Workloads, []evidence.Ref{b.Pod})[0]
@@ -78,29 +67,29 @@ func (l *ledger) blocks(s evidence.Step, ill []*report.Finding, unpulled []evide
 			f.Status = report.Failing
 		}
 		if l.grade(f); b.Cause == UnreadyPods || b.Cause == NowhereToReschedule {
-			l.blameWorkloads(ill, b.Workloads, f)
+			ill.blame(b.Workloads, f)
 		}
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-func (l *ledger) outages(s evidence.Step, ill []*report.Finding, unpulled []evidence.Ref) []*report.Finding {
+func (l *ledger) outages(s evidence.Step, ill illness) []*report.Finding {
 	var findings []*report.Finding
 	for _, o := range s.Outages {
-		if o.Limit == nil || o.Duration <= *o.Limit || overlap(o.Backends, unpulled) {
+		if o.Limit == nil || o.Duration <= *o.Limit || ill.unpulled(o.Backends) {
 			continue
 		}
 		f := l.about(report.TooLongOut, s.Index, o.Of)
 		f.Message = fmt.Sprintf("%s was unavailable for %s; the limit is %s", o.Of, o.Duration.Round(100*time.Millisecond), *o.Limit)
 		l.grade(f)
-		l.blameWorkloads(ill, o.Backends, f)
+		ill.blame(o.Backends, f)
 		findings = append(findings, f)
 	}
 	return findings
 }
 
-func (l *ledger) failure(s evidence.Step, suspects []suspect, ill, blocks []*report.Finding, unpulled []evidence.Ref) []*report.Finding {
+func (l *ledger) failure(s evidence.Step, suspects []suspect, ill illness, blocks []*report.Finding) []*report.Finding {
 	if s.Failure == nil {
 		return nil
 	}
@@ -113,7 +102,7 @@ func (l *ledger) failure(s evidence.Step, suspects []suspect, ill, blocks []*rep
 		l.cannotTell("step %d could not start; the machine may be overloaded: %s", s.Index, s.Failure.Message)
 		return nil
 	}
-	if len(unpulled) > 0 {
+	if ill.unpulled(slices.Collect(maps.Keys(ill))) {
 		l.cannotTell("step %d failed while an image could not be pulled: %s", s.Index, s.Failure.Message)
 		return nil
 	}
@@ -121,7 +110,7 @@ func (l *ledger) failure(s evidence.Step, suspects []suspect, ill, blocks []*rep
 	f.Name, f.Quote, f.Message = s.Failure.Component, detail, cmp.Or(s.Failure.Component, s.Title)+" failed: "+summary
 	l.grade(f)
 	blameCalls(suspects, f, func(c evidence.Caller) bool { return slices.Contains(s.Failure.Hooks, c.Workload) }, true)
-	l.blameWorkloads(ill, slices.Concat(s.Failure.Hooks, s.Workloads[s.Failure.Component]), f)
+	ill.blame(slices.Concat(s.Failure.Hooks, s.Workloads[s.Failure.Component]), f)
 	for _, block := range blocks {
 		blame(block, f)
 	}

@@ -34,12 +34,18 @@ func Excused(lapse evidence.Lapse, run *evidence.Run) bool {
 	})
 }
 
-// unhealthy turns what was still ill at an observation into findings, by workload.
-func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect) (findings []*report.Finding, unpulled []evidence.Ref) {
-	byWorkload := map[evidence.Ref]*report.Finding{}
+// illness is what a step has found ill so far. A nil finding marks one that cannot be judged, for want of an image.
+type illness map[evidence.Ref]*report.Finding
+
+// unhealthy turns what was still ill at an observation into findings. What was ill before the trial drain is not
+// judged again: nothing waited for its evicted pods, so their state is a matter of chance.
+func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect, ill illness) (findings []*report.Finding) {
 	for _, a := range Health(o.State) {
-		if a.Cause == CannotPull || slices.ContainsFunc(a.Backends, func(b evidence.Ref) bool { return slices.Contains(unpulled, b) }) {
-			if unpulled = append(unpulled, a.Of); a.Cause == CannotPull {
+		if _, judged := ill[a.Of]; judged {
+			continue
+		}
+		if a.Cause == CannotPull || ill.unpulled(a.Backends) {
+			if ill[a.Of] = nil; a.Cause == CannotPull {
 				l.cannotTell("step %d: %s cannot pull an image: %s", step, a.Of, a.Quote)
 			}
 			continue
@@ -59,25 +65,36 @@ func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect
 		blameCalls(suspects, f, func(c evidence.Caller) bool {
 			return slices.Contains(f.Pods, c.Name) && c.Workload == a.Of || c.Workload == a.Of && (a.Cause == Failed || a.Of.Kind == "Job")
 		}, a.Cause == Crashing || a.Cause == Failed)
-		for _, backend := range a.Backends {
-			if cause := byWorkload[backend]; cause != nil {
-				blame(cause, f)
-			}
-		}
-		byWorkload[a.Of], findings = f, append(findings, f)
+		ill.blame(a.Backends, f)
+		ill[a.Of], findings = f, append(findings, f)
 	}
-	return append(findings, l.lapses(step, o, suspects, byWorkload)...), unpulled
+	return append(findings, l.lapses(step, o, suspects, ill)...)
+}
+
+func (ill illness) unpulled(workloads []evidence.Ref) bool {
+	return slices.ContainsFunc(workloads, func(w evidence.Ref) bool {
+		finding, judged := ill[w]
+		return judged && finding == nil
+	})
+}
+
+func (ill illness) blame(workloads []evidence.Ref, effect *report.Finding) {
+	for _, w := range workloads {
+		if cause := ill[w]; cause != nil {
+			blame(cause, effect)
+		}
+	}
 }
 
 // lapses finds the workloads that are well now, and did not stay so.
-func (l *ledger) lapses(step int, o *evidence.Observation, suspects []suspect, ill map[evidence.Ref]*report.Finding) []*report.Finding {
+func (l *ledger) lapses(step int, o *evidence.Observation, suspects []suspect, ill illness) []*report.Finding {
 	var workloads []evidence.Ref
 	counted := map[evidence.Ref][]evidence.Lapse{}
 	flaps := map[string]int{}
 	for _, lapse := range o.Lapses {
 		workload := lapse.Pod.Workload
 		// A Job retries by design, and answers for itself by completing.
-		if ill[workload] != nil || workload.Kind == "Job" || Excused(lapse, l.run) {
+		if _, judged := ill[workload]; judged || workload.Kind == "Job" || Excused(lapse, l.run) {
 			continue
 		}
 		if !lapse.Restart {

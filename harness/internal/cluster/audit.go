@@ -37,7 +37,8 @@ while exec 3<"$0"; do
     read -r -t 0.2 || [ $? -gt 128 ] || exit
   done
   cat <&3 || exit
-done`
+done
+exit 1`
 
 // FollowAudit copies a control plane's audit log, from its first line, until the context ends or the node does.
 func (c *Cluster) FollowAudit(ctx context.Context, node string, to io.Writer) error {

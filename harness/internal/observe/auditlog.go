@@ -3,6 +3,7 @@ package observe
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -31,7 +32,7 @@ func (o *Observer) followAudit(ctx context.Context, node string) {
 	if ctx.Err() == nil {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		o.canaries.ended[node] = fmt.Sprintf("the audit log of %s can no longer be read (%v)", node, lines.Err())
+		o.canaries.ended[node] = fmt.Sprintf("the audit log of %s is dead: %v", node, cmp.Or(lines.Err(), io.EOF))
 	}
 }
 
