@@ -29,12 +29,15 @@ rules:
 const CanaryGroup = "canary.rehearse.test"
 
 // followScript keeps the file open, and reads it to its end before it moves to a new one, so that
-// neither rotation nor removal loses a line. tail -F promises neither.
+// neither rotation nor removal loses a line. tail -F promises neither. The API server of the last
+// control plane to join may not have made the file yet.
 const followScript = `
+pause() { read -r -t 0.2 || [ $? -gt 128 ] || exit; }
+until [ -e "$0" ]; do pause; done
 while exec 3<"$0"; do
   while [ ! -e "$0" ] || [ "$0" -ef /dev/fd/3 ]; do
     cat <&3 || exit
-    read -r -t 0.2 || [ $? -gt 128 ] || exit
+    pause
   done
   cat <&3 || exit
 done

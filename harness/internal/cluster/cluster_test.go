@@ -74,13 +74,13 @@ func TestFollowLosesNoLineToRotationOrRemoval(t *testing.T) {
 		t.Cleanup(func() { _ = file.Close() })
 		return file
 	}
-	file := create()
 	cmd := exec.CommandContext(ctx, "bash", "-c", followScript, name)
 	input, err := cmd.StdinPipe()
 	require.NoError(t, err)
 	output, err := cmd.StdoutPipe()
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
+	file := create()
 	log := func(text string) {
 		_, err := file.WriteString(text)
 		require.NoError(t, err)
