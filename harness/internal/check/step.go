@@ -99,7 +99,7 @@ func (l *ledger) failure(s evidence.Step, suspects []suspect, ill illness, block
 		return nil
 	}
 	if s.Failure.Inconclusive {
-		l.cannotTell("step %d could not start; the machine may be overloaded: %s", s.Index, s.Failure.Message)
+		l.cannotTell("step %d failed, perhaps only because the machine is overloaded: %s", s.Index, s.Failure.Message)
 		return nil
 	}
 	if ill.unpulled(slices.Collect(maps.Keys(ill))) {

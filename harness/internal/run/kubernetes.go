@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -96,11 +95,7 @@ func (r *runner) upgradeControlPlanes(ctx context.Context, hop cluster.NodeImage
 			defer cancel()
 			return r.cluster.Kubeadm(ctx, node, to, r.output("kubeadm"))
 		}); err != nil {
-			return actionError{
-				error: fmt.Errorf("kubeadm upgrade to %s on %s\n%w", to.Version, node, err), component: "kubernetes",
-				// Before it changes anything, kubeadm gives a Job 15 s. A real cause would show in the health check.
-				inconclusive: strings.Contains(err.Error(), "[ERROR CreateJob]") && strings.Contains(err.Error(), "did not complete"),
-			}
+			return actionError{error: fmt.Errorf("kubeadm upgrade to %s on %s\n%w", to.Version, node, err), component: "kubernetes"}
 		}
 	}
 	r.done("step %d: the control plane runs %s", r.current().Index, to.Version)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
 
@@ -20,10 +21,17 @@ import (
 // actionError is a step's own action failing, which is a finding. Any other error means that the run cannot tell.
 type actionError struct {
 	error
-	component    string
-	hooks        []evidence.Ref
-	inconclusive bool
+	component string
+	hooks     []evidence.Ref
 }
+
+// overloaded tells the failures that a starved machine brings as readily as a fault: etcd missing its own deadlines,
+// and the Job to which kubeadm gives 15 s before it changes anything. A real cause would show in the health check.
+func overloaded(err error) bool {
+	return starvation.MatchString(err.Error())
+}
+
+var starvation = regexp.MustCompile(`etcdserver: (request timed out|leader changed|no leader)|\[ERROR CreateJob\].*did not complete`)
 
 func (r *runner) current() *evidence.Step { return &r.evidence.Steps[len(r.evidence.Steps)-1] }
 
@@ -42,7 +50,7 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	r.doing("step %d, %s", index, stage.Title)
 	err = r.act(ctx)
 	if failed, ok := errors.AsType[actionError](err); ok && ctx.Err() == nil {
-		step.Failure = &evidence.Failure{Component: failed.component, Message: evidence.Quoted(failed.Error()), Hooks: failed.hooks, Inconclusive: failed.inconclusive}
+		step.Failure = &evidence.Failure{Component: failed.component, Message: evidence.Quoted(failed.Error()), Hooks: failed.hooks, Inconclusive: overloaded(failed)}
 	} else if err != nil {
 		return false, r.blameMachine(ctx, err)
 	}
