@@ -136,12 +136,19 @@ func (h hookEditor) Build(reader io.Reader, validate bool) (kube.ResourceList, e
 	return h.Client.Build(text, validate)
 }
 
-// Create and WatchUntilReady accept a hook that a patch has removed, which Helm's own would refuse.
+// Create, Delete and WatchUntilReady accept a hook that a patch has removed, which Helm's own would refuse.
 func (h hookEditor) Create(resources kube.ResourceList) (*kube.Result, error) {
 	if len(resources) == 0 {
 		return &kube.Result{}, nil
 	}
 	return h.Client.Create(resources)
+}
+
+func (h hookEditor) Delete(resources kube.ResourceList) (*kube.Result, []error) {
+	if len(resources) == 0 {
+		return &kube.Result{}, nil
+	}
+	return h.Client.Delete(resources)
 }
 
 func (h hookEditor) WatchUntilReady(resources kube.ResourceList, timeout time.Duration) error {
