@@ -33,7 +33,7 @@ unit:
 
 e2e: build
 	go mod download
-	LAB_IMAGES=all fixtures/with-engine "widget apiserver" $(E2E) -run '$(RUN)'
+	LAB_IMAGES=all fixtures/with-engine "widget apiserver operator" $(E2E) -run '$(RUN)'
 
 lint:
 	go vet -tags e2e ./...

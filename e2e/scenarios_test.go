@@ -66,11 +66,23 @@ var beyondExpect = map[string]func(*testing.T, harness.Result){
 		assertChain(t, r, failing(t, r, "upgrade-failed", "widget"), "denial", "upgrade-failed")
 		assert.Contains(t, evidenceText(t, r, "logs/default_widget-migrate"), "configmaps is forbidden")
 	},
-	"kubernetes-1.30-to-1.31":  upgradedTo("v1.31."),
-	"kubernetes-1.33-to-1.34":  upgradedTo("v1.34."),
-	"three-control-planes":     upgradedTo("v1.31."),
-	"two-minors-remove-an-api": upgradedTo("v1.32."),
-	"kubespray-12487-control":  upgradedTo("v1.31."),
+	"kubernetes-1.30-to-1.31":       upgradedTo("v1.31."),
+	"kubernetes-1.33-to-1.34":       upgradedTo("v1.34."),
+	"three-control-planes":          upgradedTo("v1.31."),
+	"two-minors-remove-an-api":      upgradedTo("v1.32."),
+	"kubespray-12487-control":       upgradedTo("v1.31."),
+	"cilium-cluster-api-kubernetes": upgradedTo("v1.34."),
+	"cilium-1.18-to-1.19": func(t *testing.T, r harness.Result) {
+		assert.Contains(t, evidenceText(t, r, "evidence.json"), `"probes"`, "the network was checked")
+		assert.True(t, slices.ContainsFunc(r.Findings, func(f harness.Finding) bool { return f.Resource == "leases" && f.Status == "allowed" }))
+	},
+	"cilium-45802-fixed": func(t *testing.T, r harness.Result) {
+		assert.False(t, slices.ContainsFunc(r.Findings, func(f harness.Finding) bool { return f.Kind == "revoked" }))
+	},
+	"cluster-api-5342": func(t *testing.T, r harness.Result) {
+		assert.Contains(t, failing(t, r, "denial", "clusterclasses").Quote, "failed to patch ClusterClass")
+		assert.False(t, slices.ContainsFunc(r.Findings, func(f harness.Finding) bool { return f.Kind == "unhealthy" }), "the pod stays Ready")
+	},
 	"sylva-6560-policy": func(t *testing.T, r harness.Result) {
 		stoppedRoll(t, r)
 		assert.Equal(t, []string{"list", "watch"}, failing(t, r, "denial", "configmaps").Rule.Verbs)

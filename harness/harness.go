@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/run"
@@ -51,6 +52,8 @@ type LoadOptions struct {
 	Set map[string]string
 	// Mirror serves every URL from Mirror/HOST/PATH, with no network.
 	Mirror string
+	// AllowMissing makes a file that the mirror lacks a failed download, and not bad input.
+	AllowMissing bool
 	// Config is the machine's configuration file. The default is $REHEARSE_CONFIG.
 	Config string
 }
@@ -91,9 +94,12 @@ func Load(ctx context.Context, paths []string, options LoadOptions) ([]*Scenario
 			problems.Add(p.Pos, "%s", p.Message)
 		}
 	}
-	read, err := scenario.Load(paths, options.Set)
+	read, err := scenario.Load(paths, options.Set, component.All())
 	gather(err)
-	fetcher := &source.Fetcher{Mirror: options.Mirror, Cache: filepath.Join(cacheDir(), "downloads")}
+	fetcher := &source.Fetcher{Mirror: options.Mirror, MayLack: options.AllowMissing, Cache: filepath.Join(cacheDir(), "downloads")}
+	if config.Mirror.Value != "" {
+		fetcher.Stock = source.Locate(config.Mirror)
+	}
 	var scenarios []*Scenario
 	for _, s := range read {
 		loaded := &Scenario{engine: config.Engine}
@@ -148,7 +154,8 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions) Result {
 		options.Progress = silent{}
 	}
 	result := run.Scenario(ctx, s.plan, run.Options{
-		Engine: s.engine, StateDir: stateDir(), Out: cmp.Or(options.Out, DefaultOut), Keep: options.Keep, Strict: options.Strict, Progress: options.Progress,
+		Engine: s.engine, StateDir: stateDir(), ArchiveDir: filepath.Join(cacheDir(), "images"),
+		Out: cmp.Or(options.Out, DefaultOut), Keep: options.Keep, Strict: options.Strict, Progress: options.Progress,
 	})
 	result.Notes = append(result.Notes, s.warnings...)
 	return result

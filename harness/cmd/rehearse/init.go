@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -48,7 +49,7 @@ func writeFirst(dir string) error {
 			return fmt.Errorf("%s exists; name another folder", filepath.Join(dir, name))
 		}
 	}
-	schema, err := scenario.Schema()
+	schema, err := scenario.Schema(component.All())
 	if err = errors.Join(err, os.CopyFS(dir, files)); err != nil {
 		return err
 	}
@@ -62,7 +63,7 @@ func schemaCommand() *cobra.Command {
 		Example: "  rehearse schema > " + schemaFile,
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			schema, err := scenario.Schema()
+			schema, err := scenario.Schema(component.All())
 			cmd.Print(string(schema))
 			return err
 		},

@@ -59,6 +59,7 @@ func validateCommand() *cobra.Command {
 		Args:    needs("a scenario file or a folder"),
 	}
 	flags := addLoadFlags(cmd)
+	cmd.Flags().BoolVar(&flags.options.AllowMissing, "allow-missing", false, "name the files that cannot be had, check all else, and do not fail for them")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		scenarios, err := flags.load(cmd, paths)
 		if err != nil {
@@ -69,8 +70,16 @@ func validateCommand() *cobra.Command {
 			for _, warning := range s.Warnings() {
 				cmd.PrintErrln("warning: " + report.Printable(warning))
 			}
-			if unreachable = append(unreachable, s.Unreachable()); s.Unreachable() == nil {
+			switch {
+			case s.Unreachable() == nil:
 				cmd.Printf("ok  %s  (%s)\n", s.Name(), report.Printable(s.File()))
+			case flags.options.AllowMissing:
+				cmd.Printf("ok, but not all rendered  %s  (%s)\n", s.Name(), report.Printable(s.File()))
+				for line := range strings.SplitSeq(s.Unreachable().Error(), "\n") {
+					cmd.PrintErrln("warning: " + report.Printable(line))
+				}
+			default:
+				unreachable = append(unreachable, s.Unreachable())
 			}
 		}
 		return cannotTell(errors.Join(unreachable...))

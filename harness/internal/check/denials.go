@@ -57,8 +57,11 @@ func onlyWhileStarting(d evidence.Denial, starts []evidence.Window) bool {
 // removed tells a pod whose whole workload is gone by the step's end. A binding that moves to another
 // namespace leaves the old pods before they stop, in any order of applying the objects.
 func removed(c evidence.Caller, state evidence.State) bool {
-	return slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, c.Workload.Kind) &&
-		!slices.ContainsFunc(state.Workloads, func(w evidence.Workload) bool { return w.Ref == c.Workload })
+	return isLongRunning(c.Workload) && !slices.ContainsFunc(state.Workloads, func(w evidence.Workload) bool { return w.Ref == c.Workload })
+}
+
+func isLongRunning(workload evidence.Ref) bool {
+	return slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, workload.Kind)
 }
 
 func (l *ledger) denials(step int, o *evidence.Observation) []suspect {

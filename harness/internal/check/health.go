@@ -43,8 +43,10 @@ type Ailment struct {
 	Quote   string
 	// Unready are the pods that should be Ready and are not.
 	Unready []evidence.Pod
-	// Backends are the workloads that an APIService needs.
+	// Backends are the workloads that an APIService or a gate needs.
 	Backends []evidence.Ref
+	// Gate names the component whose own test of readiness this is.
+	Gate string
 	// Progress grows as a rollout advances.
 	Progress int
 }
@@ -93,6 +95,9 @@ func Health(state evidence.State) []Ailment {
 			}
 			ailments = append(ailments, a)
 		}
+	}
+	for _, g := range state.Gates {
+		ailments = append(ailments, Ailment{Of: g.Ref, Cause: NotReady, Summary: string(g.Pending), Quote: string(g.Message), Backends: g.Backends, Gate: g.Component})
 	}
 	return ailments
 }

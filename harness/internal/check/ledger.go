@@ -49,7 +49,7 @@ func (l *ledger) about(kind report.Kind, step int, object evidence.Ref, identity
 func (l *ledger) grade(f *report.Finding) {
 	f.Message = l.local(f.Message)
 	for i, m := range l.run.Allow {
-		if Matches(m, *f) {
+		if slices.ContainsFunc(append(asDenials(*f), *f), func(f report.Finding) bool { return Matches(m, f) }) {
 			l.usedAllowances[i] = true
 			if f.Status != report.Healed {
 				f.Status = report.Allowed

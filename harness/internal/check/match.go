@@ -54,7 +54,10 @@ func reproduce(expect []scenario.Matcher, findings []report.Finding, strict bool
 	for grew := true; grew; {
 		grew = false
 		for _, f := range findings {
-			if !explained[f.ID] && slices.ContainsFunc(f.CausedBy, func(id string) bool { return explained[id] }) {
+			follows := func(other report.Finding) bool {
+				return explained[other.ID] && (slices.Contains(f.CausedBy, other.ID) || sameFault(f, other) || sameFault(other, f))
+			}
+			if !explained[f.ID] && slices.ContainsFunc(findings, follows) {
 				explained[f.ID], grew = true, true
 			}
 		}

@@ -16,19 +16,19 @@ import (
 // before anything is recorded, because a link can change a status.
 func (l *ledger) step(s evidence.Step) {
 	var suspects []suspect
-	var unhealthy []*report.Finding
+	var seen []*report.Finding
 	ill := illness{}
 	observe := func(o *evidence.Observation) {
 		if o != nil {
 			suspects = slices.Concat(l.denials(s.Index, o), l.oldAPIs(s.Index, o))
-			unhealthy = l.unhealthy(s.Index, o, suspects, ill)
+			seen = slices.Concat(l.revoked(s.Index, o), l.unhealthy(s.Index, o, suspects, ill), l.network(s.Index, o, ill))
 		}
 	}
 	record := func(more ...*report.Finding) {
 		for _, suspect := range suspects {
 			l.record(suspect.Finding)
 		}
-		l.record(slices.Concat(unhealthy, more)...)
+		l.record(slices.Concat(seen, more)...)
 	}
 	observe(s.Settled)
 	blocks := l.blocks(s, ill)

@@ -19,8 +19,8 @@ const (
 	FlapLimit = 1
 )
 
-// Excused tells a lapse that the harness's own evictions, or a restart of an API server, can have caused.
-func Excused(lapse evidence.Lapse, run *evidence.Run) bool {
+// excused tells a lapse that the harness's own evictions, or a restart of an API server, can have caused.
+func excused(lapse evidence.Lapse, run *evidence.Run) bool {
 	// A container's end is recorded to the second.
 	if slices.ContainsFunc(run.Disruptions, func(w evidence.Window) bool { return w.Holds(lapse.At, time.Second, 0) }) {
 		return true
@@ -65,7 +65,10 @@ func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect
 		blameCalls(suspects, f, func(c evidence.Caller) bool {
 			return slices.Contains(f.Pods, c.Name) && c.Workload == a.Of || c.Workload == a.Of && (a.Cause == Failed || a.Of.Kind == "Job")
 		}, a.Cause == Crashing || a.Cause == Failed)
-		ill.blame(a.Backends, f)
+		if ill.blame(a.Backends, f); a.Gate != "" && f.CausedBy == nil {
+			// An operator that is denied stays Ready, and only its status shows it.
+			blameCalls(suspects, f, func(c evidence.Caller) bool { return slices.Contains(a.Backends, c.Workload) }, false)
+		}
 		ill[a.Of], findings = f, append(findings, f)
 	}
 	return append(findings, l.lapses(step, o, suspects, ill)...)
@@ -86,21 +89,29 @@ func (ill illness) blame(workloads []evidence.Ref, effect *report.Finding) {
 	}
 }
 
+// Relapses gives the lapses that count against a workload: restarts, and turning unready more than FlapLimit times.
+func Relapses(lapses []evidence.Lapse, run *evidence.Run) []evidence.Lapse {
+	flaps := map[string]int{}
+	return slices.DeleteFunc(slices.Clone(lapses), func(lapse evidence.Lapse) bool {
+		// A Job retries by design, and answers for itself by completing.
+		if lapse.Pod.Workload.Kind == "Job" || excused(lapse, run) {
+			return true
+		} else if lapse.Restart {
+			return false
+		}
+		flaps[lapse.Pod.UID]++
+		return flaps[lapse.Pod.UID] <= FlapLimit || !lapse.Pod.Terminating.IsZero()
+	})
+}
+
 // lapses finds the workloads that are well now, and did not stay so.
 func (l *ledger) lapses(step int, o *evidence.Observation, suspects []suspect, ill illness) []*report.Finding {
 	var workloads []evidence.Ref
 	counted := map[evidence.Ref][]evidence.Lapse{}
-	flaps := map[string]int{}
-	for _, lapse := range o.Lapses {
+	for _, lapse := range Relapses(o.Lapses, l.run) {
 		workload := lapse.Pod.Workload
-		// A Job retries by design, and answers for itself by completing.
-		if _, judged := ill[workload]; judged || workload.Kind == "Job" || Excused(lapse, l.run) {
+		if _, judged := ill[workload]; judged {
 			continue
-		}
-		if !lapse.Restart {
-			if flaps[lapse.Pod.UID]++; flaps[lapse.Pod.UID] <= FlapLimit || !lapse.Pod.Terminating.IsZero() {
-				continue
-			}
 		}
 		if counted[workload] == nil {
 			workloads = append(workloads, workload)

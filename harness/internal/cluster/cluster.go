@@ -32,15 +32,20 @@ type Cluster struct {
 	ControlPlanes, Workers []string
 	// Config reaches the API server as User. See Patient for calls that must outlast a restart.
 	Config *rest.Config
+
+	archives string
 }
 
 // New claims a name, and creates nothing yet. Delete or Keep must follow.
-func New(ctx context.Context, engine Engine, stateDir string, spec Spec) (*Cluster, error) {
+func New(ctx context.Context, engine Engine, stateDir, archiveDir string, spec Spec) (*Cluster, error) {
+	if err := os.MkdirAll(archiveDir, 0o700); err != nil {
+		return nil, err
+	}
 	claim, err := newClaim(ctx, engine, stateDir)
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{claim: claim, Spec: spec}, nil
+	return &Cluster{claim: claim, Spec: spec, archives: archiveDir}, nil
 }
 
 // Nodes lists the control planes, then the workers.
@@ -85,6 +90,10 @@ func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 	config, err := c.Spec.withAudit(dir)
 	if err != nil {
 		return nil, err
+	}
+	for i := range config.Nodes {
+		node := &config.Nodes[i]
+		node.ExtraMounts = append(node.ExtraMounts, v1alpha4.Mount{HostPath: c.archives, ContainerPath: archiveMount, Readonly: true})
 	}
 	// From 1.35 the kubelet refuses cgroup v1 unless told; the setting exists from 1.31.
 	cgroups, err := c.engine.cgroupVersion(ctx)

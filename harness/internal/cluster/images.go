@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
-	"golang.org/x/sync/errgroup"
 )
 
 // imageID is empty for an image that the engine lacks.
@@ -56,12 +55,15 @@ func (c *Cluster) LocalImages(ctx context.Context, images []string) map[string]s
 	return local
 }
 
-// LoadImage copies an image from the engine into every node.
-func (c *Cluster) LoadImage(ctx context.Context, image string) error {
+// LoadImage copies an image with this ID from the engine into every node.
+func (c *Cluster) LoadImage(ctx context.Context, image, id string) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("not finished after %s", pullTimeout))
 	defer cancel()
-	save := func(to io.Writer) error { return c.engine.run(ctx, nil, to, "save", qualified(image)) }
-	if err := c.feed(ctx, c.Nodes(), save, importImages...); err != nil {
+	saved, err := c.archive(image, id, func(to io.Writer) error { return c.engine.run(ctx, nil, to, "save", qualified(image)) })
+	if err == nil {
+		err = c.unpack(ctx, c.Nodes(), saved, importImages...)
+	}
+	if err != nil {
 		return fmt.Errorf("loading %s into the nodes: %w", image, err)
 	}
 	return nil
@@ -69,34 +71,4 @@ func (c *Cluster) LoadImage(ctx context.Context, image string) error {
 
 // Only the node's platform, since an engine may hold just that part of a multi-platform image.
 // The runtime unpacks an image when a pod first needs it.
-var importImages = []string{"ctr", "--namespace=k8s.io", "images", "import", "--local", "--digests", "--no-unpack", "-"}
-
-// feed produces some bytes once, and streams them to a command on each of the nodes.
-func (c *Cluster) feed(ctx context.Context, nodes []string, produce func(io.Writer) error, command ...string) error {
-	if len(nodes) == 0 {
-		return nil
-	}
-	group, ctx := errgroup.WithContext(ctx)
-	var inputs []io.Writer
-	for _, node := range nodes {
-		from, to := io.Pipe()
-		inputs = append(inputs, to)
-		// A node's command ends only when its input does.
-		context.AfterFunc(ctx, func() { _ = to.Close() })
-		group.Go(func() error {
-			err := c.exec(ctx, node, from, nil, command...)
-			if err == nil {
-				_, err = io.Copy(io.Discard, from) // an archive's padding, which the others may still want
-			}
-			return err
-		})
-	}
-	group.Go(func() error {
-		err := produce(io.MultiWriter(inputs...))
-		for i := 0; err == nil && i < len(inputs); i++ {
-			err = inputs[i].(io.Closer).Close()
-		}
-		return err
-	})
-	return group.Wait()
-}
+var importImages = []string{"ctr", "--namespace=k8s.io", "images", "import", "--local", "--digests", "--no-unpack"}

@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/version"
@@ -40,28 +42,34 @@ ctr images export --local /dev/fd/3 $wanted 3>&1 >/dev/null`
 func (c *Cluster) Stage(ctx context.Context, image NodeImage) (Staged, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("not finished after %s", pullTimeout))
 	defer cancel()
-	from := func(script ...string) func(io.Writer) error {
-		return func(to io.Writer) error {
+	id := c.engine.imageID(ctx, image.Ref)
+	take := func(script ...string) (string, error) {
+		return c.archive(image.Ref+strings.Join(script, " "), id, func(to io.Writer) error {
 			return c.engine.run(ctx, nil, to, append([]string{
 				"run", "--rm", "--network=none", "--log-driver=none", "--label", helperLabel + "=" + c.Name,
 				"--security-opt", "seccomp=unconfined", "--entrypoint=bash", qualified(image.Ref), "-ec",
 			}, script...)...)
-		}
+		})
 	}
-	var holds strings.Builder
-	err := from("cat /kind/version")(&holds)
-	staged := Staged{strings.TrimSpace(holds.String())}
+	var holds []byte
+	name, err := take("cat /kind/version")
+	if err == nil {
+		holds, err = os.ReadFile(filepath.Join(c.archives, name))
+	}
+	staged := Staged{strings.TrimSpace(string(holds))}
 	if err == nil && !image.Version.Admits(staged.Version) {
 		err = fmt.Errorf("it holds Kubernetes %s", staged.Version)
 	}
-	if err == nil {
-		err = c.feed(ctx, c.Nodes(), from("tar -C /usr/bin -c kubeadm kubectl kubelet"), "sh", "-ec", `mkdir -p "$0"; tar -C "$0" -x`, staged.dir())
-	}
-	if err == nil {
-		err = c.feed(ctx, c.ControlPlanes, from(exportScript, "."), importImages...)
-	}
-	if err == nil {
-		err = c.feed(ctx, c.Workers, from(exportScript, "/(kube-proxy|coredns|pause):"), importImages...)
+	for _, part := range []struct{ nodes, take, unpack []string }{
+		{c.Nodes(), []string{"tar -C /usr/bin -c kubeadm kubectl kubelet"}, []string{"sh", "-ec", `mkdir -p "$0"; tar -C "$0" -xf "$1"`, staged.dir()}},
+		{c.ControlPlanes, []string{exportScript, "."}, importImages},
+		{c.Workers, []string{exportScript, "/(kube-proxy|coredns|pause):"}, importImages},
+	} {
+		if err == nil && len(part.nodes) > 0 {
+			if name, err = take(part.take...); err == nil {
+				err = c.unpack(ctx, part.nodes, name, part.unpack...)
+			}
+		}
 	}
 	if err != nil {
 		return Staged{}, fmt.Errorf("taking Kubernetes %s from %s: %w", image.Version, image.Ref, err)

@@ -58,7 +58,8 @@ func (s Spec) workers() int {
 }
 
 // Without an apiVersion and with maps, kind converts the patch for whichever kubeadm the node has.
-const auditFlags = `
+// Without shutdown-send-retry-after, a stopping API server waits for its watches until the kubelet kills it, 30 s later.
+const apiServerFlags = `
 kind: ClusterConfiguration
 apiServer:
   extraArgs:
@@ -66,6 +67,7 @@ apiServer:
     audit-log-path: ` + auditDir + `/audit.log
     audit-log-maxsize: "500"
     audit-log-maxbackup: "2"
+    shutdown-send-retry-after: "true"
 `
 
 type volumesPatch struct {
@@ -86,7 +88,7 @@ type volume struct {
 // withAudit turns the audit log on, with the policy in a folder of the host.
 func (s Spec) withAudit(hostPolicyDir string) (*v1alpha4.Cluster, error) {
 	c := s.Kind.DeepCopy()
-	c.KubeadmConfigPatches = append([]string{auditFlags}, c.KubeadmConfigPatches...)
+	c.KubeadmConfigPatches = append([]string{apiServerFlags}, c.KubeadmConfigPatches...)
 	for i := range c.Nodes {
 		node := &c.Nodes[i]
 		// A patch replaces a list whole, so ours goes last and carries the user's volumes.

@@ -98,6 +98,9 @@ type WantedImages struct {
 type Observation struct {
 	State   State    `json:"state"`
 	Denials []Denial `json:"denials,omitempty"`
+	// Revoked are the watches that lost their permission while they were open.
+	Revoked []Watch  `json:"revoked,omitempty"`
+	Probes  []Probe  `json:"probes,omitempty"`
 	Lapses  []Lapse  `json:"lapses,omitempty"`
 	APIUses []APIUse `json:"apiUses,omitempty"`
 	// Writers are the workloads whose pods changed something, leases and Events aside.
@@ -147,6 +150,20 @@ type Denial struct {
 	Misbound string `json:"misbound,omitempty"`
 	// AllowedNow is a SubjectAccessReview's answer at the observation.
 	AllowedNow bool `json:"allowedNow,omitempty"`
+}
+
+// Watch is a pod's watch.
+type Watch struct {
+	rbac.Call
+	Caller Caller `json:"caller"`
+	Open   bool   `json:"open,omitempty"`
+}
+
+// Probe is a connection from a pod on one node to a pod on another. With no To, it is a DNS query.
+type Probe struct {
+	From  string `json:"from"`
+	To    string `json:"to,omitempty"`
+	Error Quoted `json:"error,omitempty"`
 }
 
 // Lapse is a container's restart, or a Ready pod turning unready.

@@ -12,6 +12,18 @@ type State struct {
 	Pods      []Pod      `json:"pods,omitempty"`
 	Budgets   []Budget   `json:"budgets,omitempty"`
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
+	Gates     []Gate     `json:"gates,omitempty"`
+}
+
+// Gate is an object that fails a component's own test of readiness.
+type Gate struct {
+	Ref
+	Component string `json:"component"`
+	Pending   Quoted `json:"pending"`
+	// Message is the object's own explanation.
+	Message Quoted `json:"message,omitempty"`
+	// Backends are the component's workloads, and those that it operates.
+	Backends []Ref `json:"backends,omitempty"`
 }
 
 // Node is a node.

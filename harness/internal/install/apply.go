@@ -61,7 +61,9 @@ func rank(o source.Object) int {
 }
 
 func byRank(objects []source.Object) []source.Object {
-	return slices.SortedStableFunc(slices.Values(objects), func(a, b source.Object) int { return cmp.Compare(rank(a), rank(b)) })
+	return slices.SortedStableFunc(slices.Values(objects), func(a, b source.Object) int {
+		return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(rank(a), rank(b)))
+	})
 }
 
 func namespaceObject(name string) source.Object {

@@ -85,26 +85,26 @@ func helmTimeout(ctx context.Context) time.Duration {
 // helmConfig is new for each action, because it caches the cluster's capabilities.
 func (in *Installer) helmConfig(rel *source.Release) (*action.Configuration, editor, error) {
 	in.mapper.Reset()
-	edits := editor{rel.Edits, in.Loaded}
+	edits := editor{rel.Edits.Whole, in.Loaded}
 	getter := clientGetter{in, rel.Namespace}
 	config := &action.Configuration{}
 	if err := config.Init(getter, rel.Namespace, "secret", func(string, ...any) {}); err != nil {
 		return nil, edits, err
 	}
-	config.KubeClient = hookEditor{kube.New(getter), edits}
+	config.KubeClient = hookEditor{kube.New(getter), editor{rel.Edits.Each, in.Loaded}}
 	return config, edits, nil
 }
 
 // editor is a Helm post-renderer.
 type editor struct {
-	edits  source.Edits
+	edit   func([]source.Object) ([]source.Object, error)
 	loaded []string
 }
 
 func (e editor) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 	objects, err := source.Parse("the rendered chart", rendered.Bytes())
 	if err == nil {
-		objects, err = e.edits.Apply(objects)
+		objects, err = e.edit(objects)
 	}
 	if err != nil {
 		return nil, err

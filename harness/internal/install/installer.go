@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -71,7 +72,7 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 	if err != nil {
 		return 0, err
 	}
-	if upgrade && !sameHome(old.release, release) {
+	if upgrade && (!sameHome(old.release, release) || release.Replace && !sameObjects(old.release, release)) {
 		if _, err := in.Remove(ctx, release.Name); err != nil {
 			return 0, err
 		}
@@ -110,6 +111,11 @@ func sameHome(a, b *source.Release) bool {
 		return a.Chart == b.Chart
 	}
 	return a.Chart.Release == b.Chart.Release && a.Namespace == b.Namespace
+}
+
+// sameObjects keeps an upgrade that changes nothing from looking like one, for having replaced everything.
+func sameObjects(a, b *source.Release) bool {
+	return slices.EqualFunc(a.Objects, b.Objects, func(a, b source.Object) bool { return reflect.DeepEqual(a.Object, b.Object) })
 }
 
 // Remove uninstalls a component, and counts its objects.

@@ -99,7 +99,7 @@ func (in *Installer) Wait(ctx context.Context, w scenario.Wait) error {
 		}
 		for _, o := range objects {
 			if pending, err := unmet(w, o); pending != "" || err != nil {
-				return pending, err
+				return o.String() + " to have " + pending, err
 			}
 		}
 		return "", nil
@@ -110,7 +110,7 @@ func unmet(w scenario.Wait, o source.Object) (string, error) {
 	if w.Condition != "" {
 		name, want, _ := strings.Cut(w.Condition, "=")
 		if got := condition(o.Unstructured, name); !strings.EqualFold(got, cmp.Or(want, "True")) {
-			return fmt.Sprintf("%s to have condition %s; it is %s", o, w.Condition, cmp.Or(got, "not set for this generation")), nil
+			return fmt.Sprintf("condition %s; it is %s", w.Condition, cmp.Or(got, "not set for this generation")), nil
 		}
 	}
 	if w.JSONPath == "" {
@@ -124,7 +124,7 @@ func unmet(w scenario.Wait, o source.Object) (string, error) {
 	if err := path.Execute(&got, o.Object); err == nil && got.Len() > 0 && (w.Value == "" || got.String() == w.Value) {
 		return "", nil
 	}
-	return fmt.Sprintf("%s to have %s %s; it is %q", o, w.JSONPath, cmp.Or(w.Value, "set"), got.String()), nil
+	return fmt.Sprintf("%s %s; it is %q", w.JSONPath, cmp.Or(w.Value, "set"), got.String()), nil
 }
 
 // condition gives a condition's status, unless it speaks of an earlier generation.

@@ -53,6 +53,7 @@ func (o *Observer) readAudit(node string, line []byte) {
 		return
 	}
 	o.starts[node].Add(&event)
+	o.watches.Add(&event)
 	o.activity.Add(&event, time.Now())
 	if denied := o.denials.Add(&event); denied && len(o.extract) < extractLines {
 		o.extract = append(o.extract, bytes.Clone(line))

@@ -42,6 +42,7 @@ type Observer struct {
 
 	mu       sync.Mutex
 	denials  *audit.Denials
+	watches  *audit.Watches
 	activity *audit.Activity
 	starts   map[string]*audit.Starts
 	extract  [][]byte
@@ -55,8 +56,8 @@ type Observer struct {
 // Start begins to observe. Stop must follow.
 func Start(ctx context.Context, options Options) (*Observer, error) {
 	o := &Observer{
-		Options: options, denials: audit.NewDenials(), activity: audit.NewActivity(cluster.User), starts: map[string]*audit.Starts{},
-		canaries: newCanaries(), pods: map[string]*podRecord{}, logged: map[loggedKey]bool{},
+		Options: options, denials: audit.NewDenials(), watches: audit.NewWatches(), activity: audit.NewActivity(cluster.User),
+		starts: map[string]*audit.Starts{}, canaries: newCanaries(), pods: map[string]*podRecord{}, logged: map[loggedKey]bool{},
 	}
 	var errs [3]error
 	o.quick, errs[0] = cluster.NewClient(options.Config)
@@ -118,12 +119,15 @@ func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence
 		out.APIUses = append(out.APIUses, use)
 	}
 	out.Lapses, o.lapses = o.listLapses(), nil
+	watches := o.takeWatches(state)
 	o.mu.Unlock()
 
 	o.readLogs(ctx, state)
 	denials = o.quoteLogs(denials)
 	o.quoteLastWords(out)
-	if err := cmp.Or(o.review(ctx, denials), o.learnSecrets(ctx)); err != nil {
+	var err error
+	out.Revoked, err = o.revoked(ctx, watches)
+	if err := cmp.Or(err, o.review(ctx, denials), o.learnSecrets(ctx)); err != nil {
 		return nil, err
 	}
 	for _, d := range denials {
@@ -138,6 +142,18 @@ func (o *Observer) listDenials() []audit.Denial {
 		denials[i].Caller = o.caller(denials[i].Caller)
 	}
 	return denials
+}
+
+func (o *Observer) takeWatches(state evidence.State) []audit.Watch {
+	exists := map[string]bool{}
+	for _, pod := range state.Pods {
+		exists[pod.UID] = true
+	}
+	watches := o.watches.Take(func(pod string) bool { return exists[pod] })
+	for i := range watches {
+		watches[i].Caller = o.caller(watches[i].Caller)
+	}
+	return watches
 }
 
 func (o *Observer) listLapses() []evidence.Lapse {

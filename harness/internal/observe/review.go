@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/audit"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
@@ -59,6 +60,24 @@ func (o *Observer) review(ctx context.Context, denials []audit.Denial) error {
 		}
 	}
 	return nil
+}
+
+// revoked keeps the watches that could not be opened now.
+func (o *Observer) revoked(ctx context.Context, watches []audit.Watch) ([]evidence.Watch, error) {
+	var revoked []evidence.Watch
+	allowed := false
+	for i, w := range watches {
+		if i == 0 || w.Call != watches[i-1].Call { // they are sorted, and a workload's pods make the same calls
+			var err error
+			if allowed, err = o.Allowed(ctx, w.Call, w.User); err != nil {
+				return nil, err
+			}
+		}
+		if !allowed {
+			revoked = append(revoked, w.Watch)
+		}
+	}
+	return revoked, nil
 }
 
 // ReadPolicy reads a cluster's RBAC.

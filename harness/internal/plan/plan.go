@@ -2,11 +2,14 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/Masterminds/semver/v3"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -19,6 +22,9 @@ type Plan struct {
 	Cluster  cluster.Spec
 	// Stages[0] installs the starting stack; Stages[n] is step n.
 	Stages []Stage
+	// Allow holds the scenario's allowances, and then its components'.
+	Allow        []scenario.Matcher
+	CheckNetwork bool
 	// Unreachable is a failed download. The plan is then incomplete, through no fault of the scenario.
 	Unreachable error
 }
@@ -37,25 +43,37 @@ type Stage struct {
 
 // Build renders every step. Its error is scenario.Problems.
 func Build(ctx context.Context, s *scenario.Scenario, config scenario.Config, fetcher *source.Fetcher) (*Plan, error) {
-	b := builder{Renderer: source.Renderer{Fetcher: fetcher}, config: config, installed: map[string]*source.Release{}}
+	authority, err := source.NewAuthority()
+	if err != nil {
+		return &Plan{Scenario: s, Unreachable: err}, nil
+	}
+	b := builder{
+		Renderer: source.Renderer{Fetcher: fetcher}, config: config, target: source.Target{Vars: s.Vars, Authority: authority},
+		installed: map[string]*source.Release{}, history: map[string][]*semver.Version{}, named: map[string]bool{},
+	}
 	p := &Plan{Scenario: s}
+	stack, network := b.cniFirst(s.Stack)
 	// Rendering goes on without a valid version, to find the other problems too.
 	b.kubernetes = cluster.NodeImage{Version: cluster.Version{Minor: 999, Patch: cluster.AnyPatch}}
-	if k := s.Stack.Kubernetes; k != nil {
+	if k := stack.Kubernetes; k != nil {
 		image, err := cluster.ResolveImage(k.Version, k.Image, config.NodeImages)
 		if err == nil {
 			b.kubernetes = image
+			config.Cluster = source.MergeValues(config.Cluster, network)
 			p.Cluster, err = cluster.NewSpec(*k, image, config)
 		}
 		if err != nil {
 			b.Problems.Add(k.Pos, "%v", err)
 		}
 	}
+	b.target.Nodes, b.ownCNI = len(p.Cluster.Kind.Nodes), network != nil || p.Cluster.Kind.Networking.DisableDefaultCNI
+	p.CheckNetwork = *cmp.Or(s.CheckNetwork, &b.ownCNI)
 	start := Stage{Step: scenario.Step{Timeout: s.Timeout, Settle: s.Settle}, Title: "starting stack"}
-	b.components(ctx, s.Stack, &start)
-	p.Stages = append(p.Stages, start)
-	for _, step := range s.Steps {
+	b.components(ctx, stack, &start)
+	p.Stages, p.Allow = append(p.Stages, start), slices.Concat(s.Allow, b.allowances(0))
+	for i, step := range s.Steps {
 		p.Stages = append(p.Stages, b.step(ctx, step))
+		p.Allow = append(p.Allow, b.allowances(i+1)...)
 	}
 	p.Unreachable = errors.Join(b.Unreachable...)
 	return p, b.Problems.Err()
@@ -101,7 +119,13 @@ type builder struct {
 	source.Renderer
 	config     scenario.Config
 	kubernetes cluster.NodeImage
+	ownCNI     bool
+	target     source.Target
 	installed  map[string]*source.Release
+	// history holds the versions of each built-in component so far.
+	history map[string][]*semver.Version
+	// named are the components that the scenario has written, as against those that another needs.
+	named map[string]bool
 }
 
 func (b *builder) step(ctx context.Context, step scenario.Step) Stage {
@@ -122,7 +146,7 @@ func (b *builder) step(ctx context.Context, step scenario.Step) Stage {
 			manifests = append(manifests, d.Manifest)
 		}
 	}
-	stage.Objects = b.Manifests(ctx, manifests)
+	stage.Objects = b.Manifests(ctx, manifests, source.Inputs{Vars: b.target.Vars})
 	b.Check(stage.Objects)
 	for _, r := range step.Restart {
 		if r.Component != "" && b.installed[r.Component] == nil {
@@ -131,27 +155,6 @@ func (b *builder) step(ctx context.Context, step scenario.Step) Stage {
 	}
 	stage.Title = title(step, moves)
 	return stage
-}
-
-// components renders a stack's components into a stage, and describes how each moves.
-func (b *builder) components(ctx context.Context, stack scenario.Stack, stage *Stage) (moves []string) {
-	for _, c := range stack.Components {
-		before := b.installed[c.Name]
-		target := source.Target{Kubernetes: "v" + b.kubernetes.Version.String(), Upgrade: before != nil}
-		for _, other := range b.installed {
-			target.APIs = append(target.APIs, other.APIs()...)
-		}
-		release := b.Component(ctx, c, target)
-		b.installed[c.Name] = release
-		stage.Releases = append(stage.Releases, release)
-		moves = append(moves, describeMove(before, release))
-	}
-	for _, name := range stack.Removed {
-		delete(b.installed, name)
-		moves = append(moves, name+" (removed)")
-	}
-	stage.Removed = stack.Removed
-	return moves
 }
 
 func (b *builder) hops(k scenario.Kubernetes) []cluster.NodeImage {

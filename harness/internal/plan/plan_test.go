@@ -16,7 +16,7 @@ func build(t *testing.T, from, to string, config scenario.Config) (*Plan, error)
 	t.Chdir(t.TempDir())
 	text := "apiVersion: rehearse/v1\nkind: Scenario\nname: s\nstack: {kubernetes: " + from + "}\nsteps: [{upgrade: {kubernetes: " + to + "}}]\n"
 	require.NoError(t, os.WriteFile("s.yaml", []byte(text), 0o600))
-	scenarios, err := scenario.Load([]string{"s.yaml"}, nil)
+	scenarios, err := scenario.Load([]string{"s.yaml"}, nil, nil)
 	require.NoError(t, err)
 	return Build(t.Context(), scenarios[0], config, &source.Fetcher{})
 }

@@ -76,6 +76,7 @@ const (
 	Revoked       Kind = "revoked"
 	Unhealthy     Kind = "unhealthy"
 	Undrainable   Kind = "undrainable"
+	Unreachable   Kind = "unreachable"
 	UpgradeFailed Kind = "upgrade-failed"
 	TooLongOut    Kind = "unavailable"
 	DeprecatedAPI Kind = "deprecated-api"

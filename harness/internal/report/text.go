@@ -104,17 +104,29 @@ func (p Printer) rest(s Scenario, shown []Finding) {
 		}
 	}
 	for _, step := range s.Steps {
-		for _, u := range step.Unavailable {
-			if u.Seconds > 0 {
-				p.say("  ", dim, fmt.Sprintf("step %d: %s was unavailable for %.1fs", step.Step, u.Object, u.Seconds))
-			}
-		}
+		p.outages(step)
 	}
 	for _, note := range s.Notes {
 		p.say("  ", dim, "note: "+note)
 	}
 	if len(quiet) > 0 {
 		p.say("  ", dim, fmt.Sprintf("not shown: %d healed, %d allowed", quiet[Healed], quiet[Allowed]))
+	}
+}
+
+// outages tells of those that were out equally long in one line: a controller's twenty webhooks go down together.
+func (p Printer) outages(step Step) {
+	for left := slices.Clone(step.Unavailable); len(left) > 0; {
+		first, before := left[0], len(left)
+		kind, _, _ := strings.Cut(first.Object, " ")
+		left = slices.DeleteFunc(left, func(u Unavailable) bool { return u.Seconds == first.Seconds && strings.HasPrefix(u.Object, kind) })
+		who := first.Object + " was"
+		if others := before - len(left) - 1; others > 0 {
+			who = fmt.Sprintf("%s and %d more were", first.Object, others)
+		}
+		if first.Seconds > 0 {
+			p.say("  ", dim, fmt.Sprintf("step %d: %s unavailable for %.1fs", step.Step, who, first.Seconds))
+		}
 	}
 }
 

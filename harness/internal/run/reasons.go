@@ -19,11 +19,11 @@ const (
 
 // patience is how long a workload with a known reason to be ill may go without progress.
 func patience(step int, settle time.Duration) time.Duration {
+	usual := max(leastPatience, 3*settle)
 	if step == 0 {
-		// A new stack has more to wait for, and no baseline to tell harmless denials by.
-		return 2 * max(leastPatience, 3*settle)
+		return 2 * usual // a new stack has more to wait for, and no baseline to tell harmless denials by
 	}
-	return max(leastPatience, 3*settle)
+	return usual
 }
 
 type review struct {
@@ -43,13 +43,8 @@ func (r *runner) reasonFor(ctx context.Context, a check.Ailment, state evidence.
 	if r.judgedIll[a.Of] || a.Cause == check.Failed && a.Of.Kind != "Deployment" {
 		return final
 	}
-	flaps := map[string]int{}
-	for _, lapse := range glance.Lapses {
-		if lapse.Pod.Workload == a.Of && a.Of.Kind != "Job" && !check.Excused(lapse, r.evidence) {
-			if flaps[lapse.Pod.UID]++; lapse.Restart || flaps[lapse.Pod.UID] > check.FlapLimit {
-				return recurring
-			}
-		}
+	if slices.ContainsFunc(check.Relapses(glance.Lapses, r.evidence), func(l evidence.Lapse) bool { return l.Pod.Workload == a.Of }) {
+		return recurring
 	}
 	holds := a.Explained()
 	switch a.Cause {

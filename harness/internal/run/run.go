@@ -35,6 +35,8 @@ type Options struct {
 	Engine string
 	// StateDir holds a folder for each cluster that exists.
 	StateDir string
+	// ArchiveDir caches images on their way to the nodes.
+	ArchiveDir string
 	// Out gets a folder of evidence for each scenario.
 	Out          string
 	Keep, Strict bool
@@ -72,7 +74,7 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) report.Scenari
 		Options: options, plan: p, dir: filepath.Join(options.Out, s.Name.Value), imageIDs: map[string]string{}, outputs: map[string]*tailBuffer{},
 		evidence: &evidence.Run{
 			APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict,
-			Allow: s.Allow, Expect: s.Expect, Planned: len(p.Stages), Images: map[string]string{},
+			Allow: p.Allow, Expect: s.Expect, Planned: len(p.Stages), Images: map[string]string{},
 		},
 	}
 	r.note(r.run(ctx))
@@ -107,7 +109,7 @@ func (r *runner) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	if r.cluster, err = cluster.New(ctx, engine, r.StateDir, r.plan.Cluster); err != nil {
+	if r.cluster, err = cluster.New(ctx, engine, r.StateDir, r.ArchiveDir, r.plan.Cluster); err != nil {
 		return err
 	}
 	r.evidence.Cluster = r.cluster.Name

@@ -18,7 +18,7 @@ import (
 // wait is what to wait for, besides health.
 type wait struct {
 	// only limits the objects whose health matters. Nil means all.
-	only func(evidence.Ref) bool
+	only func(check.Ailment) bool
 	// quiet is how long health must last, with no client doing anything new.
 	quiet time.Duration
 	// leases waits for new pods to take over the leases of old ones.
@@ -42,7 +42,7 @@ func (r *runner) await(outer context.Context, w wait) (state evidence.State, pen
 		}
 		state = next
 		glance := r.observer.Glance()
-		moving := slices.DeleteFunc(r.track(ctx, state, glance), func(a check.Ailment) bool { return w.only != nil && !w.only(a.Of) || r.stalls.stuck(a.Of) })
+		moving := slices.DeleteFunc(r.track(ctx, state, glance), func(a check.Ailment) bool { return w.only != nil && !w.only(a) || r.stalls.stuck(a.Of) })
 		// Ill health with a reason is a finding however long the quiet, so only the other kinds restart it.
 		newLapse := slices.ContainsFunc(glance.Lapses[lapses:], func(l evidence.Lapse) bool { return !r.stalls.explained(l.Pod.Workload) })
 		if lapses = len(glance.Lapses); newLapse || r.stalls.progressed.After(calm) ||
@@ -68,11 +68,14 @@ const (
 	nodeCheckAfter = 15 * time.Second
 )
 
-// next is the observer's, but does not sit out a timeout for a node that has died.
+// next is the observer's, with the components' gates. It does not sit out a timeout for a node that has died.
 func (r *runner) next(ctx context.Context) (evidence.State, error) {
 	for {
 		brief, cancel := context.WithTimeout(ctx, nodeCheckAfter)
 		state, err := r.observer.Next(brief)
+		if err == nil && r.current().Failure == nil { // what a failed action was to bring about will not come
+			state.Gates, err = r.installer.Gates(brief, state.Workloads)
+		}
 		cancel()
 		if ctx.Err() != nil {
 			return state, cmp.Or(err, context.Cause(ctx))

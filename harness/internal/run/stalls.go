@@ -33,7 +33,6 @@ type stalls struct {
 }
 
 type stall struct {
-	ill      bool
 	reason   reason
 	since    time.Time
 	progress int
@@ -52,7 +51,7 @@ func (s *stalls) update(now time.Time, ailments []check.Ailment, why func(check.
 			s.of[a.Of] = &stall{progress: a.Progress}
 		}
 		st, reason := s.of[a.Of], why(a)
-		// An APIService is as stuck as what is behind it.
+		// An APIService or a gate is as stuck as what is behind it.
 		if i := slices.IndexFunc(a.Backends, s.explained); i >= 0 {
 			*st = *s.of[a.Backends[i]]
 			continue
@@ -63,10 +62,10 @@ func (s *stalls) update(now time.Time, ailments []check.Ailment, why func(check.
 		if a.Progress > st.progress {
 			st.progress, s.progressed = a.Progress, now
 		}
-		st.ill, st.reason = true, reason
+		st.reason = reason
 	}
 	for ref, st := range s.of {
-		if st.ill = ill[ref]; !st.ill && st.reason != recurring {
+		if !ill[ref] && st.reason != recurring {
 			s.progressed = now
 			delete(s.of, ref)
 		}

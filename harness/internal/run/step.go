@@ -4,10 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
@@ -42,10 +40,9 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	step := r.current()
 	defer func() { step.To = time.Now() }()
 	r.stalls, r.judgedIll, r.reviews = newStalls(patience(index, stage.Settle)), nil, map[rbac.Call]review{}
-	outages := func(evidence.State) []evidence.Outage { return nil }
-	if index > 0 {
-		outages = r.observer.TimeOutages(ctx)
-	}
+	ctx, stopTiming := context.WithCancel(ctx)
+	defer stopTiming()
+	outages := r.observer.TimeOutages(ctx)
 
 	r.doing("step %d, %s", index, stage.Title)
 	err = r.act(ctx)
@@ -59,7 +56,9 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	if step.Settled, err = r.observe(ctx, wait{quiet: stage.Settle, leases: true}); err != nil {
 		return false, err
 	}
-	step.Outages = outages(step.Settled.State)
+	if timed := outages(step.Settled.State); index > 0 { // a stack that is coming up has no outages
+		step.Outages = timed
+	}
 	r.done("step %d, %s: %s", index, stage.Title, outcome(step))
 	if step.Failure != nil || len(step.Settled.Gaps) > 0 || index == 0 && check.BrokenStart(r.evidence) {
 		return false, nil
@@ -82,6 +81,10 @@ func outcome(step *evidence.Step) string {
 // observe waits, and then takes an observation. There is none if a node has died: all in it would be that fault's doing.
 func (r *runner) observe(ctx context.Context, w wait) (*evidence.Observation, error) {
 	state, pending, err := r.await(ctx, w)
+	var probes []evidence.Probe
+	if err == nil {
+		probes, err = r.probeNetwork(ctx)
+	}
 	var seen *evidence.Observation
 	if err == nil {
 		seen, err = r.observer.Observe(ctx, state)
@@ -89,7 +92,7 @@ func (r *runner) observe(ctx context.Context, w wait) (*evidence.Observation, er
 	if err := r.blameMachine(ctx, err); err != nil {
 		return nil, err
 	}
-	seen.Pending = pending
+	seen.Pending, seen.Probes = pending, probes
 	return seen, nil
 }
 
@@ -117,8 +120,10 @@ func (r *runner) act(ctx context.Context) error {
 	}
 	if stage.Hops != nil {
 		return r.upgradeKubernetes(ctx)
-	} else if stage.Upgrade != nil || step.Index == 0 {
+	} else if stage.Upgrade != nil {
 		return r.components(ctx)
+	} else if step.Index == 0 {
+		return r.startingStack(ctx)
 	}
 	if stage.Apply != nil {
 		if err := r.loadImages(ctx, source.Images(stage.Objects)); err != nil {
@@ -149,60 +154,6 @@ func (r *runner) act(ctx context.Context) error {
 	if err != nil {
 		return actionError{error: err}
 	}
-	return nil
-}
-
-// components installs or upgrades a step's components in order. Each gets its chance to be ready before the next.
-func (r *runner) components(ctx context.Context) error {
-	step := r.current()
-	stage := r.plan.Stages[step.Index]
-	change := func(name string, hooks []evidence.Ref, do func(context.Context) (int, error)) error {
-		ctx, cancel := r.within(ctx)
-		defer cancel()
-		changed, err := do(ctx)
-		if err != nil {
-			return actionError{error: err, component: name, hooks: hooks}
-		}
-		if step.Upgrade != nil {
-			step.Upgrade.Changed[name] = changed
-			step.Upgrade.Want = append(step.Upgrade.Want, r.installer.Workloads(name)...)
-		}
-		return nil
-	}
-	for _, name := range stage.Removed {
-		if err := change(name, nil, func(ctx context.Context) (int, error) { return r.installer.Remove(ctx, name) }); err != nil {
-			return err
-		}
-	}
-	for i, release := range stage.Releases {
-		if err := r.loadImages(ctx, release.Images()); err != nil {
-			return err
-		}
-		r.doing("step %d: installing %s", step.Index, release.Name)
-		if err := change(release.Name, r.installer.Hooks(release), func(ctx context.Context) (int, error) { return r.installer.Install(ctx, release) }); err != nil {
-			return err
-		}
-		if own := r.installer.Components()[release.Name]; i < len(stage.Releases)-1 && own != nil {
-			if _, _, err := r.await(ctx, wait{only: func(ref evidence.Ref) bool { return slices.Contains(own, ref) }}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-// loadImages asks the engine each time, because a run step may have built an image since.
-func (r *runner) loadImages(ctx context.Context, images []string) error {
-	for image, id := range r.cluster.LocalImages(ctx, images) {
-		if r.imageIDs[image] != id {
-			r.doing("loading %s", image)
-			if err := r.cluster.LoadImage(ctx, image); err != nil {
-				return err
-			}
-			r.imageIDs[image], r.evidence.Images[image] = id, id
-		}
-	}
-	r.installer.Loaded = slices.Collect(maps.Keys(r.imageIDs))
 	return nil
 }
 

@@ -8,7 +8,9 @@ type Config struct {
 	Engine     string            `yaml:"engine" enum:"docker,podman"`
 	Pull       string            `yaml:"pull" enum:"missing,never"`
 	NodeImages map[string]string `yaml:"nodeImages"`
-	Cluster    Values            `yaml:"cluster"`
+	// Mirror is looked in before anything is downloaded.
+	Mirror  Text   `yaml:"mirror"`
+	Cluster Values `yaml:"cluster"`
 }
 
 // LoadConfig reads a configuration file. An empty path gives the defaults.

@@ -21,6 +21,8 @@ type decoder struct {
 	broken map[*yaml.Node]bool
 	// installed is the stack so far, by name, for upgrades to merge over.
 	installed map[string]*yaml.Node
+	builtIns  BuiltIns
+	vars      *yaml.Node
 }
 
 func newDecoder(file string) *decoder {
@@ -42,6 +44,10 @@ func (d *decoder) decode(n *yaml.Node, into any, what string) {
 	switch into := into.(type) {
 	case *Stack:
 		d.stack(n, into, what)
+	case *Overrides:
+		if *into != nil {
+			d.decode(n, *into, what)
+		}
 	case *Values:
 		d.values(n, into, what)
 	case *Command:

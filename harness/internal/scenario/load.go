@@ -18,14 +18,14 @@ import (
 
 // Load reads the scenarios in the given files and folders. Its error is Problems, and it returns
 // what it could decode beside them, so that rendering can add its own to the same list.
-func Load(paths []string, set map[string]string) ([]*Scenario, error) {
+func Load(paths []string, set map[string]string, builtIns BuiltIns) ([]*Scenario, error) {
 	var problems Problems
 	var scenarios []*Scenario
 	declared := map[string]bool{}
 	byName := map[string]*Scenario{}
 	unread := false
 	for _, file := range find(paths, &problems) {
-		s, err := loadFile(file, set)
+		s, err := loadFile(file, set, builtIns)
 		if more, ok := errors.AsType[Problems](err); ok {
 			problems = append(problems, more...)
 		}
@@ -52,12 +52,13 @@ func Load(paths []string, set map[string]string) ([]*Scenario, error) {
 	return scenarios, problems.Err()
 }
 
-func loadFile(path string, set map[string]string) (*Scenario, error) {
+func loadFile(path string, set map[string]string, builtIns BuiltIns) (*Scenario, error) {
 	root, err := readTree(path)
 	if err != nil {
 		return nil, err
 	}
 	d := newDecoder(path)
+	d.builtIns = builtIns
 	if kind := lookup(root, "kind"); root.Kind != yaml.MappingNode || kind != nil && !strings.EqualFold(kind.Value, "Scenario") {
 		d.problem(cmp.Or(kind, root), "not a scenario, which has kind: Scenario")
 		return nil, d.problems.Err()

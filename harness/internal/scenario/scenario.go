@@ -4,6 +4,9 @@
 package scenario
 
 import (
+	"cmp"
+	"maps"
+	"slices"
 	"time"
 )
 
@@ -19,19 +22,20 @@ const (
 // Scenario is one file, with its variables expanded and its upgrades merged.
 type Scenario struct {
 	Pos
-	APIVersion   string            `yaml:"apiVersion" required:"true" enum:"rehearse/v1" doc:"The format's version."`
-	Kind         string            `yaml:"kind" required:"true" enum:"Scenario" doc:"Marks the file as a scenario."`
-	Name         Text              `yaml:"name" required:"true" doc:"Names the result and its folder of evidence."`
-	Description  string            `yaml:"description" doc:"What the scenario shows."`
-	Source       string            `yaml:"source" doc:"The report that the scenario reproduces."`
-	Vars         map[string]string `yaml:"vars" doc:"Values for ${name}; --set overrides them."`
-	Timeout      time.Duration     `yaml:"timeout" doc:"How long each action and each wait of a step may take. Default 5m."`
-	Settle       time.Duration     `yaml:"settle" doc:"How long the cluster must be quiet before a step is judged. Default 10s."`
-	Stack        Stack             `yaml:"stack" required:"true" doc:"Kubernetes, then the components in the order of their installation."`
-	Steps        []Step            `yaml:"steps" doc:"What happens to the stack, in order."`
-	Availability []Availability    `yaml:"availability" doc:"Services to time, and limits on outages."`
-	Allow        []Matcher         `yaml:"allow" doc:"Findings that are known and accepted, each with a reason."`
-	Expect       []Matcher         `yaml:"expect" doc:"The findings of a known regression that the scenario reproduces."`
+	APIVersion   string         `yaml:"apiVersion" required:"true" enum:"rehearse/v1" doc:"The format's version."`
+	Kind         string         `yaml:"kind" required:"true" enum:"Scenario" doc:"Marks the file as a scenario."`
+	Name         Text           `yaml:"name" required:"true" doc:"Names the result and its folder of evidence."`
+	Description  string         `yaml:"description" doc:"What the scenario shows."`
+	Source       string         `yaml:"source" doc:"The report that the scenario reproduces."`
+	Vars         Values         `yaml:"vars" doc:"Values for ${name}, and for templates; --set overrides them."`
+	Timeout      time.Duration  `yaml:"timeout" doc:"How long each action and each wait of a step may take. Default 5m."`
+	Settle       time.Duration  `yaml:"settle" doc:"How long the cluster must be quiet before a step is judged. Default 10s."`
+	Stack        Stack          `yaml:"stack" required:"true" doc:"Kubernetes, then the components in the order of their installation."`
+	Steps        []Step         `yaml:"steps" doc:"What happens to the stack, in order."`
+	CheckNetwork *bool          `yaml:"checkNetwork" doc:"Check that pods reach each other and resolve names. Default: if the stack brings its own CNI."`
+	Availability []Availability `yaml:"availability" doc:"Services to time, and limits on outages."`
+	Allow        []Matcher      `yaml:"allow" doc:"Findings that are known and accepted, each with a reason."`
+	Expect       []Matcher      `yaml:"expect" doc:"The findings of a known regression that the scenario reproduces."`
 }
 
 // Stack is a starting stack, or what one upgrade changes. In an upgrade each entry is complete:
@@ -51,44 +55,6 @@ type Kubernetes struct {
 	Workers       *int   `yaml:"workers" doc:"Default 1."`
 	ControlPlanes *int   `yaml:"controlPlanes" doc:"Default 1."`
 	Kind          Values `yaml:"kind" doc:"Fields of kind's own Cluster configuration."`
-}
-
-// Component is a chart or a set of manifests.
-type Component struct {
-	Pos
-	Name      string
-	Manifests []Text            `yaml:"manifests" doc:"Files, folders, kustomizations and URLs. A later object replaces an earlier one of the same name."`
-	Helm      *Helm             `yaml:"helm" doc:"A Helm release."`
-	Namespace string            `yaml:"namespace" doc:"For objects that name none. It is created if need be."`
-	Images    map[string]string `yaml:"images" doc:"Rewrites image references. A key without a tag matches every tag."`
-	Load      []string          `yaml:"load" doc:"Local images to load besides those that the objects name, such as an operator's."`
-	Patches   []Patch           `yaml:"patches" doc:"Changes to the rendered objects."`
-}
-
-// Helm is a release.
-type Helm struct {
-	Pos
-	Chart       Text   `yaml:"chart" required:"true" shorthand:"true" doc:"A name in repo, an oci:// reference, a folder, or a .tgz file or URL."`
-	Repo        string `yaml:"repo" doc:"The URL of a chart repository."`
-	Version     string `yaml:"version" doc:"The chart's version, or a range."`
-	Release     string `yaml:"release" doc:"Default: the component's name."`
-	Namespace   string `yaml:"namespace" doc:"It is created if need be."`
-	Values      Values `yaml:"values" doc:"They win over valuesFiles. An upgrade replaces them whole."`
-	ValuesFiles []Text `yaml:"valuesFiles" doc:"Files or URLs; a later one wins."`
-	SkipCRDs    bool   `yaml:"skipCRDs" doc:"Leave the chart's crds/ alone. Set it in an upgrade to do as Helm does."`
-	Wait        bool   `yaml:"wait" doc:"As helm --wait: post-install and post-upgrade hooks run once the release is ready."`
-	PlainHTTP   bool   `yaml:"plainHTTP" doc:"Reach an OCI registry without TLS."`
-}
-
-// Patch changes the rendered objects that it names.
-type Patch struct {
-	Pos
-	Kind      string   `yaml:"kind" required:"true" doc:"The kind of the objects to change."`
-	Name      string   `yaml:"name" doc:"Default: every object of the kind."`
-	Namespace string   `yaml:"namespace" doc:"Default: any."`
-	Merge     Values   `yaml:"merge" doc:"A strategic merge patch; a JSON merge patch for a custom resource."`
-	JSON      []Values `yaml:"json" doc:"JSON Patch operations."`
-	Remove    bool     `yaml:"remove" doc:"Leave the object out."`
 }
 
 // Step has exactly one action.
@@ -154,7 +120,7 @@ type Availability struct {
 // Matcher selects findings. A field left out matches anything, and * matches any text.
 type Matcher struct {
 	Pos
-	Kind           string  `yaml:"kind" json:"kind" required:"true" enum:"denial,revoked,unhealthy,undrainable,upgrade-failed,unavailable,deprecated-api,removed-api" doc:"The finding's kind."`
+	Kind           string  `yaml:"kind" json:"kind" required:"true" enum:"denial,revoked,unhealthy,undrainable,unreachable,upgrade-failed,unavailable,deprecated-api,removed-api" doc:"The finding's kind."`
 	Status         string  `yaml:"status" json:"status,omitempty" enum:"failing,healed,preexisting,allowed,warning" doc:"In expect only. Default: failing."`
 	Step           *int    `yaml:"step" json:"step,omitempty" doc:"0 is the starting stack."`
 	Subject        *string `yaml:"subject" json:"subject,omitempty" doc:"The full user name."`
@@ -179,3 +145,8 @@ type Text struct {
 
 // Values is free-form data, as Helm would read it from a values file.
 type Values map[string]any
+
+// Suggest says what to do about a variable that is not among the values.
+func (v Values) Suggest(name string) string {
+	return cmp.Or(Suggest(name, slices.Collect(maps.Keys(v))), "; give it a value under vars")
+}

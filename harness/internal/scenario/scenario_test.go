@@ -1,19 +1,15 @@
 package scenario
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
-	"sigs.k8s.io/yaml"
 )
 
 const head = "apiVersion: rehearse/v1\nkind: Scenario\nname: test\n"
@@ -22,7 +18,7 @@ func loadText(t *testing.T, text string, set map[string]string) (*Scenario, erro
 	t.Helper()
 	t.Chdir(t.TempDir())
 	require.NoError(t, os.WriteFile("s.yaml", []byte(text), 0o600))
-	scenarios, err := Load([]string{"s.yaml"}, set)
+	scenarios, err := Load([]string{"s.yaml"}, set, nil)
 	return append(scenarios, nil)[0], err
 }
 
@@ -92,7 +88,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			got, err := loadText(t, text, nil)
 			require.NoError(t, err)
 			assert.Equal(t, want, got)
-			_, err = Load([]string{"."}, nil)
+			_, err = Load([]string{"."}, nil, nil)
 			assert.NoError(t, err, "a search of its folder finds it")
 		})
 	}
@@ -166,31 +162,4 @@ func TestSetValuesNeverBecomeShellCode(t *testing.T) {
 	s, err := loadText(t, fmt.Sprintf(text, `[echo, "${v}"]`), set)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"echo", "1; reboot"}, s.Steps[0].Run.Args)
-}
-
-func TestSchemaIsCurrentAndAdmitsEveryScenario(t *testing.T) {
-	const root = "../../.."
-	text, err := Schema()
-	require.NoError(t, err)
-	shipped, err := os.ReadFile(filepath.Join(root, "docs/scenario.schema.json"))
-	require.NoError(t, err)
-	require.Equal(t, string(text), string(shipped), "run make schema")
-
-	schema := jsonschema.NewCompiler().MustCompile(filepath.Join(root, "docs/scenario.schema.json"))
-	validate := func(text []byte) error {
-		data, err := yaml.YAMLToJSON(text)
-		require.NoError(t, err)
-		value, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
-		require.NoError(t, err)
-		return schema.Validate(value)
-	}
-	files := find([]string{root + "/scenarios", root + "/fixtures/scenarios", root + "/harness/cmd"}, new(Problems))
-	require.NotEmpty(t, files)
-	for _, file := range files {
-		text, err := os.ReadFile(file)
-		require.NoError(t, err)
-		assert.NoError(t, validate(text), file)
-	}
-	assert.NoError(t, validate([]byte(full)))
-	assert.Error(t, validate([]byte(head+"stack: {app: {manifest: a.yaml}}")))
 }

@@ -16,6 +16,7 @@ type schema struct {
 	Enum        []string           `json:"enum,omitempty"`
 	Pattern     string             `json:"pattern,omitempty"`
 	AnyOf       []*schema          `json:"anyOf,omitempty"`
+	AllOf       []*schema          `json:"allOf,omitempty"`
 	Items       *schema            `json:"items,omitempty"`
 	Required    []string           `json:"required,omitempty"`
 	Properties  map[string]*schema `json:"properties,omitempty"`
@@ -25,9 +26,13 @@ type schema struct {
 }
 
 // Schema is the JSON Schema of a scenario, from the same types that decoding uses.
-func Schema() ([]byte, error) {
+func Schema(builtIns BuiltIns) ([]byte, error) {
 	defs := definitions{}
 	root := defs.object(reflect.TypeFor[Scenario]())
+	for name, overrides := range builtIns {
+		stack := defs["Stack"]
+		stack.Properties[name] = &schema{AllOf: []*schema{defs.of(reflect.TypeFor[Component]()), {Properties: map[string]*schema{"with": defs.of(overrides)}}}}
+	}
 	root.Dialect, root.Definitions = "http://json-schema.org/draft-07/schema#", defs
 	text, err := json.MarshalIndent(root, "", "  ")
 	return append(text, '\n'), err
@@ -51,16 +56,17 @@ func (defs definitions) of(t reflect.Type) *schema {
 		return &schema{Type: types("boolean", "string"), Pattern: variablePattern}
 	case reflect.TypeFor[time.Duration]():
 		return &schema{Type: types("string"), Pattern: `^([0-9.]+(ms|s|m|h))+$|` + variablePattern}
-	case reflect.TypeFor[Values]():
+	case reflect.TypeFor[Values](), reflect.TypeFor[Overrides]():
 		return &schema{Type: types("object")}
 	case reflect.TypeFor[Command]():
 		return defs.of(reflect.TypeFor[[]string]())
 	case reflect.TypeFor[Stack]():
-		return &schema{
+		defs["Stack"] = &schema{
 			Type:       []string{"object"},
 			Properties: map[string]*schema{"kubernetes": defs.of(reflect.TypeFor[Kubernetes]())},
 			Others:     defs.of(reflect.TypeFor[Component]()),
 		}
+		return &schema{Ref: "#/definitions/Stack"}
 	}
 	switch t.Kind() {
 	case reflect.Pointer:

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -16,7 +17,7 @@ func (d *decoder) stack(n *yaml.Node, into *Stack, what string) {
 	}
 	for key, change := range entries(n) {
 		name, before := key.Value, d.installed[key.Value]
-		hint := Suggest(name, append(slices.Collect(maps.Keys(d.installed)), "kubernetes"))
+		hint := Suggest(name, slices.Concat(slices.Collect(maps.Keys(d.installed)), slices.Collect(maps.Keys(d.builtIns)), []string{"kubernetes"}))
 		switch {
 		case isNull(change) && (before == nil || name == "kubernetes"):
 			d.problem(key, "%s has no value, and is not a component that could be removed%s", name, hint)
@@ -26,18 +27,51 @@ func (d *decoder) stack(n *yaml.Node, into *Stack, what string) {
 		case name == "kubernetes":
 			d.installed[name] = d.mergeKubernetes(before, longhand(change, reflect.TypeFor[Kubernetes]()))
 			d.decode(d.installed[name], &into.Kubernetes, name)
+		case d.builtIns[name] != nil:
+			into.Components = append(into.Components, d.component(key, change))
 		case before == nil && lookup(change, "helm") == nil && lookup(change, "manifests") == nil && (hint != "" || change.Kind != yaml.MappingNode):
 			d.problem(key, "component %q needs helm or manifests%s", name, hint)
 		case before == nil && hint != "" && what == "upgrade" && isPartial(change):
 			d.problem(key, "the stack has no component %q%s", name, hint)
 		default:
-			d.installed[name] = merge(before, change)
-			c := Component{Name: name}
-			d.decode(d.installed[name], &c, "component "+name)
-			c.Pos = d.pos(key)
-			into.Components = append(into.Components, c)
+			into.Components = append(into.Components, d.component(key, change))
 		}
 	}
+}
+
+func (d *decoder) component(key, change *yaml.Node) Component {
+	c := Component{Name: key.Value}
+	entry := merge(d.installed[c.Name], longhand(change, reflect.TypeFor[Component]()))
+	d.installed[c.Name] = entry
+	own, overrides := lookup(entry, "helm") != nil || lookup(entry, "manifests") != nil, d.builtIns[c.Name]
+	switch wanted := cmp.Or(lookup(entry, "version"), lookup(entry, "with")); {
+	case wanted != nil && overrides == nil:
+		d.problem(wanted, "%q is not a built-in component, and takes no version or with", c.Name)
+	case wanted != nil && own:
+		d.problem(wanted, "%q has helm or manifests, so it is your own, and takes no version or with; to switch, set the old ones to null", c.Name)
+	case overrides != nil && !own && entry.Kind == yaml.MappingNode:
+		c.With, entry = reflect.New(overrides).Interface().(Overrides), settingsInWith(entry)
+	}
+	d.decode(entry, &c, "component "+c.Name)
+	c.Pos = d.pos(key)
+	return c
+}
+
+// settingsInWith lets a built-in component take its settings beside its version, as any other does.
+func settingsInWith(entry *yaml.Node) *yaml.Node {
+	out, settings := &yaml.Node{Kind: yaml.MappingNode, Line: entry.Line}, &yaml.Node{Kind: yaml.MappingNode, Line: entry.Line}
+	for key, value := range entries(entry) {
+		if slices.ContainsFunc(fields(reflect.TypeFor[Settings]()), func(f reflect.StructField) bool { return f.Tag.Get("yaml") == key.Value }) {
+			settings.Content = append(settings.Content, key, value)
+		} else if key.Value != "with" {
+			out.Content = append(out.Content, key, value)
+		}
+	}
+	if with := lookup(entry, "with"); with != nil && !isNull(with) {
+		settings = merge(settings, with)
+	}
+	out.Content = append(out.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: "with", Line: entry.Line}, settings)
+	return out
 }
 
 // isPartial tells an entry that only makes sense merged over an earlier one.

@@ -66,15 +66,31 @@ func (v validator) stack(s Stack) {
 	}
 	for _, c := range s.Components {
 		v.require(safeName.MatchString(c.Name), c.Pos, "%q cannot name a component; use letters, digits and dashes", c.Name)
+		if c.With != nil {
+			v.require(c.Version.Value != "", c.Pos, "component %q needs a version, or helm or manifests", c.Name)
+			v.settings(c.Pos, c.With.Common().Settings)
+			continue
+		}
 		v.require(c.Helm != nil || len(c.Manifests) > 0, c.Pos, "component %q needs helm or manifests", c.Name)
 		v.require(c.Helm == nil || len(c.Manifests) == 0, c.Pos, "component %q has both helm and manifests; to switch, set the old one to null", c.Name)
-		v.namespace(c.Pos, c.Namespace)
 		if c.Helm != nil {
 			v.namespace(c.Helm.Pos, c.Helm.Namespace)
 		}
-		for _, p := range c.Patches {
-			v.require(count(p.Merge != nil, p.JSON != nil, p.Remove) == 1, p.Pos, "a patch has exactly one of merge, json and remove")
-		}
+		v.settings(c.Pos, c.Settings)
+	}
+}
+
+func (v validator) settings(at Pos, s Settings) {
+	v.namespace(at, s.Namespace)
+	for _, p := range s.Patches {
+		v.require(count(p.Merge != nil, p.JSON != nil, p.Remove) == 1, p.Pos, "a patch has exactly one of merge, json and remove")
+	}
+	for _, c := range s.ServingCerts {
+		v.require(strings.Count(c.Service, "/") == 1, c.Pos, "service is NAMESPACE/NAME")
+	}
+	for _, w := range s.Ready {
+		v.require(!w.Gone, w.Pos, "ready takes no gone")
+		v.wait(w)
 	}
 }
 
@@ -98,13 +114,17 @@ func (v validator) step(s Step) {
 		v.targetOr(r.Pos, r.Target, r.Component)
 	}
 	for _, w := range s.Wait {
-		v.targetOr(w.Pos, w.Target, "")
-		v.require(count(w.Condition != "", w.JSONPath != "", w.Gone) <= 1, w.Pos, "a wait has at most one of condition, jsonPath and gone")
-		v.require(w.Value == "" || w.JSONPath != "", w.Pos, "value needs jsonPath")
-		// Without braces a path is plain text, which is always set.
-		valid := strings.HasPrefix(w.JSONPath, "{") && jsonpath.New("").Parse(w.JSONPath) == nil
-		v.require(w.JSONPath == "" || valid, w.Pos, "jsonPath must look like {.status.phase}")
+		v.wait(w)
 	}
+}
+
+func (v validator) wait(w Wait) {
+	v.targetOr(w.Pos, w.Target, "")
+	v.require(count(w.Condition != "", w.JSONPath != "", w.Gone) <= 1, w.Pos, "a wait has at most one of condition, jsonPath and gone")
+	v.require(w.Value == "" || w.JSONPath != "", w.Pos, "value needs jsonPath")
+	// Without braces a path is plain text, which is always set.
+	valid := strings.HasPrefix(w.JSONPath, "{") && jsonpath.New("").Parse(w.JSONPath) == nil
+	v.require(w.JSONPath == "" || valid, w.Pos, "jsonPath must look like {.status.phase}")
 }
 
 func (v validator) targetOr(at Pos, t Target, shorthand string) {

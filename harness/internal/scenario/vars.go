@@ -17,7 +17,8 @@ var (
 // expandVars replaces ${name} in every value but those of vars itself, where set wins.
 func (d *decoder) expandVars(root *yaml.Node, set map[string]string) {
 	vars := map[string]string{}
-	for key, value := range entries(lookup(root, "vars")) {
+	d.vars = lookup(root, "vars")
+	for key, value := range entries(d.vars) {
 		if !variableName.MatchString(key.Value) {
 			d.problem(key, "%q cannot name a variable; use letters, digits, _ and -", key.Value)
 		}
@@ -29,7 +30,9 @@ func (d *decoder) expandVars(root *yaml.Node, set map[string]string) {
 			// A default may be built from the variables above it.
 			d.expand(value, vars)
 		}
-		vars[key.Value] = value.Value
+		if value.Kind == yaml.ScalarNode { // a list or a map is for templates alone
+			vars[key.Value] = value.Value
+		}
 	}
 	for _, step := range items(lookup(root, "steps")) {
 		d.refuseShellSyntax(lookup(step, "run"), set)
@@ -71,6 +74,8 @@ func (d *decoder) expand(n *yaml.Node, vars map[string]string) {
 		switch {
 		case m[2] == "":
 			d.problem(n, "${ has no closing }; write $${ for the characters themselves")
+		case !declared && lookup(d.vars, m[1]) != nil && lookup(d.vars, m[1]).Kind != yaml.ScalarNode:
+			d.problem(n, "variable %q is a list or a map, which only a template can use", m[1])
 		case !declared:
 			hint := Suggest(m[1], slices.Collect(maps.Keys(vars)))
 			if hint == "" {

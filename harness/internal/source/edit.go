@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 
@@ -15,29 +17,62 @@ import (
 
 // Edits are the changes that a component makes to its rendered objects.
 type Edits struct {
-	Patches []scenario.Patch
-	Images  map[string]string
+	patches []scenario.Patch
+	images  map[string]string
+	// overlay is laid over the objects. With ownRoles, their own roles go first.
+	overlay      []Object
+	ownRoles     bool
+	certificates certificates
 }
 
-// Apply returns edited copies.
-func (e Edits) Apply(objects []Object) ([]Object, error) {
+// Whole edits a component's objects, given all at once. A chart's hooks and CRDs are not among them.
+func (e Edits) Whole(objects []Object) ([]Object, error) { return e.Each(e.combine(objects)) }
+
+func (e Edits) combine(objects []Object) []Object {
+	given := func(kind, namespace, name string) bool {
+		return slices.ContainsFunc(e.overlay, func(o Object) bool {
+			return o.GetKind() == kind && o.GetName() == name && (o.GetNamespace() == namespace || o.GetNamespace() == "" || namespace == "")
+		})
+	}
+	isRole := func(o Object) bool {
+		return o.GroupVersionKind().Group == rbacv1.GroupName && strings.HasSuffix(o.GetKind(), "Role")
+	}
+	// A binding goes with its role, or it would pass for the cause of some denial.
+	bindsDropped := func(binding Object) bool {
+		kind, _, _ := unstructured.NestedString(binding.Object, "roleRef", "kind")
+		name, _, _ := unstructured.NestedString(binding.Object, "roleRef", "name")
+		return !given(kind, binding.GetNamespace(), name) &&
+			slices.ContainsFunc(objects, func(o Object) bool { return isRole(o) && o.GetKind() == kind && o.GetName() == name })
+	}
+	return append(slices.DeleteFunc(slices.Clone(objects), func(o Object) bool {
+		return given(o.GetKind(), o.GetNamespace(), o.GetName()) || e.ownRoles && (isRole(o) || bindsDropped(o))
+	}), e.overlay...)
+}
+
+// Each returns edited copies, and adds nothing.
+func (e Edits) Each(objects []Object) ([]Object, error) {
 	var edited []Object
 	var problems scenario.Problems
 	for _, o := range objects {
-		o, removed := o.Copy(), false
-		for _, p := range e.Patches {
+		o, keep := o.Copy(), true
+		for _, p := range e.patches {
 			if !targets(p, o) {
 				continue
 			}
-			if removed = p.Remove; removed {
+			if keep = !p.Remove; !keep {
 				break
 			}
 			if err := patch(o, p); err != nil {
 				problems.Add(p.Pos, "patching %s: %v", o, err)
 			}
 		}
-		if !removed {
-			rewriteImages(o, e.Images)
+		if !keep {
+			continue
+		}
+		rewriteImages(o, e.images)
+		if o, keep, err := e.certificates.serve(o); err != nil {
+			problems.Add(o.From, "%v", err)
+		} else if keep {
 			edited = append(edited, o)
 		}
 	}

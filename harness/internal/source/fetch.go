@@ -30,7 +30,11 @@ type UnreachableError struct{ error }
 type Fetcher struct {
 	// Mirror serves every URL from Mirror/HOST/PATH, and nothing is downloaded.
 	Mirror string
-	Cache  string
+	// MayLack makes a file that is not in the mirror a failed download, and no fault of the scenario.
+	MayLack bool
+	// Stock is laid out as a mirror is. What it lacks is downloaded.
+	Stock string
+	Cache string
 	// Warn is told when a cached copy stands in for a URL that could have changed.
 	Warn func(message string)
 
@@ -90,12 +94,19 @@ func readFile(name string) ([]byte, error) {
 var namesRelease = regexp.MustCompile(`\d+\.\d+\.\d+`)
 
 func (f *Fetcher) remote(u *url.URL, get func() ([]byte, error)) ([]byte, error) {
+	mirrored := filepath.FromSlash(path.Join("/", u.Host, u.Path))
 	if f.Mirror != "" {
-		data, err := readFile(filepath.Join(f.Mirror, filepath.FromSlash(path.Join("/", u.Host, u.Path))))
+		data, err := readFile(filepath.Join(f.Mirror, mirrored))
 		if err != nil {
-			return nil, fmt.Errorf("%s is not in the mirror: %w", Public(u.String()), err)
+			if err = fmt.Errorf("%s is not in the mirror: %w", Public(u.String()), err); f.MayLack {
+				err = UnreachableError{err}
+			}
+			return nil, err
 		}
 		return data, nil
+	}
+	if _, err := os.Stat(filepath.Join(f.Stock, mirrored)); f.Stock != "" && err == nil {
+		return readFile(filepath.Join(f.Stock, mirrored))
 	}
 	if data, ok := f.seen[u.String()]; ok {
 		return data, nil

@@ -42,6 +42,10 @@ type Target struct {
 	// APIs are the GROUP/VERSION and GROUP/VERSION/KIND that earlier components add.
 	APIs    []string
 	Upgrade bool
+	Nodes   int
+	// Vars and Authority are the scenario's.
+	Vars      scenario.Values
+	Authority *Authority
 }
 
 func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target, into *Release) error {
@@ -65,7 +69,7 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 }
 
 func (r *Renderer) values(ctx context.Context, h *scenario.Helm) scenario.Values {
-	merged := scenario.Values{}
+	merged := MergeValues(nil, h.Defaults)
 	for _, ref := range h.ValuesFiles {
 		data, err := r.Read(ctx, Locate(ref))
 		if err != nil {
@@ -76,12 +80,20 @@ func (r *Renderer) values(ctx context.Context, h *scenario.Helm) scenario.Values
 		if err != nil {
 			r.fail(ref.Pos, scenario.Problems{scenario.SyntaxProblem(scenario.Pos{File: Public(Locate(ref)), Line: 1}, err)})
 		}
-		merged = chartutil.MergeTables(values, merged)
+		merged = MergeValues(merged, scenario.Values(values))
 	}
-	if h.Values == nil {
-		return merged
+	return MergeValues(merged, h.Values)
+}
+
+// MergeValues lays top over base as Helm does, and changes neither.
+func MergeValues(base, top scenario.Values) scenario.Values {
+	merged := map[string]any{}
+	for _, layer := range []scenario.Values{top, base} {
+		if layer != nil {
+			merged = chartutil.MergeTables(merged, runtime.DeepCopyJSON(layer))
+		}
 	}
-	return chartutil.MergeTables(runtime.DeepCopyJSON(h.Values), merged)
+	return merged
 }
 
 var sourceComment = regexp.MustCompile(`(?m)^# Source: `)

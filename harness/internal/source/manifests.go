@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
@@ -39,12 +40,12 @@ func (r *Renderer) fail(at scenario.Pos, err error) {
 
 func (r *Renderer) faults() int { return len(r.Problems) + len(r.Unreachable) }
 
-// Manifests reads files, folders, kustomizations and URLs. Of two objects with one name, the later stays.
-func (r *Renderer) Manifests(ctx context.Context, refs []scenario.Text) []Object {
+// Manifests reads files, folders, kustomizations, templates and URLs. Of two objects with one name, the later stays.
+func (r *Renderer) Manifests(ctx context.Context, refs []scenario.Text, in Inputs) []Object {
 	var all []Object
 	for _, ref := range refs {
-		objects, err := r.read(ctx, Locate(ref))
-		if err == nil && len(objects) == 0 {
+		objects, err := r.read(ctx, Locate(ref), in)
+		if err == nil && len(objects) == 0 && !isTemplate(ref.Value) { // a template may be empty for some versions
 			err = fmt.Errorf("%s holds no Kubernetes object", Public(ref.Value))
 		}
 		r.fail(ref.Pos, err)
@@ -71,24 +72,24 @@ func Overlay(base, top []Object) []Object {
 	return base
 }
 
-func (r *Renderer) read(ctx context.Context, location string) ([]Object, error) {
+func (r *Renderer) read(ctx context.Context, location string, in Inputs) ([]Object, error) {
 	if info, err := os.Stat(location); err == nil && info.IsDir() {
-		return r.folder(ctx, location)
+		return r.folder(ctx, location, in)
 	}
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(location)) && !IsURL(location) {
-		return kustomize(location)
+		return kustomize(location, in)
 	}
 	data, err := r.Read(ctx, location)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(Public(location), data)
+	return in.parse(Public(location), data)
 }
 
-func (r *Renderer) folder(ctx context.Context, dir string) ([]Object, error) {
+func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object, error) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			return kustomize(filepath.Join(dir, name))
+			return kustomize(filepath.Join(dir, name), in)
 		}
 	}
 	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err == nil {
@@ -101,7 +102,7 @@ func (r *Renderer) folder(ctx context.Context, dir string) ([]Object, error) {
 	var all []Object
 	var problems scenario.Problems
 	for _, entry := range slices.DeleteFunc(entries, isPassedOver) {
-		objects, err := r.read(ctx, filepath.Join(dir, entry.Name()))
+		objects, err := r.read(ctx, filepath.Join(dir, entry.Name()), in)
 		if more, ok := errors.AsType[scenario.Problems](err); ok {
 			problems = append(problems, more...)
 		} else if err != nil {
@@ -116,10 +117,10 @@ func isPassedOver(entry fs.DirEntry) bool {
 	if entry.IsDir() {
 		return entry.Name()[0] == '.'
 	}
-	return !scenario.IsDataFile(entry.Name())
+	return !scenario.IsDataFile(strings.TrimSuffix(entry.Name(), ".j2"))
 }
 
-func kustomize(file string) ([]Object, error) {
+func kustomize(file string, in Inputs) ([]Object, error) {
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), filepath.Dir(file))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
@@ -128,7 +129,7 @@ func kustomize(file string) ([]Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	objects, err := Parse(file, text)
+	objects, err := in.parse(file, text)
 	for i := range objects {
 		objects[i].From.Line = 0 // a line of the output means nothing in the source
 	}

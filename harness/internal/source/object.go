@@ -25,6 +25,8 @@ import (
 type Object struct {
 	*unstructured.Unstructured
 	From scenario.Pos
+	// Wave orders a component's parts: each is applied whole before the next.
+	Wave int
 }
 
 // String gives "Kind namespace/name".
@@ -36,7 +38,7 @@ func (o Object) String() string {
 func (o Object) Key() string { return o.GroupVersionKind().Group + "/" + o.String() }
 
 // Copy shares nothing with the original.
-func (o Object) Copy() Object { return Object{o.DeepCopy(), o.From} }
+func (o Object) Copy() Object { return Object{o.DeepCopy(), o.From, o.Wave} }
 
 var separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
 
@@ -111,7 +113,7 @@ func unpack(content any, from scenario.Pos, problems *scenario.Problems) []Objec
 		}
 		return objects
 	case map[string]any:
-		o := Object{&unstructured.Unstructured{Object: content}, from}
+		o := Object{Unstructured: &unstructured.Unstructured{Object: content}, From: from}
 		switch items, isList := content["items"]; {
 		case isList && o.GetName() == "":
 			return unpack(items, from, problems)

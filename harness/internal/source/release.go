@@ -19,39 +19,66 @@ type Release struct {
 	// Chart is nil for plain manifests.
 	Chart *Chart
 	Edits Edits
+	// Complete: it was rendered with no fault.
+	Complete bool
+
+	// Ready must hold too, for the component to be healthy. The workloads in the namespaces that it Operates answer for that.
+	Ready    []scenario.Wait
+	Operates []string
+	// Allow holds its known, harmless findings.
+	Allow []scenario.Matcher
+	// Replace upgrades as clusterctl does: the old objects are deleted first.
+	Replace bool
+	// Transient releases are checks, which must turn healthy and are then removed.
+	Transient bool
 
 	load []string
 }
 
-// Component renders a component. The result is complete only if the Renderer has found no fault.
+// Component renders a component.
 func (r *Renderer) Component(ctx context.Context, c scenario.Component, target Target) *Release {
-	rel := &Release{Name: c.Name, Namespace: cmp.Or(c.Namespace, "default"), Edits: Edits{Images: c.Images, Patches: c.Patches}, load: c.Load}
-	before := r.faults()
+	rel := &Release{Name: c.Name, Namespace: cmp.Or(c.Namespace, "default"), Ready: c.Ready, load: c.Load}
+	before, in := r.faults(), Inputs{MergeValues(target.Vars, c.Vars), c.Substitute}
 	if c.Helm != nil && c.Helm.Chart.Value != "" {
 		r.fail(c.Helm.Chart.Pos, r.helm(ctx, c, target, rel))
 	} else {
-		rel.Objects = r.Manifests(ctx, c.Manifests)
+		rel.Objects = r.Manifests(ctx, c.Manifests, in)
 	}
-	if r.faults() == before {
-		for _, p := range c.Patches {
-			if !slices.ContainsFunc(rel.All(), func(o Object) bool { return targets(p, o) }) {
-				r.fail(p.Pos, missedTarget(p, rel.All()))
-			}
+	rel.Edits = r.edits(ctx, c.Settings, in, certificates{target.Authority, c.Certificates == scenario.SelfSigned, c.ServingCerts, rel.Namespace})
+	rel.Objects = rel.Edits.combine(rel.Objects)
+	rel.Complete = r.faults() == before
+	for _, p := range c.Patches {
+		if rel.Complete && !slices.ContainsFunc(rel.All(), func(o Object) bool { return targets(p, o) }) {
+			r.fail(p.Pos, missedTarget(p, rel.All()))
 		}
 	}
 	edit := func(objects *[]Object) {
 		var err error
-		*objects, err = rel.Edits.Apply(*objects)
+		*objects, err = rel.Edits.Each(*objects)
 		r.fail(c.Pos, err)
 	}
 	edit(&rel.Objects)
 	if rel.Chart != nil {
 		edit(&rel.Chart.Hooks)
 		edit(&rel.Chart.CRDs)
+		r.Check(rel.Edits.overlay)
 	} else {
 		r.Check(rel.Objects)
 	}
+	if rel.Complete {
+		rel.Edits.certificates.checkInjections(rel.All(), &r.Problems)
+	}
 	return rel
+}
+
+func (r *Renderer) edits(ctx context.Context, s scenario.Settings, in Inputs, certs certificates) Edits {
+	overlay := r.Manifests(ctx, slices.Concat(s.RBAC, s.Overlay), in)
+	for _, serving := range s.ServingCerts {
+		secret, err := certs.servingSecret(serving)
+		r.fail(serving.Pos, err)
+		overlay = Overlay([]Object{secret}, overlay)
+	}
+	return Edits{patches: s.Patches, images: s.Images, overlay: overlay, ownRoles: s.RBAC != nil, certificates: certs}
 }
 
 // Check finds what server-side apply would refuse.

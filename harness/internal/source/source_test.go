@@ -96,7 +96,7 @@ func TestFoldersKustomizationsAndOverlays(t *testing.T) {
 		"fix.yaml": configMap("a") + "data: {fixed: 'yes'}",
 	}))
 	r := renderer(t)
-	objects := r.Manifests(t.Context(), texts("my app", "fix.yaml"))
+	objects := r.Manifests(t.Context(), texts("my app", "fix.yaml"), Inputs{})
 	require.NoError(t, r.Problems.Err())
 	assert.Equal(t, []string{"a", "b", "k-c"}, names(objects))
 	assert.Equal(t, "fix.yaml", objects[0].From.File)
@@ -221,7 +221,7 @@ func TestImageRewrites(t *testing.T) {
 	} {
 		objects, err := Parse("", fmt.Appendf(nil, "{apiVersion: a/v1, kind: A, metadata: {name: a}, spec: {deep: {initContainers: [{image: %q}]}}}", image))
 		require.NoError(t, err)
-		objects, err = Edits{Images: rewrites}.Apply(objects)
+		objects, err = Edits{images: rewrites}.Each(objects)
 		require.NoError(t, err)
 		assert.Equal(t, []string{want}, Images(objects), image)
 	}
@@ -230,6 +230,8 @@ func TestImageRewrites(t *testing.T) {
 func TestAPatchMustMatch(t *testing.T) {
 	t.Chdir(write(t, map[string]string{"m.yaml": configMap("settings")}))
 	r := renderer(t)
-	r.Component(t.Context(), scenario.Component{Manifests: texts("m.yaml"), Patches: []scenario.Patch{{Kind: "ConfigMap", Name: "setings", Remove: true}}}, Target{})
+	r.Component(t.Context(), scenario.Component{Manifests: texts("m.yaml"), Settings: scenario.Settings{
+		Patches: []scenario.Patch{{Kind: "ConfigMap", Name: "setings", Remove: true}},
+	}}, Target{})
 	assert.ErrorContains(t, r.Problems.Err(), `did you mean "ConfigMap settings"?`)
 }

@@ -1,0 +1,90 @@
+package component
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+type ciliumOptions struct {
+	scenario.With
+	Preflight bool `yaml:"preflight" doc:"Run the chart's preflight check before each upgrade."`
+}
+
+func init() { register("cilium", scenario.Values{"disableDefaultCNI": true}, cilium) }
+
+// cilium goes one minor at a time, through the newest patch release of each that lies between.
+func cilium(ctx context.Context, r Request, with ciliumOptions) Result {
+	from, to := r.installed(), r.Version
+	switch jump := int(to.Minor()) - int(from.Minor()); {
+	case from.Major() != to.Major() || jump < -1:
+		r.problem("Cilium cannot go from %s to %s; it rolls back by one minor version at most", from, to)
+	case jump > 1 && with.Chart.Value != "":
+		r.problem("Cilium goes one minor version at a time; with a chart of your own, write a step for each")
+	}
+	var versions []string
+	for minor := from.Minor() + 1; minor < to.Minor() && with.Chart.Value == ""; minor++ {
+		versions = append(versions, fmt.Sprintf("~%d.%d.0", to.Major(), minor))
+	}
+	var result Result
+	for _, version := range append(versions, to.String()) {
+		chart := scenario.Helm{Repo: "https://helm.cilium.io", Chart: scenario.Text{Value: "cilium"}, Version: version, Namespace: "kube-system"}
+		if with.Preflight && r.Upgrade {
+			result.Releases = append(result.Releases, ciliumPreflight(ctx, r, with.With, chart))
+		}
+		release := r.chart(ctx, with.With, chart, ciliumValues(r))
+		release.Allow = ciliumProbe(release)
+		result.Releases = append(result.Releases, release)
+	}
+	return result
+}
+
+// ciliumValues are those of Cilium's guide to kind. Images go by tag, so that one built locally can win.
+func ciliumValues(r Request) scenario.Values {
+	values := scenario.Values{}
+	set := func(value any, path ...string) { _ = unstructured.SetNestedField(values, value, path...) } // no path runs through a scalar
+	set("kubernetes", "ipam", "mode")
+	set("IfNotPresent", "image", "pullPolicy")
+	for _, owner := range [][]string{nil, {"operator"}, {"envoy"}, {"preflight"}, {"hubble", "relay"}} {
+		set(false, append(owner, "image", "useDigest")...)
+	}
+	if r.Nodes == 1 {
+		set(int64(1), "operator", "replicas") // its two may not share a node
+	}
+	if first := r.first(); first.Minor() != r.Version.Minor() {
+		set(fmt.Sprintf("%d.%d", first.Major(), first.Minor()), "upgradeCompatibility")
+	}
+	return values
+}
+
+func ciliumPreflight(ctx context.Context, r Request, with scenario.With, chart scenario.Helm) *source.Release {
+	// The patches and roles are for objects that this release lacks.
+	with.Settings = scenario.Settings{Namespace: with.Namespace, Images: with.Images}
+	with.Values = source.MergeValues(with.Values, scenario.Values{
+		"agent": false, "preflight": map[string]any{"enabled": true}, "operator": map[string]any{"enabled": false},
+	})
+	r.Name, r.Upgrade = "cilium-preflight", false
+	release := r.chart(ctx, with, chart, ciliumValues(r))
+	release.Transient = true
+	return release
+}
+
+// ciliumProbe allows a call that is harmless unless L2 announcements, which need it, are on.
+func ciliumProbe(release *source.Release) []scenario.Matcher {
+	if slices.ContainsFunc(release.Objects, func(o source.Object) bool {
+		on, _, _ := unstructured.NestedString(o.Object, "data", "enable-l2-announcements")
+		return on == "true"
+	}) {
+		return nil
+	}
+	return []scenario.Matcher{{
+		Kind: "denial", Subject: new(rbac.ServiceAccount(release.Namespace, "cilium")), Verb: new("list"), Resource: new("leases"), Namespace: &release.Namespace,
+		Reason: "at each start, Cilium's agent looks for leases left by L2 announcements, which are off",
+	}}
+}

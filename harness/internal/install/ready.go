@@ -1,0 +1,75 @@
+package install
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+// Gates gives the components' own tests of readiness that do not hold, one for each object. workloads are the cluster's.
+func (in *Installer) Gates(ctx context.Context, workloads []evidence.Workload) ([]evidence.Gate, error) {
+	var gates []evidence.Gate
+	for _, name := range slices.Sorted(maps.Keys(in.installed)) {
+		release := in.installed[name].release
+		for _, w := range release.Ready {
+			closed, err := in.closed(ctx, w)
+			if err != nil {
+				return nil, err
+			}
+			for _, gate := range closed {
+				if slices.ContainsFunc(gates, func(g evidence.Gate) bool { return g.Ref == gate.Ref }) {
+					continue
+				}
+				gate.Component, gate.Backends = name, in.Components()[name]
+				for _, workload := range workloads {
+					if slices.Contains(release.Operates, workload.Namespace) {
+						gate.Backends = append(gate.Backends, workload.Ref)
+					}
+				}
+				gates = append(gates, gate)
+			}
+		}
+	}
+	return gates, nil
+}
+
+func (in *Installer) closed(ctx context.Context, w scenario.Wait) ([]evidence.Gate, error) {
+	objects, err := in.find(ctx, w.Target)
+	if err != nil && !meta.IsNoMatchError(err) {
+		return nil, err
+	}
+	// A test of a whole kind holds for none, and another test names those that must exist.
+	if which := cmp.Or(w.Name, w.Selector); len(objects) == 0 && which != "" {
+		kind, _, _ := strings.Cut(w.Kind, ".")
+		return []evidence.Gate{{Ref: evidence.Ref{Kind: kind, Namespace: w.Namespace, Name: which}, Pending: "it does not exist"}}, nil
+	}
+	var gates []evidence.Gate
+	for _, o := range objects {
+		pending, err := unmet(w, o)
+		if err != nil {
+			return nil, err
+		} else if pending != "" {
+			gates = append(gates, evidence.Gate{Ref: refOf(o), Pending: evidence.Quoted("it should have " + pending), Message: conditionMessage(o, w.Condition)})
+		}
+	}
+	return gates, nil
+}
+
+func conditionMessage(o source.Object, condition string) evidence.Quoted {
+	name, _, _ := strings.Cut(condition, "=")
+	for _, c := range source.Maps(o.Object, "status", "conditions") {
+		if kind, _ := c["type"].(string); strings.EqualFold(kind, name) {
+			message, _ := c["message"].(string)
+			return evidence.Quoted(message)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,27 @@
+apiVersion: rehearse/v1
+kind: Scenario
+name: cilium-45802
+description: >-
+  Chart 1.19.3 drops a permission that 1.18's agents are using. The rollout is too quick for any call to be denied.
+  Real Cilium 1.18.17 and 1.19.7 run under charts 1.18.12 and 1.19.3.
+source: https://github.com/cilium/cilium/issues/45802
+stack:
+  kubernetes: {version: 1.33, workers: 0}
+  cilium:
+    version: 1.18.12
+    with:
+      valuesFiles: [../../../fixtures/values/cilium-lab.yaml]
+      images:
+        quay.io/cilium/cilium: quay.io/cilium/cilium:v1.18.17
+        quay.io/cilium/operator-generic: quay.io/cilium/operator-generic:v1.18.17
+      values: {bgpControlPlane: {enabled: true}}
+steps:
+  - upgrade:
+      cilium:
+        version: 1.19.3
+        with:
+          images:
+            quay.io/cilium/cilium: quay.io/cilium/cilium:v1.19.7
+            quay.io/cilium/operator-generic: quay.io/cilium/operator-generic:v1.19.7
+expect:
+  - {kind: revoked, status: warning, subject: "*:cilium", resource: ciliumbgppeeringpolicies}
