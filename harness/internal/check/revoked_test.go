@@ -21,8 +21,8 @@ func TestRevoked(t *testing.T) {
 	}{
 		"its pod survives":           {pod: appPod, open: true, want: "fail: 1 revoked failing"},
 		"its pod was replaced":       {pod: replaced, want: "pass: 1 revoked warning"},
-		"its pod had closed it":      {pod: appPod, want: "pass: "},
-		"its workload is gone":       {pod: evidence.Caller{UID: "old", Workload: evidence.Ref{Kind: "Deployment", Name: "gone"}}, want: "pass: "},
+		"its pod had closed it":      {pod: appPod, want: "pass:"},
+		"its workload is gone":       {pod: evidence.Caller{UID: "old", Workload: evidence.Ref{Kind: "Deployment", Name: "gone"}}, want: "pass:"},
 		"its denial is allowed":      {pod: appPod, open: true, allow: denial, want: "pass: 1 revoked allowed"},
 		"its denial is expected":     {pod: appPod, open: true, denied: true, expect: denial, want: "pass: 1 revoked failing, 1 denial failing"},
 		"it is expected, and denied": {pod: appPod, open: true, denied: true, expect: []scenario.Matcher{{Kind: "revoked"}}, want: "pass: 1 revoked failing, 1 denial failing"},
