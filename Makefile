@@ -25,7 +25,8 @@ demo: build
 
 # On real clusters, every check passes once and fails at least once.
 test: unit
-	SCENARIOS=$(CHECKS)/clean-helm.yaml:$(CHECKS)/budgets.yaml fixtures/with-engine widget $(E2E) -run TestScenarios
+	SCENARIOS=$(CHECKS)/clean-helm.yaml:$(CHECKS)/budgets.yaml:$(CHECKS)/revoked.yaml:$(CHECKS)/network.yaml \
+		fixtures/with-engine widget $(E2E) -run TestScenarios
 
 unit:
 	go mod download

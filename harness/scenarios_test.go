@@ -44,7 +44,7 @@ func fullMirror(t *testing.T) string {
 }
 
 func TestEveryScenarioIsValid(t *testing.T) {
-	scenarios, err := Load(t.Context(), []string{"../scenarios"}, LoadOptions{
+	scenarios, err := Load(t.Context(), []string{"../scenarios", "../fixtures/scenarios"}, LoadOptions{
 		Mirror: fullMirror(t), AllowMissing: true, Set: map[string]string{"upstream": outside.Path(t, "upstream")},
 	})
 	require.NoError(t, err)

@@ -3,14 +3,11 @@ package main
 import (
 	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
 )
 
 func rehearse(t *testing.T, args ...string) (code int, stdout, stderr string) {
@@ -89,8 +86,12 @@ func TestAFailedDownloadIsExit3(t *testing.T) {
 	}
 }
 
-func TestEveryShippedScenarioValidates(t *testing.T) {
-	mirror := outside.Path(t, filepath.Join("upstream", "mirror"))
-	code, _, stderr := rehearse(t, "validate", "../../../scenarios", "../../../fixtures/scenarios", "--mirror", mirror)
-	assert.Zero(t, code, stderr)
+func TestValidateMayAllowWhatTheMirrorLacks(t *testing.T) {
+	args := []string{"validate", "../../../scenarios/cert-manager", "--mirror", t.TempDir()}
+	code, _, _ := rehearse(t, args...)
+	assert.Equal(t, 2, code)
+	code, stdout, stderr := rehearse(t, append(args, "--allow-missing")...)
+	assert.Zero(t, code)
+	assert.Contains(t, stdout, "not all rendered")
+	assert.Contains(t, stderr, "cert-manager.yaml is not in the mirror")
 }

@@ -33,7 +33,7 @@ func Render(file string, text []byte, vars scenario.Values) (out []byte, err err
 	settings := config.New()
 	settings.StrictUndefined, settings.TrimBlocks, settings.KeepTrailingNewline = true, true, true
 	// A template from a URL has no folder, and so can include nothing.
-	var siblings loaders.Loader = loaders.MustNewMemoryLoader(map[string]string{"/none": ""})
+	siblings := loaders.MustNewMemoryLoader(map[string]string{"/none": ""})
 	if folder, err := loaders.NewFileSystemLoader(filepath.Dir(file)); err == nil {
 		siblings = folder
 	}

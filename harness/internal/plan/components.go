@@ -23,7 +23,7 @@ func (b *builder) cniFirst(stack scenario.Stack) (scenario.Stack, scenario.Value
 	} else if len(cnis) > 1 {
 		b.Problems.Add(cnis[1].Pos, "a stack has one CNI, and this one has %s already", cnis[0].Name)
 	}
-	stack.Components = append(cnis, slices.DeleteFunc(slices.Clone(stack.Components), isCNI)...)
+	stack.Components = slices.Concat(cnis, slices.DeleteFunc(slices.Clone(stack.Components), isCNI))
 	builtIn, _ := component.Of(cnis[0])
 	return stack, scenario.Values{"networking": map[string]any(builtIn.Network)}
 }

@@ -45,7 +45,7 @@ type Stage struct {
 func Build(ctx context.Context, s *scenario.Scenario, config scenario.Config, fetcher *source.Fetcher) (*Plan, error) {
 	authority, err := source.NewAuthority()
 	if err != nil {
-		return &Plan{Scenario: s, Unreachable: err}, nil
+		return nil, scenario.Problems{{Pos: s.Pos, Message: "making its certificate authority: " + err.Error()}}
 	}
 	b := builder{
 		Renderer: source.Renderer{Fetcher: fetcher}, config: config, target: source.Target{Vars: s.Vars, Authority: authority},

@@ -118,12 +118,13 @@ func (r *runner) act(ctx context.Context) error {
 	if stage.Upgrade != nil {
 		step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}}
 	}
-	if stage.Hops != nil {
-		return r.upgradeKubernetes(ctx)
-	} else if stage.Upgrade != nil {
-		return r.components(ctx)
-	} else if step.Index == 0 {
+	switch {
+	case step.Index == 0:
 		return r.startingStack(ctx)
+	case stage.Hops != nil:
+		return r.upgradeKubernetes(ctx)
+	case stage.Upgrade != nil:
+		return r.components(ctx)
 	}
 	if stage.Apply != nil {
 		if err := r.loadImages(ctx, source.Images(stage.Objects)); err != nil {

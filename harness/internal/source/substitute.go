@@ -3,6 +3,7 @@ package source
 import (
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/drone/envsubst/v2"
@@ -51,10 +52,14 @@ func (in Inputs) substitute(file, text string) ([]byte, error) {
 			return strings.Join(strings.Fields(reference), "") // clusterctl accepts ${ NAME }
 		})
 		line, err := envsubst.Eval(line, func(name string) string {
-			if in.Vars[name] == nil {
+			switch value := in.Vars[name].(type) {
+			case nil:
 				return ""
+			case float64:
+				return strconv.FormatFloat(value, 'f', -1, 64) // never 1e+06
+			default:
+				return fmt.Sprint(value)
 			}
-			return fmt.Sprint(in.Vars[name])
 		})
 		if err != nil {
 			problems.Add(at, "substituting variables: %v", err)
