@@ -17,6 +17,9 @@ const (
 
 // network gives one finding for each way in which the probes failed.
 func (l *ledger) network(step int, o *evidence.Observation, ill illness) []*report.Finding {
+	if len(o.Probes) == 0 {
+		return nil
+	}
 	var carriers []evidence.Ref
 	for _, a := range Health(o.State) {
 		if a.Of.Kind == "DaemonSet" || a.Of.Kind == "Node" || a.Of.Name == "coredns" {
@@ -36,9 +39,7 @@ func (l *ledger) network(step int, o *evidence.Observation, ill illness) []*repo
 		f := &report.Finding{ID: l.id(report.Unreachable, cause), Kind: report.Unreachable, Step: step, Cause: cause, Count: len(failed), Quote: string(failed[0].Error)}
 		what := map[string]string{PodToPod: "reach each other", DNS: "resolve names"}[cause]
 		f.Message = fmt.Sprintf("pods cannot %s: %s", what, strings.Join(where, ", "))
-		if l.grade(f); step == 0 && f.Status != report.Allowed {
-			l.cannotTell("the starting stack is unhealthy: %s", f.Message)
-		}
+		l.gradeHealth(f)
 		ill.blame(carriers, f)
 		// A query crosses the same network.
 		for _, earlier := range findings {

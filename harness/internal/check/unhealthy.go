@@ -59,9 +59,7 @@ func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect
 		for _, pod := range a.Unready {
 			f.Pods = append(f.Pods, pod.Name)
 		}
-		if l.grade(f); step == 0 && f.Status != report.Allowed {
-			l.cannotTell("the starting stack is unhealthy: %s", f.Message)
-		}
+		l.gradeHealth(f)
 		blameCalls(suspects, f, func(c evidence.Caller) bool {
 			return slices.Contains(f.Pods, c.Name) && c.Workload == a.Of || c.Workload == a.Of && (a.Cause == Failed || a.Of.Kind == "Job")
 		}, a.Cause == Crashing || a.Cause == Failed)
@@ -72,6 +70,13 @@ func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect
 		ill[a.Of], findings = f, append(findings, f)
 	}
 	return append(findings, l.lapses(step, o, suspects, ill)...)
+}
+
+// gradeHealth grades a fault that a starting stack may not have, unless it is allowed.
+func (l *ledger) gradeHealth(f *report.Finding) {
+	if l.grade(f); f.Step == 0 && f.Status != report.Allowed {
+		l.cannotTell("the starting stack is unhealthy: %s", f.Message)
+	}
 }
 
 func (ill illness) unpulled(workloads []evidence.Ref) bool {

@@ -58,7 +58,10 @@ func clusterAPI(ctx context.Context, r Request, with clusterAPIOptions) Result {
 	}
 	result := only(release)
 	if with.Certificates != scenario.SelfSigned {
-		minor := min(max(r.Version.Minor()*r.Version.Major(), 9), 14)
+		minor := uint64(9)
+		if atLeast(r.Version, 1, minor) {
+			minor = min(max(r.Version.Minor(), minor), 14)
+		}
 		result.Needs = []scenario.Component{{Pos: r.At, Name: certManager, Version: r.refs(certManagerOf[minor])[0]}}
 	}
 	return result

@@ -42,7 +42,10 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	r.stalls, r.judgedIll, r.reviews = newStalls(patience(index, stage.Settle)), nil, map[rbac.Call]review{}
 	ctx, stopTiming := context.WithCancel(ctx)
 	defer stopTiming()
-	outages := r.observer.TimeOutages(ctx)
+	var outages func(evidence.State) []evidence.Outage
+	if index > 0 { // a stack that is coming up has none
+		outages = r.observer.TimeOutages(ctx)
+	}
 
 	r.doing("step %d, %s", index, stage.Title)
 	err = r.act(ctx)
@@ -56,8 +59,8 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	if step.Settled, err = r.observe(ctx, wait{quiet: stage.Settle, leases: true}); err != nil {
 		return false, err
 	}
-	if timed := outages(step.Settled.State); index > 0 { // a stack that is coming up has no outages
-		step.Outages = timed
+	if outages != nil {
+		step.Outages = outages(step.Settled.State)
 	}
 	r.done("step %d, %s: %s", index, stage.Title, outcome(step))
 	if step.Failure != nil || len(step.Settled.Gaps) > 0 || index == 0 && check.BrokenStart(r.evidence) {
