@@ -26,8 +26,19 @@ func TestScenarios(t *testing.T) {
 	for _, s := range load(t, filepath.SplitList(cmp.Or(os.Getenv("SCENARIOS"), "scenarios/lab"))...) {
 		t.Run(s.Name(), func(t *testing.T) {
 			t.Parallel()
+			more, ask := beyondExpect[s.Name()], inquiries[s.Name()]
+			if !strings.HasPrefix(s.File(), "scenarios/lab/") {
+				more, ask = nil, nil
+			}
+			if ask != nil {
+				result := runInquiry(t, s, ask)
+				if assert.True(t, result.Reproduced, result.NotReproduced) && more != nil {
+					more(t, result)
+				}
+				return
+			}
 			f := feature.Passes(s, out)
-			if more := beyondExpect[s.Name()]; more != nil && strings.HasPrefix(s.File(), "scenarios/lab/") {
+			if more != nil {
 				f.Assess("tells the story", func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
 					more(t, feature.Result(ctx))
 					return ctx

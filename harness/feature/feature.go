@@ -23,12 +23,15 @@ func Run(s *harness.Scenario, options harness.RunOptions) *features.FeatureBuild
 			if options.Progress == nil {
 				options.Progress = testLog{t}
 			}
-			result := s.Run(ctx, options)
-			var text strings.Builder
-			report.Printer{Out: &text}.Scenario(result)
-			t.Log("\n" + text.String())
-			return context.WithValue(ctx, resultKey{}, result)
+			return withResult(ctx, t, s.Run(ctx, options))
 		})
+}
+
+func withResult(ctx context.Context, t *testing.T, result harness.Result) context.Context {
+	var text strings.Builder
+	report.Printer{Out: &text}.Scenario(result)
+	t.Log("\n" + text.String())
+	return context.WithValue(ctx, resultKey{}, result)
 }
 
 // Passes begins a feature that runs the scenario, and asserts that it passes.

@@ -7,17 +7,19 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
 // loadFlags are those of every command that reads scenarios.
 type loadFlags struct {
+	suite.Selection
 	set     []string
-	options harness.LoadOptions
+	shard   string
+	options suite.LoadOptions
 }
 
-func addLoadFlags(cmd *cobra.Command) *loadFlags {
+func addSourceFlags(cmd *cobra.Command) *loadFlags {
 	f := &loadFlags{}
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override a variable, as `NAME=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&f.options.Mirror, "mirror", "", "serve every URL from `DIR`/HOST/PATH, with no network")
@@ -25,21 +27,54 @@ func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	return f
 }
 
+func addLoadFlags(cmd *cobra.Command) *loadFlags {
+	f := addSourceFlags(cmd)
+	cmd.Flags().StringArrayVar(&f.Only, "only", nil, "select by `FILTER`: a name, part of one, or VARIABLE=VALUE, with * and commas; may be repeated")
+	return f
+}
+
+func (f *loadFlags) withShard(cmd *cobra.Command) *loadFlags {
+	cmd.Flags().StringVar(&f.shard, "shard", "", "take one share of the scenarios, as `I/N`, from 1")
+	return f
+}
+
 func addConfigFlag(cmd *cobra.Command, into *string) {
 	cmd.Flags().StringVar(into, "config", "", "the machine's configuration `FILE` (default $REHEARSE_CONFIG)")
 }
 
-func (f *loadFlags) load(cmd *cobra.Command, paths []string) ([]*harness.Scenario, error) {
+func (f *loadFlags) parse() error {
 	f.options.Set = map[string]string{}
 	for _, pair := range f.set {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok || name == "" {
-			return nil, fmt.Errorf("--set takes NAME=VALUE, not %q", pair)
+			return fmt.Errorf("--set takes NAME=VALUE, not %q", pair)
 		}
 		f.options.Set[name] = value
 	}
-	scenarios, err := harness.Load(cmd.Context(), paths, f.options)
-	return scenarios, cannotTell(err)
+	if f.shard != "" {
+		_, _ = fmt.Sscanf(f.shard, "%d/%d", &f.Shard.Index, &f.Shard.Of) // what it could not read shows below
+		if s := f.Shard; s.String() != f.shard || s.Index < 1 || s.Index > s.Of || s.Of > report.MostShards {
+			return fmt.Errorf("--shard takes I/N, with I from 1 to N and N up to %d, not %q", report.MostShards, f.shard)
+		}
+	}
+	return nil
+}
+
+func (f *loadFlags) load(cmd *cobra.Command, paths []string) (suite.Suite, error) {
+	if err := f.parse(); err != nil {
+		return suite.Suite{}, err
+	}
+	loaded, err := suite.Load(cmd.Context(), paths, f.options, f.Selection)
+	return loaded, cannotTell(err)
+}
+
+func exactly(n int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != n {
+			return needs(what)(cmd, nil)
+		}
+		return nil
+	}
 }
 
 func needs(what string) cobra.PositionalArgs {
@@ -61,25 +96,21 @@ func validateCommand() *cobra.Command {
 	flags := addLoadFlags(cmd)
 	cmd.Flags().BoolVar(&flags.options.AllowMissing, "allow-missing", false, "name the files that cannot be had, check all else, and do not fail for them")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		scenarios, err := flags.load(cmd, paths)
+		loaded, err := flags.load(cmd, paths)
 		if err != nil {
 			return err
 		}
 		var unreachable []error
-		for _, s := range scenarios {
-			for _, warning := range s.Warnings() {
-				cmd.PrintErrln("warning: " + report.Printable(warning))
-			}
-			switch {
-			case s.Unreachable() == nil:
-				cmd.Printf("ok  %s  (%s)\n", s.Name(), report.Printable(s.File()))
+		for _, s := range loaded.Scenarios {
+			name, file, missing := s.Plan.Scenario.Name.Value, report.Printable(s.Plan.Scenario.File), s.Plan.Unreachable
+			switch warn(cmd, s.Warnings); {
+			case missing == nil:
+				cmd.Printf("ok  %s  (%s)\n", name, file)
 			case flags.options.AllowMissing:
-				cmd.Printf("ok, but not all rendered  %s  (%s)\n", s.Name(), report.Printable(s.File()))
-				for line := range strings.SplitSeq(s.Unreachable().Error(), "\n") {
-					cmd.PrintErrln("warning: " + report.Printable(line))
-				}
+				cmd.Printf("ok, but not all rendered  %s  (%s)\n", name, file)
+				warn(cmd, strings.Split(missing.Error(), "\n"))
 			default:
-				unreachable = append(unreachable, s.Unreachable())
+				unreachable = append(unreachable, missing)
 			}
 		}
 		return cannotTell(errors.Join(unreachable...))

@@ -1,10 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"maps"
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -12,17 +10,18 @@ import (
 	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
 func doctorCommand() *cobra.Command {
 	var path string
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Say what this machine lacks to run a cluster",
-		Args:  cobra.NoArgs,
+		Use:     "doctor",
+		Short:   "Say what this machine lacks to run a cluster",
+		Example: "  rehearse doctor",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := scenario.LoadConfig(cmp.Or(path, os.Getenv("REHEARSE_CONFIG")))
+			config, err := suite.Open(suite.LoadOptions{Config: path})
 			if err != nil {
 				return err
 			}
@@ -47,10 +46,11 @@ func doctorCommand() *cobra.Command {
 func cleanCommand() *cobra.Command {
 	var config string
 	cmd := &cobra.Command{
-		Use:   "clean",
-		Short: "Delete the clusters that earlier runs kept or lost",
-		Long:  "Delete the clusters that earlier runs kept or lost. Clusters that are in use, or that rehearse did not create, are left alone.",
-		Args:  cobra.NoArgs,
+		Use:     "clean",
+		Short:   "Delete the clusters that earlier runs kept or lost",
+		Long:    "Delete the clusters that earlier runs kept or lost. Clusters that are in use, or that rehearse did not create, are left alone.",
+		Example: "  rehearse clean",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			deleted, err := harness.Clean(cmd.Context(), config)
 			for _, name := range deleted {

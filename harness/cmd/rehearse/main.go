@@ -14,7 +14,6 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 	"k8s.io/klog/v2"
 
 	"github.com/kube-rehearse/rehearse/harness"
@@ -59,10 +58,25 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 RBAC denials, unhealthy pods, and disruption budgets that block a drain.
 
 Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
+		Example:       "  rehearse init first && rehearse run first",
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(runCommand(), validateCommand(), initCommand(), schemaCommand(), doctorCommand(), cleanCommand())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"With a cluster:", []*cobra.Command{runCommand(), verifyCommand(), fixCommand(), bisectCommand(), checkCommand()}},
+		{"With no cluster:", []*cobra.Command{initCommand(), validateCommand(), listCommand(), scanCommand(), rbacCommand(), reportCommand(), schemaCommand()}},
+		{"This machine:", []*cobra.Command{doctorCommand(), cleanCommand(), versionCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, cmd := range group.commands {
+			cmd.GroupID = group.title
+			root.AddCommand(cmd)
+		}
+	}
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(stdout)
@@ -83,18 +97,9 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 	return result.code
 }
 
-// terminalWidth is nil when the output is not a terminal.
-func terminalWidth(out io.Writer) func() int {
-	file, ok := out.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
-		return nil
+func exitIf(findings bool) error {
+	if findings {
+		return exit{code: report.ExitFindings}
 	}
-	return func() int {
-		width, _, _ := term.GetSize(int(file.Fd())) // zero hides the live line
-		return width
-	}
-}
-
-func printer(cmd *cobra.Command) report.Printer {
-	return report.Printer{Out: cmd.OutOrStdout(), Color: terminalWidth(cmd.OutOrStdout()) != nil && os.Getenv("NO_COLOR") == ""}
+	return nil
 }

@@ -39,11 +39,17 @@ type Denials struct {
 	authenticated map[string]time.Time
 	// started holds denied watches, which will be logged again.
 	started map[types.UID]bool
+	// standing holds, by subject, the denied calls that have not succeeded since. joining holds the same of addresses.
+	standing map[string]map[rbac.Call]time.Time
+	joining  map[string]bool
 }
 
 // NewDenials starts with none.
 func NewDenials() *Denials {
-	return &Denials{map[denialKey]*Denial{}, map[rbac.Call]time.Time{}, map[string]time.Time{}, map[types.UID]bool{}}
+	return &Denials{
+		open: map[denialKey]*Denial{}, allowed: map[rbac.Call]time.Time{}, authenticated: map[string]time.Time{},
+		started: map[types.UID]bool{}, standing: map[string]map[rbac.Call]time.Time{}, joining: map[string]bool{},
+	}
 }
 
 // Add reads one event, and tells whether it is a denial.
@@ -63,7 +69,7 @@ func (d *Denials) Add(e *Event) bool {
 	}
 	key := denialKey{Refusal: refusal, pod: e.Caller().UID}
 	if e.User.Username == "system:anonymous" && strings.HasPrefix(e.UserAgent, "kubelet/") {
-		key.kubelet = e.address()
+		key.kubelet, d.joining[e.address()] = e.address(), true
 	}
 	denial := d.open[key]
 	if denial == nil {
@@ -81,11 +87,16 @@ func (d *Denials) Add(e *Event) bool {
 		denial.Times = append(denial.Times, at)
 	}
 	denial.Last = latest(denial.Last, at)
+	if d.standing[refusal.Subject] == nil {
+		d.standing[refusal.Subject] = map[rbac.Call]time.Time{}
+	}
+	d.standing[refusal.Subject][refusal.Call] = latest(d.standing[refusal.Subject][refusal.Call], at)
 	return true
 }
 
 func (d *Denials) noteSuccess(e *Event, at time.Time) {
-	if strings.HasPrefix(e.User.Username, "system:node:") || strings.HasPrefix(e.User.Username, "system:bootstrap:") {
+	if isNode(e.User.Username) {
+		delete(d.joining, e.address())
 		d.authenticated[e.address()] = latest(d.authenticated[e.address()], at)
 	}
 	// A server error may come before the checks of escalation, and so proves nothing.
@@ -100,9 +111,15 @@ func (d *Denials) noteSuccess(e *Event, at time.Time) {
 	}
 	for _, key := range keys {
 		if last, denied := d.allowed[key]; denied {
-			d.allowed[key] = latest(last, at)
+			if d.allowed[key] = latest(last, at); at.After(d.standing[key.Subject][key]) {
+				delete(d.standing[key.Subject], key)
+			}
 		}
 	}
+}
+
+func isNode(user string) bool {
+	return strings.HasPrefix(user, "system:node:") || strings.HasPrefix(user, "system:bootstrap:")
 }
 
 func latest(a, b time.Time) time.Time {

@@ -7,6 +7,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 )
 
+const loopback = "system:apiserver"
+
 // Starts finds the starts of one API server in its log: its loopback client gets a new UID at each.
 type Starts struct {
 	Windows []evidence.Window
@@ -16,17 +18,21 @@ type Starts struct {
 // Add reads one event.
 func (s *Starts) Add(e *Event) {
 	at := e.RequestReceivedTimestamp.Time
-	if e.User.Username == "system:apiserver" && !s.seen[e.User.UID] {
+	if e.User.Username == loopback && !s.seen[e.User.UID] {
 		if s.seen == nil {
 			s.seen = map[string]bool{}
 		}
 		s.seen[e.User.UID] = true
-		if last := len(s.Windows) - 1; last >= 0 && s.Windows[last].To.IsZero() {
-			s.Windows[last].To = at // it died before it was ready
+		if s.starting() {
+			s.Windows[len(s.Windows)-1].To = at // it died before it was ready
 		}
 		s.Windows = append(s.Windows, evidence.Window{From: at})
 	}
-	if last := len(s.Windows) - 1; last >= 0 && s.Windows[last].To.IsZero() && e.Code() == http.StatusOK && strings.HasPrefix(e.RequestURI, "/readyz") {
-		s.Windows[last].To = at
+	if s.starting() && e.Code() == http.StatusOK && strings.HasPrefix(e.RequestURI, "/readyz") {
+		s.Windows[len(s.Windows)-1].To = at
 	}
+}
+
+func (s *Starts) starting() bool {
+	return len(s.Windows) > 0 && s.Windows[len(s.Windows)-1].To.IsZero()
 }

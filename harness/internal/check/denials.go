@@ -47,8 +47,8 @@ func Lasting(d evidence.Denial, cluster string) rbac.Call {
 	return call
 }
 
-// onlyWhileStarting allows a second before each start: the first refusals precede the loopback client's first call.
-func onlyWhileStarting(d evidence.Denial, starts []evidence.Window) bool {
+// OnlyWhileStarting allows a second before each start: the first refusals precede the loopback client's first call.
+func OnlyWhileStarting(d evidence.Denial, starts []evidence.Window) bool {
 	return d.Count == len(d.Times) && !slices.ContainsFunc(d.Times, func(t time.Time) bool {
 		return !slices.ContainsFunc(starts, func(w evidence.Window) bool { return !w.To.IsZero() && w.Holds(t, time.Second, 0) })
 	})
@@ -57,10 +57,11 @@ func onlyWhileStarting(d evidence.Denial, starts []evidence.Window) bool {
 // removed tells a pod whose whole workload is gone by the step's end. A binding that moves to another
 // namespace leaves the old pods before they stop, in any order of applying the objects.
 func removed(c evidence.Caller, state evidence.State) bool {
-	return isLongRunning(c.Workload) && !slices.ContainsFunc(state.Workloads, func(w evidence.Workload) bool { return w.Ref == c.Workload })
+	return IsLongRunning(c.Workload) && !slices.ContainsFunc(state.Workloads, func(w evidence.Workload) bool { return w.Ref == c.Workload })
 }
 
-func isLongRunning(workload evidence.Ref) bool {
+// IsLongRunning tells a workload that replaces its pods.
+func IsLongRunning(workload evidence.Ref) bool {
 	return slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, workload.Kind)
 }
 
@@ -90,7 +91,7 @@ func (l *ledger) denials(step int, o *evidence.Observation) []suspect {
 		}
 		if d.Caller.Name != "" {
 			s.Pods = union(s.Pods, []string{d.Caller.Name})
-			s.calls = append(s.calls, callsOfPod{d.Caller, d.Count, onlyWhileStarting(d, l.run.APIServerStarts)})
+			s.calls = append(s.calls, callsOfPod{d.Caller, d.Count, OnlyWhileStarting(d, l.run.APIServerStarts)})
 		}
 		s.Quote = cmp.Or(string(d.LogLine), s.Quote, string(d.Message))
 		advise(s.Finding, d)
@@ -102,11 +103,13 @@ func (l *ledger) denials(step int, o *evidence.Observation) []suspect {
 	return suspects
 }
 
+var unescape = strings.NewReplacer(`\n`, " ", `\"`, `"`)
+
 func advise(f *report.Finding, d evidence.Denial) {
 	switch {
 	case d.Class == rbac.Escalation:
 		_, lacks, _ := strings.Cut(string(d.Message), "not currently held:")
-		f.Advice = "it may grant only what it holds, and lacks " + strings.Join(strings.Fields(lacks), " ")
+		f.Advice = strings.TrimSuffix("it may grant only what it holds, and lacks "+strings.Join(strings.Fields(unescape.Replace(lacks)), " "), ", and lacks ")
 	case d.Class == rbac.OwnerReference && strings.Contains(string(d.Message), "blockOwnerDeletion"):
 		f.Advice = "grant update on the finalizers subresource of the owner"
 	case d.Class == rbac.OwnerReference:
@@ -127,7 +130,11 @@ func denialMessage(f *report.Finding) string {
 		string(rbac.Escalation):     ", since it would grant more than it holds",
 		string(rbac.OwnerReference): " with an owner reference",
 	}[f.Cause]
-	return fmt.Sprintf("%s may not %s%s, %s", rbac.Short(f.Subject), f.Action(), why, times(f.Count))
+	action := f.Action()
+	if f.Verb == "" { // a message names neither the verb nor the namespace of these
+		action = "write" + strings.TrimSuffix(action, " (cluster scope)")
+	}
+	return fmt.Sprintf("%s may not %s%s, %s", cmp.Or(rbac.Short(f.Subject), "the caller"), action, why, times(f.Count))
 }
 
 // Repeated is how many refusals show a pod that is retrying, as against one that probed and went on.

@@ -16,8 +16,13 @@ import (
 func Judge(run *evidence.Run) report.Scenario {
 	l := newLedger(run)
 	result := report.Scenario{
-		Name: run.Scenario, File: run.File, Strict: run.Strict, Images: map[string]string{},
-		Findings: []report.Finding{}, Steps: []report.Step{}, Notes: []string{},
+		Name: run.Scenario, File: run.File, Rerun: string(run.Rerun), Strict: run.Strict, Images: map[string]string{},
+		Steps: []report.Step{}, Notes: []string{},
+	}
+	for _, o := range run.Observations() {
+		for _, pod := range o.State.Pods {
+			maps.Copy(result.Images, pod.Digests)
+		}
 	}
 	maps.Copy(result.Images, run.Images)
 	for _, err := range run.Errors {
@@ -31,10 +36,7 @@ func Judge(run *evidence.Run) report.Scenario {
 		}
 	}
 	l.prove()
-	for _, f := range l.findings {
-		f.CausedBy, f.Pods = orEmpty(f.CausedBy), orEmpty(f.Pods)
-		result.Findings = append(result.Findings, *f)
-	}
+	result.Findings, result.Timeline = l.list(), l.timeline()
 	result.Errors, result.NotReproduced = orEmpty(l.errors), []string{}
 	result.Notes = append(result.Notes, l.notes(result.Steps)...)
 
@@ -101,6 +103,9 @@ func summarise(s evidence.Step) report.Step {
 
 func (l *ledger) notes(steps []report.Step) []string {
 	var notes []string
+	for _, unseen := range l.run.Unseen {
+		notes = append(notes, "could not see "+string(unseen))
+	}
 	idle := map[string]bool{}
 	for i, s := range l.run.Steps {
 		if s.Upgrade != nil {

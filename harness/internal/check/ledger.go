@@ -60,11 +60,23 @@ func (l *ledger) grade(f *report.Finding) {
 	}
 	switch {
 	case f.Status != "":
-	case f.Step == 0 || l.baseline[f.ID]:
+	case l.isBaseline(f.Step) || l.baseline[f.ID]:
 		f.Status = report.Preexisting
 	default:
 		f.Status = report.Failing
 	}
+}
+
+func (l *ledger) isBaseline(step int) bool { return step == 0 && !l.run.NoBaseline }
+
+// list gives the findings as a report has them.
+func (l *ledger) list() []report.Finding {
+	findings := []report.Finding{}
+	for _, f := range l.findings {
+		f.CausedBy, f.Pods = orEmpty(f.CausedBy), orEmpty(f.Pods)
+		findings = append(findings, *f)
+	}
+	return findings
 }
 
 // blame makes a finding a cause of another. The cause of a failing finding fails too.

@@ -2,24 +2,14 @@ package check
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 func glob(pattern *string, texts ...string) bool {
-	if pattern == nil {
-		return true
-	}
-	if !strings.Contains(*pattern, "*") {
-		return slices.Contains(texts, *pattern)
-	}
-	// Not path.Match, whose * stops at a slash.
-	expression := regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(*pattern), `\*`, ".*") + "$")
-	return slices.ContainsFunc(texts, expression.MatchString)
+	return pattern == nil || scenario.Glob(*pattern, texts...)
 }
 
 // Matches tells whether a matcher selects a finding, whatever its status.

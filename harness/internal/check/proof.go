@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
 
 // prove lists as errors whatever a pass would need and the evidence lacks.
@@ -114,4 +115,18 @@ func runs(o *evidence.Observation, want evidence.WantedImages) bool {
 func sameImage(has, want string) bool {
 	has, want = path.Base(has), path.Base(want)
 	return has == want || strings.HasPrefix(has, want+"@")
+}
+
+// InfrastructureFault tells a run that the machine alone kept from a verdict: the engine, a node, a download, a pull or the audit log.
+// A run with a failing finding never is one, nor one whose own starting stack or steps are at fault.
+func InfrastructureFault(run *evidence.Run) bool {
+	if result := Judge(run); result.Verdict != report.Error || slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Status == report.Failing }) {
+		return false
+	}
+	for _, o := range run.Observations() {
+		if len(o.Gaps) > 0 || slices.ContainsFunc(Health(o.State), func(a Ailment) bool { return a.Cause == CannotPull }) {
+			return true
+		}
+	}
+	return len(run.Errors) > 0 || slices.ContainsFunc(run.Steps, func(s evidence.Step) bool { return s.Failure != nil && s.Failure.Inconclusive })
 }

@@ -19,7 +19,7 @@ func (l *ledger) revoked(step int, o *evidence.Observation) []*report.Finding {
 	var findings []*report.Finding
 	for _, w := range o.Revoked {
 		survives := live[w.Caller.UID]
-		replaced := !survives && isLongRunning(w.Caller.Workload) && !removed(w.Caller, o.State)
+		replaced := !survives && IsLongRunning(w.Caller.Workload) && !removed(w.Caller, o.State)
 		// A pod that closed its watch has no more use for it, or has tried again, which is a denial.
 		if (!survives || !w.Open) && !replaced {
 			continue

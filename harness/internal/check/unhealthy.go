@@ -74,7 +74,7 @@ func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect
 
 // gradeHealth grades a fault that a starting stack may not have, unless it is allowed.
 func (l *ledger) gradeHealth(f *report.Finding) {
-	if l.grade(f); f.Step == 0 && f.Status != report.Allowed {
+	if l.grade(f); l.isBaseline(f.Step) && f.Status != report.Allowed {
 		l.cannotTell("the starting stack is unhealthy: %s", f.Message)
 	}
 }

@@ -83,8 +83,12 @@ func ciliumProbe(release *source.Release) []scenario.Matcher {
 	}) {
 		return nil
 	}
-	return []scenario.Matcher{{
-		Kind: "denial", Subject: new(rbac.ServiceAccount(release.Namespace, "cilium")), Verb: new("list"), Resource: new("leases"), Namespace: &release.Namespace,
+	return []scenario.Matcher{ciliumLeases(release.Namespace)}
+}
+
+func ciliumLeases(namespace string) scenario.Matcher {
+	return scenario.Matcher{
+		Kind: "denial", Subject: new(rbac.ServiceAccount(namespace, "cilium")), Verb: new("list"), Resource: new("leases"), Namespace: &namespace,
 		Reason: "at each start, Cilium's agent looks for leases left by L2 announcements, which are off",
-	}}
+	}
 }

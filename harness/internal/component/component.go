@@ -64,6 +64,9 @@ func All() scenario.BuiltIns {
 	return all
 }
 
+// Allowances are those of every component, for when it is not known which are installed, or where.
+func Allowances() []scenario.Matcher { return []scenario.Matcher{ciliumLeases("*")} }
+
 // Of gives the built-in component that an entry of a stack asks for, if it does.
 func Of(c scenario.Component) (BuiltIn, bool) {
 	b, known := builtIns[c.Name]

@@ -2,6 +2,7 @@
 package evidence
 
 import (
+	"iter"
 	"path"
 	"time"
 
@@ -17,6 +18,8 @@ type Run struct {
 	APIVersion string `json:"apiVersion"`
 	Scenario   string `json:"scenario"`
 	File       string `json:"file"`
+	// Rerun is the command that runs it again.
+	Rerun Quoted `json:"rerun,omitempty"`
 	// Cluster is the random name that begins the name of each node.
 	Cluster string             `json:"cluster"`
 	Strict  bool               `json:"strict"`
@@ -31,8 +34,43 @@ type Run struct {
 	Disruptions []Window `json:"disruptions,omitempty"`
 	// APIServerStarts run from each start to the server's first readiness.
 	APIServerStarts []Window `json:"apiServerStarts,omitempty"`
+	// Readiness holds each change in how many of a workload's pods are Ready.
+	Readiness []Readiness `json:"readiness,omitempty"`
+	// NoBaseline: step 0 is itself what is judged, and excuses nothing.
+	NoBaseline bool `json:"noBaseline,omitempty"`
+	// Unseen says what could not be looked at in a cluster that is not ours.
+	Unseen []Quoted `json:"unseen,omitempty"`
+	// Access is saved in a file of its own.
+	Access *Access `json:"-"`
 	// Errors kept the run from going on.
 	Errors []Quoted `json:"errors,omitempty"`
+}
+
+// Observations yields each with its step's number, in order.
+func (r *Run) Observations() iter.Seq2[int, *Observation] {
+	return func(yield func(int, *Observation) bool) {
+		for _, s := range r.Steps {
+			if s.Settled != nil && !yield(s.Index, s.Settled) || s.Drained != nil && !yield(s.Index, s.Drained) {
+				return
+			}
+		}
+	}
+}
+
+// Denials gives those of every observation.
+func (r *Run) Denials() (all []Denial) {
+	for _, o := range r.Observations() {
+		all = append(all, o.Denials...)
+	}
+	return all
+}
+
+// Readiness is a workload's count of pods from one moment on.
+type Readiness struct {
+	At    time.Time `json:"at"`
+	Of    Ref       `json:"of"`
+	Ready int       `json:"ready"`
+	Live  int       `json:"live"`
 }
 
 // Window is a stretch of time. An end that is zero has not come.

@@ -60,8 +60,10 @@ type Pod struct {
 	Node           string   `json:"node,omitempty"`
 	ServiceAccount string   `json:"serviceAccount,omitempty"`
 	Images         []string `json:"images,omitempty"`
-	Phase          string   `json:"phase"`
-	Ready          bool     `json:"ready"`
+	// Digests maps its images to what the node resolved them to.
+	Digests map[string]string `json:"digests,omitempty"`
+	Phase   string            `json:"phase"`
+	Ready   bool              `json:"ready"`
 	// Reason is why it does not run, as kubectl would show it: CrashLoopBackOff, Unschedulable.
 	Reason  string `json:"reason,omitempty"`
 	Message Quoted `json:"message,omitempty"`

@@ -21,6 +21,8 @@ const (
 	// Two managers, so that an apply step can set some fields of a component's object and leave the rest.
 	componentManager = "rehearse"
 	stepManager      = "rehearse-step"
+	// A third, so that making a namespace takes no label from one that exists.
+	namespaceManager = "rehearse-namespace"
 
 	// notServedYetLimit is how long an operator may take to add its CRDs, or a webhook to start.
 	notServedYetLimit = 90 * time.Second
@@ -79,9 +81,21 @@ func (in *Installer) Apply(ctx context.Context, objects []source.Object) error {
 	return in.apply(ctx, objects, metav1.NamespaceDefault, stepManager)
 }
 
+// MakeNamespaces creates those that the objects are in.
+func (in *Installer) MakeNamespaces(ctx context.Context, objects []source.Object) error {
+	for _, o := range objects {
+		if o.GetNamespace() != "" {
+			if err := in.applyOne(ctx, namespaceObject(o.GetNamespace()), "", namespaceManager); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 func (in *Installer) apply(ctx context.Context, objects []source.Object, namespace, manager string) error {
 	if namespace != metav1.NamespaceDefault {
-		if err := in.applyOne(ctx, namespaceObject(namespace), "", "rehearse-namespace"); err != nil {
+		if err := in.applyOne(ctx, namespaceObject(namespace), "", namespaceManager); err != nil {
 			return err
 		}
 	}
@@ -140,8 +154,12 @@ func (in *Installer) awaitCRDs(ctx context.Context, crds []source.Object) error 
 		}
 		if err := await(ctx, func() (string, error) {
 			found, err := in.live(ctx, crd)
-			if err != nil || found != nil && condition(found, "Established") == "True" {
+			if err != nil {
 				return "", err
+			} else if found != nil {
+				if status, _ := condition(found, "Established"); status == "True" {
+					return "", nil
+				}
 			}
 			return crd.String() + " to be established", nil
 		}); err != nil {

@@ -78,6 +78,11 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 		}
 		old, upgrade = installed{}, false
 	}
+	if release.MakesNamespaces {
+		if err := in.MakeNamespaces(ctx, release.Objects); err != nil {
+			return 0, err
+		}
+	}
 	// Until it is known better, so that a failed install still has its workloads.
 	in.installed[release.Name] = installed{release, in.placed(release.Objects, release.Namespace)}
 	objects := release.Objects

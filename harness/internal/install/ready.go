@@ -11,7 +11,6 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
 
 // Gates gives the components' own tests of readiness that do not hold, one for each object. workloads are the cluster's.
@@ -57,19 +56,10 @@ func (in *Installer) closed(ctx context.Context, w scenario.Wait) ([]evidence.Ga
 		if err != nil {
 			return nil, err
 		} else if pending != "" {
-			gates = append(gates, evidence.Gate{Ref: refOf(o), Pending: evidence.Quoted("it should have " + pending), Message: conditionMessage(o, w.Condition)})
+			name, _, _ := strings.Cut(w.Condition, "=")
+			_, message := condition(o.Unstructured, name)
+			gates = append(gates, evidence.Gate{Ref: refOf(o), Pending: evidence.Quoted("it should have " + pending), Message: evidence.Quoted(message)})
 		}
 	}
 	return gates, nil
-}
-
-func conditionMessage(o source.Object, condition string) evidence.Quoted {
-	name, _, _ := strings.Cut(condition, "=")
-	for _, c := range source.Maps(o.Object, "status", "conditions") {
-		if kind, _ := c["type"].(string); strings.EqualFold(kind, name) {
-			message, _ := c["message"].(string)
-			return evidence.Quoted(message)
-		}
-	}
-	return ""
 }

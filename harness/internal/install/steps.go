@@ -109,7 +109,7 @@ func (in *Installer) Wait(ctx context.Context, w scenario.Wait) error {
 func unmet(w scenario.Wait, o source.Object) (string, error) {
 	if w.Condition != "" {
 		name, want, _ := strings.Cut(w.Condition, "=")
-		if got := condition(o.Unstructured, name); !strings.EqualFold(got, cmp.Or(want, "True")) {
+		if got, _ := condition(o.Unstructured, name); !strings.EqualFold(got, cmp.Or(want, "True")) {
 			return fmt.Sprintf("condition %s; it is %s", w.Condition, cmp.Or(got, "not set for this generation")), nil
 		}
 	}
@@ -127,16 +127,18 @@ func unmet(w scenario.Wait, o source.Object) (string, error) {
 	return fmt.Sprintf("%s %s; it is %q", w.JSONPath, cmp.Or(w.Value, "set"), got.String()), nil
 }
 
-// condition gives a condition's status, unless it speaks of an earlier generation.
-func condition(o *unstructured.Unstructured, name string) string {
+// condition gives a condition's status, unless it speaks of an earlier generation, and its message.
+func condition(o *unstructured.Unstructured, name string) (status, message string) {
 	for _, c := range source.Maps(o.Object, "status", "conditions") {
-		observed, stated := c["observedGeneration"].(int64)
-		if kind, _ := c["type"].(string); strings.EqualFold(kind, name) && (!stated || observed >= o.GetGeneration()) {
-			status, _ := c["status"].(string)
-			return status
+		if kind, _ := c["type"].(string); strings.EqualFold(kind, name) {
+			if observed, stated := c["observedGeneration"].(int64); !stated || observed >= o.GetGeneration() {
+				status, _ = c["status"].(string)
+			}
+			message, _ = c["message"].(string)
+			break
 		}
 	}
-	return ""
+	return status, message
 }
 
 // Restart is one entry of a restart step.

@@ -54,6 +54,7 @@ func (o *Observer) readAudit(node string, line []byte) {
 	}
 	o.starts[node].Add(&event)
 	o.watches.Add(&event)
+	o.uses.Add(&event)
 	o.activity.Add(&event, time.Now())
 	if denied := o.denials.Add(&event); denied && len(o.extract) < extractLines {
 		o.extract = append(o.extract, bytes.Clone(line))

@@ -33,11 +33,14 @@ type containerLog struct {
 	refusals map[rbac.Refusal]loggedLine
 	// rescued logs are being read, or have been read to their end.
 	rescued bool
+	unread  error
 }
 
+// loggedLine is the last of count lines with one refusal.
 type loggedLine struct {
-	at   time.Time
-	text string
+	at    time.Time
+	text  string
+	count int
 }
 
 type loggedKey struct {
@@ -110,8 +113,14 @@ func (o *Observer) readLog(ctx context.Context, pod evidence.Pod, log *container
 		defer cancel()
 	}
 	options.Timestamps, options.TailLines = true, new(int64(linesRead))
+	if o.Guest != nil {
+		options.SinceSeconds = new(int64(max(1, o.Guest.Since.Seconds())))
+	}
 	stream, err := o.quick.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).Stream(ctx)
 	if err != nil {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		log.unread = err
 		return
 	}
 	defer stream.Close()
@@ -128,8 +137,8 @@ func (o *Observer) readLog(ctx context.Context, pod evidence.Pod, log *container
 		o.mu.Lock()
 		log.tail = tail
 		for _, refusal := range refusals {
-			if _, seen := log.refusals[refusal]; !seen {
-				log.refusals[refusal] = loggedLine{at, text}
+			if last := log.refusals[refusal]; at.After(last.at) {
+				log.refusals[refusal] = loggedLine{at, text, last.count + 1}
 			}
 		}
 		o.mu.Unlock()
@@ -154,17 +163,21 @@ func (o *Observer) quoteLogs(denials []audit.Denial) []audit.Denial {
 			for refusal, line := range log.refusals {
 				key := loggedKey{record.UID, refusal}
 				// A pod may log others' refusals, even another cluster's. Only its own count.
+				if refusal.Class == rbac.OwnerReference { // its message names nobody
+					refusal.Subject = rbac.ServiceAccount(record.Namespace, record.ServiceAccount)
+				}
 				own := refusal.Subject == rbac.ServiceAccount(record.Namespace, record.ServiceAccount)
-				if !own || refusal.Class != rbac.Authorizer || o.logged[key] || o.denials.Known(refusal.Call) || !refusedElsewhere(refusal.Call) {
+				unaudited := o.Guest != nil || refusal.Class == rbac.Authorizer && refusedElsewhere(refusal.Call)
+				if !own || !unaudited || !line.at.After(o.logged[key]) || o.denials.Known(refusal.Call) {
 					continue
 				}
-				o.logged[key], record.troubled = true, true
+				o.logged[key], record.troubled = line.at, true
 				denials = append(denials, audit.Denial{
 					Denial: evidence.Denial{
-						Call: refusal.Call, Class: refusal.Class, Caller: record.Caller, Count: 1,
-						Times: []time.Time{line.at}, Last: line.at, LogLine: evidence.Quoted(line.text),
+						Call: refusal.Call, Class: refusal.Class, Caller: record.Caller, Count: line.count, Informer: refusal.Verb == "list" && rbac.FromInformer(line.text),
+						Times: []time.Time{line.at}, Last: line.at, LogLine: evidence.Quoted(line.text), Message: evidence.Quoted(line.text),
 					},
-					User: authenticationv1.UserInfo{Groups: []string{"system:authenticated", "system:serviceaccounts", "system:serviceaccounts:" + record.Namespace}},
+					User: authenticationv1.UserInfo{Groups: rbac.GroupsOf(refusal.Subject)},
 				})
 			}
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/audit"
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -28,6 +29,8 @@ type Options struct {
 	ControlPlanes []string
 	FollowAudit   func(ctx context.Context, node string, to io.Writer) error
 	Availability  []scenario.Availability
+	// Guest is set for a cluster that is not ours, which has no ControlPlanes to follow.
+	Guest *Guest
 }
 
 // Observer gathers evidence in the background.
@@ -45,19 +48,26 @@ type Observer struct {
 	watches  *audit.Watches
 	activity *audit.Activity
 	starts   map[string]*audit.Starts
+	uses     audit.Uses
+	policy   []rbac.Object
 	extract  [][]byte
-	canaries canaries
-	pods     map[string]*podRecord
-	lapses   []evidence.Lapse
-	logged   map[loggedKey]bool
-	scrubber evidence.Scrubber
+	// counts holds each workload's Ready and live pods; readiness holds every change in them.
+	counts    map[evidence.Ref]evidence.Readiness
+	readiness []evidence.Readiness
+	unseen    []evidence.Quoted
+	canaries  canaries
+	pods      map[string]*podRecord
+	lapses    []evidence.Lapse
+	logged    map[loggedKey]time.Time
+	scrubber  evidence.Scrubber
 }
 
 // Start begins to observe. Stop must follow.
 func Start(ctx context.Context, options Options) (*Observer, error) {
 	o := &Observer{
 		Options: options, denials: audit.NewDenials(), watches: audit.NewWatches(), activity: audit.NewActivity(cluster.User),
-		starts: map[string]*audit.Starts{}, canaries: newCanaries(), pods: map[string]*podRecord{}, logged: map[loggedKey]bool{},
+		starts: map[string]*audit.Starts{}, canaries: newCanaries(), pods: map[string]*podRecord{}, logged: map[loggedKey]time.Time{},
+		uses: audit.Uses{}, counts: map[evidence.Ref]evidence.Readiness{},
 	}
 	var errs [3]error
 	o.quick, errs[0] = cluster.NewClient(options.Config)
@@ -74,8 +84,10 @@ func Start(ctx context.Context, options Options) (*Observer, error) {
 	for _, node := range options.ControlPlanes {
 		o.running.Go(func() { o.followAudit(ctx, node) })
 	}
-	o.running.Go(func() { every(ctx, canaryInterval, func() { o.plant(ctx) }) })
-	o.running.Go(func() { every(ctx, sampleInterval, func() { o.watchPods(ctx) }) })
+	if o.Guest == nil {
+		o.running.Go(func() { every(ctx, canaryInterval, func() { o.plant(ctx) }) })
+	}
+	o.running.Go(func() { every(ctx, o.interval(), func() { o.watchPods(ctx) }) })
 	return o, nil
 }
 
@@ -103,6 +115,9 @@ const observeTimeout = 2 * time.Minute
 func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence.Observation, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, observeTimeout, fmt.Errorf("no answer in %s", observeTimeout))
 	defer cancel()
+	if o.Guest != nil {
+		return o.observeAsGuest(ctx, state)
+	}
 	out := &evidence.Observation{State: state, Gaps: o.proveLive(ctx)}
 
 	o.mu.Lock()
@@ -125,9 +140,13 @@ func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence
 	o.readLogs(ctx, state)
 	denials = o.quoteLogs(denials)
 	o.quoteLastWords(out)
-	var err error
+	policy, err := ReadPolicy(ctx, o.patient)
+	if err != nil {
+		return nil, err
+	}
+	o.policy = policy
 	out.Revoked, err = o.revoked(ctx, watches)
-	if err := cmp.Or(err, o.review(ctx, denials), o.learnSecrets(ctx)); err != nil {
+	if err := cmp.Or(err, o.review(ctx, denials, rbac.NewPolicy(policy)), o.learnSecrets(ctx)); err != nil {
 		return nil, err
 	}
 	for _, d := range denials {
@@ -191,6 +210,18 @@ func (o *Observer) Glance() Glance {
 		g.APIServerStarts = append(g.APIServerStarts, o.starts[node].Windows...)
 	}
 	return g
+}
+
+// Complete adds to a run what belongs to no one step, and hides the secrets in all of it.
+func (o *Observer) Complete(run *evidence.Run) {
+	run.APIServerStarts = o.Glance().APIServerStarts
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	run.Readiness, run.Unseen = slices.Clone(o.readiness), slices.Clone(o.unseen)
+	o.scrubber.Run(run)
+	if o.policy != nil {
+		run.Access = &evidence.Access{APIVersion: run.APIVersion, Policy: o.policy, Uses: o.uses.List()}
+	}
 }
 
 // APIsRemoved notes the APIs that an upgrade to this minor version took away.

@@ -79,7 +79,24 @@ func (o *Observer) watchPods(ctx context.Context) {
 
 func (o *Observer) noteGone(uid string) {
 	if record := o.pods[uid]; record.Terminating.IsZero() {
+		before := record.Pod
 		record.Terminating = time.Now()
+		o.recount(before, record.Pod)
+	}
+}
+
+func (o *Observer) recount(before, now evidence.Pod) {
+	count := o.counts[now.Workload]
+	for sign, pod := range map[int]evidence.Pod{-1: before, 1: now} {
+		if pod.UID != "" && pod.Live() {
+			if count.Live += sign; pod.Ready {
+				count.Ready += sign
+			}
+		}
+	}
+	if count != o.counts[now.Workload] {
+		count.At, count.Of = time.Now(), now.Workload
+		o.counts[now.Workload], o.readiness = count, append(o.readiness, count)
 	}
 }
 
@@ -96,6 +113,7 @@ func (o *Observer) notePod(ctx context.Context, pod *corev1.Pod) {
 	if !record.Terminating.IsZero() {
 		now.Terminating = record.Terminating // the kubelet's last deletion moves the time
 	}
+	o.recount(record.Pod, now)
 	record.Pod, record.latest = now, pod
 	for _, status := range containerStatuses(pod) {
 		if status.RestartCount > record.restarts[status.Name] {
@@ -128,8 +146,15 @@ func podState(pod *corev1.Pod) evidence.Pod {
 	if pod.DeletionTimestamp != nil {
 		p.Terminating = pod.DeletionTimestamp.Add(-time.Duration(*cmp.Or(pod.DeletionGracePeriodSeconds, new(int64))) * time.Second)
 	}
+	resolved := map[string]string{}
+	for _, status := range containerStatuses(pod) {
+		resolved[status.Name] = status.ImageID[strings.LastIndexByte(status.ImageID, '@')+1:]
+	}
+	p.Digests = map[string]string{}
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
-		p.Images = append(p.Images, c.Image)
+		if p.Images = append(p.Images, c.Image); resolved[c.Name] != "" {
+			p.Digests[c.Image] = resolved[c.Name]
+		}
 	}
 	for _, c := range pod.Status.Conditions {
 		p.Ready = p.Ready || c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue

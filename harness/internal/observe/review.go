@@ -1,12 +1,12 @@
 package observe
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	authorizationv1 "k8s.io/api/authorization/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -36,8 +36,7 @@ func (o *Observer) Allowed(ctx context.Context, call rbac.Call, user authenticat
 }
 
 // review tells healed denials from standing ones, and looks for a broken binding behind the latter.
-func (o *Observer) review(ctx context.Context, denials []audit.Denial) error {
-	var policy *rbac.Policy
+func (o *Observer) review(ctx context.Context, denials []audit.Denial, policy *rbac.Policy) error {
 	for i := range denials {
 		d := &denials[i]
 		// The other classes were allowed by the authorizer all along.
@@ -49,11 +48,6 @@ func (o *Observer) review(ctx context.Context, denials []audit.Denial) error {
 			return err
 		} else if d.AllowedNow {
 			continue
-		}
-		if policy == nil {
-			if policy, err = ReadPolicy(ctx, o.patient); err != nil {
-				return err
-			}
 		}
 		if broken, found := policy.Misbound(d.Call); found {
 			d.Misbound = broken.Advice(d.Subject)
@@ -81,31 +75,29 @@ func (o *Observer) revoked(ctx context.Context, watches []audit.Watch) ([]eviden
 }
 
 // ReadPolicy reads a cluster's RBAC.
-func ReadPolicy(ctx context.Context, client kubernetes.Interface) (*rbac.Policy, error) {
-	api, all := client.RbacV1(), metav1.ListOptions{}
-	clusterRoles, err1 := api.ClusterRoles().List(ctx, all)
-	roles, err2 := api.Roles("").List(ctx, all)
-	clusterBindings, err3 := api.ClusterRoleBindings().List(ctx, all)
-	bindings, err4 := api.RoleBindings("").List(ctx, all)
-	accounts, err5 := client.CoreV1().ServiceAccounts("").List(ctx, all)
-	if err := cmp.Or(err1, err2, err3, err4, err5); err != nil {
-		return nil, fmt.Errorf("reading the cluster's roles: %w", err)
+func ReadPolicy(ctx context.Context, client kubernetes.Interface) (objects []rbac.Object, err error) {
+	r, api := &reader{client: client}, client.RbacV1()
+	add := func(kind string, m metav1.ObjectMeta, o rbac.Object) {
+		o.Name = rbac.Name{Kind: kind, Namespace: m.Namespace, Name: m.Name}
+		objects = append(objects, o)
 	}
-	p := rbac.NewPolicy()
-	for _, r := range clusterRoles.Items {
-		p.Roles[rbac.Name{Kind: "ClusterRole", Name: r.Name}] = r.Rules
+	for _, o := range list(ctx, r, api.ClusterRoles().List, everything).Items {
+		add(rbac.ClusterRole, o.ObjectMeta, rbac.Object{Labels: o.Labels, Rules: o.Rules, Aggregation: o.AggregationRule})
 	}
-	for _, r := range roles.Items {
-		p.Roles[rbac.Name{Kind: "Role", Namespace: r.Namespace, Name: r.Name}] = r.Rules
+	for _, o := range list(ctx, r, api.Roles("").List, everything).Items {
+		add(rbac.Role, o.ObjectMeta, rbac.Object{Rules: o.Rules})
 	}
-	for _, b := range clusterBindings.Items {
-		p.Bind(rbac.Name{Kind: "ClusterRoleBinding", Name: b.Name}, b.RoleRef, b.Subjects)
+	for _, o := range list(ctx, r, api.ClusterRoleBindings().List, everything).Items {
+		add(rbac.ClusterRoleBinding, o.ObjectMeta, rbac.Object{RoleRef: o.RoleRef, Subjects: o.Subjects})
 	}
-	for _, b := range bindings.Items {
-		p.Bind(rbac.Name{Kind: "RoleBinding", Namespace: b.Namespace, Name: b.Name}, b.RoleRef, b.Subjects)
+	for _, o := range list(ctx, r, api.RoleBindings("").List, everything).Items {
+		add(rbac.RoleBinding, o.ObjectMeta, rbac.Object{RoleRef: o.RoleRef, Subjects: o.Subjects})
 	}
-	for _, a := range accounts.Items {
-		p.Accounts[rbac.ServiceAccount(a.Namespace, a.Name)] = true
+	for _, o := range list(ctx, r, client.CoreV1().ServiceAccounts("").List, everything).Items {
+		add(rbacv1.ServiceAccountKind, o.ObjectMeta, rbac.Object{})
 	}
-	return p, nil
+	if r.err != nil {
+		return nil, fmt.Errorf("reading the cluster's roles: %w", r.err)
+	}
+	return objects, nil
 }

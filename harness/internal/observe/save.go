@@ -2,6 +2,7 @@ package observe
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -85,13 +86,16 @@ func (o *Observer) Save(ctx context.Context, dir string) error {
 func formatEvents(events []corev1.Event) string {
 	var lines []string
 	for _, e := range events {
-		at := e.LastTimestamp.Time
-		if at.IsZero() {
-			at = e.EventTime.Time
-		}
 		about := evidence.Ref{Kind: e.InvolvedObject.Kind, Namespace: e.InvolvedObject.Namespace, Name: e.InvolvedObject.Name}
-		lines = append(lines, fmt.Sprintf("%s %s %s %s (x%d): %s\n", at.UTC().Format(time.RFC3339), e.Type, e.Reason, about, max(1, e.Count), strings.TrimSpace(e.Message)))
+		lines = append(lines, fmt.Sprintf("%s %s %s %s (x%d): %s\n", eventTime(e).UTC().Format(time.RFC3339), e.Type, e.Reason, about, max(1, e.Count), strings.TrimSpace(e.Message)))
 	}
 	slices.Sort(lines)
 	return strings.Join(lines, "")
+}
+
+func eventTime(e corev1.Event) time.Time {
+	if e.Series != nil {
+		return e.Series.LastObservedTime.Time
+	}
+	return cmp.Or(e.LastTimestamp.Time, e.EventTime.Time)
 }

@@ -51,6 +51,7 @@ func (b *builder) components(ctx context.Context, stack scenario.Stack, stage *S
 
 func (b *builder) component(ctx context.Context, c scenario.Component, stage *Stage) (move string) {
 	before, history := b.installed[c.Name], b.history[c.Name]
+	b.written[c.Name] = c
 	target := b.target
 	target.Kubernetes, target.Upgrade = "v"+b.kubernetes.Version.String(), before != nil
 	for _, other := range b.installed {
@@ -77,6 +78,7 @@ func (b *builder) component(ctx context.Context, c scenario.Component, stage *St
 	}
 	stage.Releases = append(stage.Releases, result.Releases...)
 	b.installed[c.Name], b.history[c.Name] = result.Releases[len(result.Releases)-1], append(history, version)
+	b.installed[c.Name].Version = version.String()
 	if history != nil && !history[len(history)-1].Equal(version) {
 		return c.Name + " " + history[len(history)-1].String() + " → " + version.String()
 	}

@@ -43,6 +43,11 @@ type Stage struct {
 
 // Build renders every step. Its error is scenario.Problems.
 func Build(ctx context.Context, s *scenario.Scenario, config scenario.Config, fetcher *source.Fetcher) (*Plan, error) {
+	return BuildWith(ctx, s, config, fetcher, Fix{})
+}
+
+// BuildWith is Build with a fix, which holds from its step on.
+func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config, fetcher *source.Fetcher, fix Fix) (*Plan, error) {
 	authority, err := source.NewAuthority()
 	if err != nil {
 		return nil, scenario.Problems{{Pos: s.Pos, Message: "making its certificate authority: " + err.Error()}}
@@ -50,6 +55,7 @@ func Build(ctx context.Context, s *scenario.Scenario, config scenario.Config, fe
 	b := builder{
 		Renderer: source.Renderer{Fetcher: fetcher}, config: config, target: source.Target{Vars: s.Vars, Authority: authority},
 		installed: map[string]*source.Release{}, history: map[string][]*semver.Version{}, named: map[string]bool{},
+		fix: fix, written: map[string]scenario.Component{},
 	}
 	p := &Plan{Scenario: s}
 	stack, network := b.cniFirst(s.Stack)
@@ -69,11 +75,24 @@ func Build(ctx context.Context, s *scenario.Scenario, config scenario.Config, fe
 	b.target.Nodes, b.ownCNI = len(p.Cluster.Kind.Nodes), network != nil || p.Cluster.Kind.Networking.DisableDefaultCNI
 	p.CheckNetwork = *cmp.Or(s.CheckNetwork, &b.ownCNI)
 	start := Stage{Step: scenario.Step{Timeout: s.Timeout, Settle: s.Settle}, Title: "starting stack"}
-	b.components(ctx, stack, &start)
-	p.Stages, p.Allow = append(p.Stages, start), slices.Concat(s.Allow, b.allowances(0))
-	for i, step := range s.Steps {
-		p.Stages = append(p.Stages, b.step(ctx, step))
-		p.Allow = append(p.Allow, b.allowances(i+1)...)
+	p.Allow = slices.Clone(s.Allow)
+	for i := range len(s.Steps) + 1 {
+		if i == fix.Step {
+			b.target.Fixes = fix.components
+		}
+		stage := start
+		if i == 0 {
+			b.components(ctx, stack, &stage)
+		} else {
+			stage = b.step(ctx, s.Steps[i-1])
+		}
+		if i == fix.Step {
+			b.applyFix(ctx, &stage)
+		}
+		for j := 0; i > fix.Step && j < len(stage.Objects); j++ {
+			stage.Objects[j], _ = fix.others.Replace(stage.Objects[j])
+		}
+		p.Stages, p.Allow = append(p.Stages, stage), append(p.Allow, b.allowances(i)...)
 	}
 	p.Unreachable = errors.Join(b.Unreachable...)
 	return p, b.Problems.Err()
@@ -126,6 +145,9 @@ type builder struct {
 	history map[string][]*semver.Version
 	// named are the components that the scenario has written, as against those that another needs.
 	named map[string]bool
+	// written holds each component as the scenario last gave it.
+	written map[string]scenario.Component
+	fix     Fix
 }
 
 func (b *builder) step(ctx context.Context, step scenario.Step) Stage {

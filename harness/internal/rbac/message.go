@@ -42,6 +42,7 @@ var (
 		{OwnerReference, regexp.MustCompile(object + `forbidden: cannot set (?:blockOwnerDeletion if an ownerReference refers to a resource you can.{1,6}t set finalizers on|an ownerRef on a resource you can.{1,6}t delete)`)},
 	}
 
+	informer        = regexp.MustCompile(`(?i)reflector|failed to (list|watch)`)
 	otherAuthorizer = regexp.MustCompile(`(?i)authz|authorizer|denied`)
 )
 
@@ -53,6 +54,9 @@ func ByAnotherAuthorizer(subject, reason string) bool {
 	}
 	return strings.HasPrefix(subject, "system:node:") || otherAuthorizer.MatchString(reason)
 }
+
+// FromInformer tells the log line of a list that a watch will follow.
+func FromInformer(line string) bool { return informer.MatchString(line) }
 
 // ParseRefusals finds the RBAC refusals in a message or a log line, under any quoting.
 // Admission, quota and the Node authorizer also say "forbidden", and are not among them.

@@ -75,12 +75,14 @@ func TestCompactAllowsExactlyTheSameCalls(t *testing.T) {
 func TestMisbound(t *testing.T) {
 	call := Call{Subject: ServiceAccount("new", "app"), Verb: "list", Resource: "pods"}
 	policy := func(namespace, role string) *Policy {
-		p := NewPolicy()
-		p.Roles[Name{Kind: "ClusterRole", Name: "reader"}] = []rbacv1.PolicyRule{call.Rule()}
-		p.Roles[Name{Kind: "ClusterRole", Name: "other"}] = nil
-		p.Accounts[ServiceAccount("twin", "app")] = true
-		p.Bind(Name{Kind: "ClusterRoleBinding", Name: "b"}, rbacv1.RoleRef{Kind: "ClusterRole", Name: role}, []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: "app"}})
-		return p
+		return NewPolicy([]Object{
+			{Name: Name{Kind: ClusterRole, Name: "reader"}, Rules: []rbacv1.PolicyRule{call.Rule()}}, {Name: Name{Kind: ClusterRole, Name: "other"}},
+			{Name: Name{"ServiceAccount", "twin", "app"}},
+			{
+				Name: Name{Kind: ClusterRoleBinding, Name: "b"}, RoleRef: rbacv1.RoleRef{Kind: ClusterRole, Name: role},
+				Subjects: []rbacv1.Subject{{Kind: "ServiceAccount", Namespace: namespace, Name: "app"}},
+			},
+		})
 	}
 	for _, c := range []struct{ namespace, role, advice string }{
 		{"old", "reader", "change that subject's namespace to new"}, {"new", "absent", "ClusterRole absent, which does not exist"},

@@ -9,15 +9,23 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 )
 
-// Rule is the narrowest rule that allows the call. A create cannot be limited by name, except on a subresource.
+// Rule is the narrowest rule that allows the call. A create is never limited by name.
 func (c Call) Rule() rbacv1.PolicyRule {
+	if c.Verb == "create" {
+		c.Name = ""
+	}
+	return c.Exactly()
+}
+
+// Exactly is the rule with all that the call says.
+func (c Call) Exactly() rbacv1.PolicyRule {
 	rule := rbacv1.PolicyRule{Verbs: []string{c.Verb}}
 	if c.NonResourceURL != "" {
 		rule.NonResourceURLs = []string{c.NonResourceURL}
 		return rule
 	}
 	rule.APIGroups, rule.Resources = []string{c.Group}, []string{c.FullResource()}
-	if c.Name != "" && c.Verb != "create" {
+	if c.Name != "" {
 		rule.ResourceNames = []string{c.Name}
 	}
 	return rule

@@ -2,11 +2,6 @@
 package report
 
 import (
-	"encoding/json"
-	"errors"
-	"os"
-	"path/filepath"
-
 	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
@@ -16,6 +11,12 @@ import (
 type Report struct {
 	APIVersion string     `json:"apiVersion"`
 	Scenarios  []Scenario `json:"scenarios"`
+	// Conclusion is the answer of verify, fix or bisect, whose runs the scenarios are.
+	Conclusion []string `json:"conclusion,omitempty"`
+	Shard      Shard    `json:"shard,omitzero"`
+	// Planned holds the scenarios of every shard, so that a merge can tell what is missing.
+	Planned       []Planned `json:"planned,omitempty"`
+	MissingShards []Shard   `json:"missingShards,omitempty"`
 }
 
 // Verdict is a scenario's result.
@@ -49,6 +50,28 @@ type Scenario struct {
 	Seconds float64           `json:"seconds"`
 	// Evidence is a folder, relative to the report.
 	Evidence string `json:"evidence"`
+	// Of is the scenario's name as it is written, and Matrix holds the values of this cell of it.
+	Of     string            `json:"of,omitempty"`
+	Matrix map[string]string `json:"matrix,omitempty"`
+	// Versions holds those that Kubernetes and each component pass through.
+	Versions map[string]string `json:"versions,omitempty"`
+	// Rerun is the command that runs just this one.
+	Rerun string `json:"rerun,omitempty"`
+	// Attempts are the earlier ones, which ended in an infrastructure error.
+	Attempts []Attempt `json:"attempts,omitempty"`
+	// NotRun marks a planned scenario that has no result.
+	NotRun bool `json:"notRun,omitempty"`
+	// Change and Fixed are against a baseline.
+	Change   Change    `json:"change,omitempty"`
+	Fixed    []Finding `json:"fixed,omitempty"`
+	Timeline Timeline  `json:"timeline,omitzero"`
+}
+
+// Attempt is a run that was made again.
+type Attempt struct {
+	Errors   []string `json:"errors"`
+	Seconds  float64  `json:"seconds"`
+	Evidence string   `json:"evidence"`
 }
 
 // Step is the starting stack, or one step that ran.
@@ -124,6 +147,8 @@ type Finding struct {
 	Advice string `json:"advice,omitempty"`
 	// Reason is the allowance's.
 	Reason string `json:"reason,omitempty"`
+	// Change is against a baseline.
+	Change Change `json:"change,omitempty"`
 }
 
 // Exit codes of the command.
@@ -137,6 +162,9 @@ const (
 // ExitCode puts findings before errors: a regression is news, whatever else went wrong.
 func (r Report) ExitCode() int {
 	code := ExitPass
+	if len(r.MissingShards) > 0 {
+		code = ExitCannotSay
+	}
 	for _, s := range r.Scenarios {
 		if s.Verdict == Fail {
 			return ExitFindings
@@ -147,17 +175,5 @@ func (r Report) ExitCode() int {
 	return code
 }
 
-// WriteJSON replaces a file whole, so that a run that is killed leaves the last complete version.
-func WriteJSON[T any](file string, value T) error {
-	data, err := json.MarshalIndent(value, "", "  ")
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-		return err
-	}
-	if err := os.WriteFile(file+".partial", append(data, '\n'), 0o644); err != nil {
-		return errors.Join(err, os.RemoveAll(file+".partial"))
-	}
-	return os.Rename(file+".partial", file)
-}
+// ExitCode is that of a command with this one verdict.
+func (v Verdict) ExitCode() int { return Report{Scenarios: []Scenario{{Verdict: v}}}.ExitCode() }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,37 +64,89 @@ func (p Printer) say(indent, color, text string) {
 	}
 }
 
-// Scenario writes a verdict, and all that is needed to understand it.
-func (p Printer) Scenario(s Scenario) {
-	label, color := strings.ToUpper(string(s.Verdict)), map[Verdict]string{Pass: green, Fail: red, Error: yellow}[s.Verdict]
-	shown := slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool {
+// Lines writes text, line by line.
+func (p Printer) Lines(lines []string) {
+	for _, line := range lines {
+		p.say("", "", line)
+	}
+}
+
+// shown are the findings that explain the verdict.
+func (s Scenario) shown() []Finding {
+	return slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool {
 		return !f.Status.Fails(s.Strict) && (s.Verdict != Error || f.Status != Preexisting)
 	})
+}
+
+// Scenario writes a verdict, and all that is needed to understand it.
+func (p Printer) Scenario(s Scenario) {
+	label, color := Printable(strings.ToUpper(string(s.Verdict))), map[Verdict]string{Pass: green, Fail: red, Error: yellow}[s.Verdict]
 	headline := fmt.Sprintf("%.0fs", s.Seconds)
 	if s.Reproduced {
 		headline = "reproduced, " + headline
 	} else if s.Verdict == Fail && len(s.NotReproduced) > 0 {
 		headline = "not reproduced, " + headline
 	}
+	if s.Change != "" {
+		headline = Printable(string(s.Change)) + ", " + headline
+	}
 	_, _ = fmt.Fprintf(p.Out, "%s  %s   %s\n", p.paint(color, label), Printable(s.Name), headline)
-	for _, step := range s.Steps {
-		if ofStep := slices.DeleteFunc(slices.Clone(shown), func(f Finding) bool { return f.Step != step.Step }); len(ofStep) > 0 {
-			p.say("  ", dim, fmt.Sprintf("step %d, %s", step.Step, step.Title))
-			p.Chains(ofStep)
+	p.steps(s)
+	p.Rules(s.shown())
+	p.rest(s)
+	if s.Verdict == Pass || s.Rerun == "" {
+		return
+	}
+	p.say("  ", dim, "versions: "+Versions(s.Versions))
+	p.say("  ", "", "again: "+s.Rerun)
+	if rest, ok := strings.CutPrefix(s.Rerun, "rehearse run "); ok && s.Verdict == Fail && remedies(s.shown()) != nil {
+		p.say("  ", "", "next: rehearse fix "+rest)
+	}
+}
+
+// Versions lists them on one line, Kubernetes first.
+func Versions(versions map[string]string) string {
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		if parts = append(parts, name+" "+versions[name]); name == "kubernetes" {
+			parts = slices.Concat(parts[len(parts)-1:], parts[:len(parts)-1])
 		}
 	}
-	p.Rules(shown)
+	return strings.Join(parts, ", ")
+}
+
+func (p Printer) steps(s Scenario) {
+	byStep := map[int][]Finding{}
+	for _, f := range s.shown() {
+		if f.Change != "" {
+			f.Message = "[" + string(f.Change) + "] " + f.Message
+		}
+		byStep[f.Step] = append(byStep[f.Step], f)
+	}
+	for _, n := range slices.Sorted(maps.Keys(byStep)) {
+		heading := fmt.Sprint("step ", n)
+		if i := slices.IndexFunc(s.Steps, func(step Step) bool { return step.Step == n }); i >= 0 {
+			heading += ", " + s.Steps[i].Title
+		}
+		p.say("  ", dim, heading)
+		p.Chains(byStep[n])
+	}
+}
+
+func (p Printer) rest(s Scenario) {
 	for _, text := range s.NotReproduced {
 		p.say("  ", "", text)
 	}
 	for _, text := range s.Errors {
 		p.say("  could not tell: ", "", text)
 	}
-	p.rest(s, shown)
-}
-
-func (p Printer) rest(s Scenario, shown []Finding) {
-	quiet := map[Status]int{}
+	for i, attempt := range s.Attempts {
+		p.say("  ", yellow, fmt.Sprintf("retried: attempt %d could not tell: %s", i+1, strings.Join(attempt.Errors, "; ")))
+	}
+	for _, f := range s.Fixed {
+		p.say("  fixed: ", "", f.Message)
+	}
+	quiet, shown := map[Status]int{}, s.shown()
 	for _, f := range s.Findings {
 		switch {
 		case slices.ContainsFunc(shown, func(other Finding) bool { return other.ID == f.ID }):
@@ -188,41 +241,54 @@ func (p Printer) quote(indent, text string) {
 	}
 }
 
-// Rules writes what each denied subject lacks, ready to paste into a role.
-func (p Printer) Rules(findings []Finding) {
-	type role struct{ subject, namespace string }
-	var roles []role
-	var advice []string
-	rules := map[role][]rbacv1.PolicyRule{}
+// remedy is advice alone, or what one subject lacks in one scope.
+type remedy struct {
+	Heading string
+	Rules   []string
+}
+
+func remedies(findings []Finding) (all []remedy) {
+	var headings []string
+	rules := map[string][]rbacv1.PolicyRule{}
 	for _, f := range findings {
-		if text := "fix for " + rbac.Short(f.Subject) + ": " + f.Advice; f.Advice != "" && !slices.Contains(advice, text) {
-			advice = append(advice, text)
-			p.say("  ", "", text)
+		who, where := cmp.Or(rbac.Short(f.Subject), "the caller"), "a ClusterRole"
+		if f.Namespace != "" {
+			where = "a Role in " + f.Namespace
 		}
-		if r := (role{f.Subject, f.Namespace}); f.Rule != nil {
-			if rules[r] == nil {
-				roles = append(roles, r)
-			}
-			rules[r] = append(rules[r], *f.Rule)
+		heading := "fix for " + who + ": " + f.Advice
+		if f.Rule != nil {
+			heading = fmt.Sprintf("missing rule for %s, in %s:", who, where)
+			rules[heading] = append(rules[heading], *f.Rule)
+		}
+		if (f.Rule != nil || f.Advice != "") && !slices.Contains(headings, heading) {
+			headings = append(headings, heading)
 		}
 	}
-	for _, r := range roles {
-		where := "a ClusterRole"
-		if r.namespace != "" {
-			where = "a Role in " + r.namespace
+	for _, heading := range headings {
+		r := remedy{Heading: heading}
+		for _, rule := range rbac.Compact(rules[heading]) {
+			r.Rules = append(r.Rules, "- "+rbac.FormatRule(rule))
 		}
-		p.say("  ", "", fmt.Sprintf("missing rule for %s, in %s:", cmp.Or(rbac.Short(r.subject), "the caller"), where))
-		for _, rule := range rbac.Compact(rules[r]) {
-			p.say("    ", "", "- "+rbac.FormatRule(rule))
+		all = append(all, r)
+	}
+	return all
+}
+
+// Rules writes what each denied subject lacks, ready to paste into a role.
+func (p Printer) Rules(findings []Finding) {
+	for _, r := range remedies(findings) {
+		p.say("  ", "", r.Heading)
+		for _, rule := range r.Rules {
+			p.say("    ", "", rule)
 		}
 	}
 }
 
-// Totals writes the closing line.
-func (p Printer) Totals(r Report, file string) {
-	count := map[Verdict]int{}
-	for _, s := range r.Scenarios {
-		count[s.Verdict]++
+// Totals writes the closing lines.
+func (p Printer) Totals(r Report, dir string) {
+	if r.Conclusion != nil {
+		p.Lines(slices.Concat([]string{""}, r.Conclusion, []string{"the reports and the evidence are in " + dir}))
+	} else {
+		p.say("", "", r.Tally()+"; the reports and the evidence are in "+dir)
 	}
-	p.say("", "", fmt.Sprintf("%d pass, %d fail, %d error; the report and the evidence are in %s", count[Pass], count[Fail], count[Error], file))
 }

@@ -23,7 +23,7 @@ func (r *runner) startingStack(ctx context.Context) error {
 // components installs or upgrades a step's components in order. Each gets its chance to be ready before the next.
 func (r *runner) components(ctx context.Context) error {
 	step := r.current()
-	stage := r.plan.Stages[step.Index]
+	stage := r.stage()
 	for _, name := range stage.Removed {
 		if err := r.remove(ctx, name); err != nil {
 			return err

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
 const (
@@ -31,28 +32,37 @@ const (
 // trialDrain asks for each covered pod's eviction as a dry run, then drains each node in turn for real.
 func (r *runner) trialDrain(ctx context.Context) (err error) {
 	step := r.current()
-	r.judgedIll = map[evidence.Ref]bool{}
-	r.giveUpOn(step.Settled.State)
-	covered := map[string]bool{}
-	for _, pod := range step.Settled.State.Pods {
-		covered[pod.UID] = len(pod.Budgets) > 0
-	}
-	pods, err := r.evictable(ctx, r.cluster.Nodes()...)
-	if err != nil {
-		return err
-	}
-	r.doing("step %d: asking for evictions, as dry runs", step.Index)
-	if err := r.evict(ctx, slices.DeleteFunc(pods, func(p corev1.Pod) bool { return !covered[string(p.UID)] }), dryRun); err != nil {
+	if err := r.dryRuns(ctx); err != nil {
 		return err
 	}
 	if err := r.disrupt(0, func() error { return r.drainEachNode(ctx) }); err != nil {
 		return err
 	}
-	if step.Drained, err = r.observe(ctx, wait{quiet: min(afterDrain, r.plan.Stages[step.Index].Settle)}); err != nil {
+	if step.Drained, err = r.observe(ctx, wait{quiet: min(afterDrain, r.stage().Settle)}); err != nil {
 		return err
 	}
 	r.done("step %d, trial drain: %d evictions refused", step.Index, len(step.Blocks))
 	return nil
+}
+
+func (r *runner) dryRuns(ctx context.Context) error {
+	step := r.current()
+	r.judgedIll = map[evidence.Ref]bool{}
+	r.giveUpOn(step.Settled.State)
+	covered := map[string]bool{}
+	var nodes []string
+	for _, pod := range step.Settled.State.Pods {
+		if covered[pod.UID] = len(pod.Budgets) > 0; covered[pod.UID] && pod.Node != "" {
+			nodes = append(nodes, pod.Node)
+		}
+	}
+	slices.Sort(nodes)
+	pods, err := r.evictable(ctx, slices.Compact(nodes)...)
+	if err != nil {
+		return err
+	}
+	r.doing("step %d: asking for evictions, as dry runs", step.Index)
+	return r.evict(ctx, slices.DeleteFunc(pods, func(p corev1.Pod) bool { return !covered[string(p.UID)] }), dryRun)
 }
 
 // giveUpOn spares the rest of the drain from waiting again for what is still ill after a whole wait.
@@ -186,7 +196,9 @@ func (r *runner) evict(outer context.Context, pods []corev1.Pod, mode drainMode)
 				r.doing("step %d: evicting %s from %s", r.current().Index, pod.Ref(), pod.Node)
 			}
 		}
-		left = still
+		if left = still; r.mayNotEvict != nil {
+			return r.mayNotEvict
+		}
 	}
 	if ctx.Err() != nil {
 		for _, uid := range slices.Sorted(maps.Keys(left)) {
@@ -212,6 +224,10 @@ func (r *runner) advance(ctx context.Context, e *eviction, pod evidence.Pod, sta
 		e.accepted = true
 		e.block = evidence.Block{At: state.At, Node: pod.Node, Pod: pod.Ref(), Workloads: []evidence.Ref{pod.Workload}, Cause: check.WillNotTerminate, Message: "it is still terminating"}
 		return mode == dryRun
+	}
+	if rbac.ParseRefusals(err.Error()) != nil && r.cluster == nil { // our own want of a permission says nothing of a budget
+		r.mayNotEvict = fmt.Errorf("asking for an eviction, as a dry run: %w", err)
+		return true
 	}
 	if ctx.Err() != nil && e.block.Cause != "" {
 		return false

@@ -44,7 +44,7 @@ func (r *runner) stageReleases(ctx context.Context) {
 // components move between the two in the last hop, as in Kubespray, so that the nodes roll under the new ones.
 func (r *runner) upgradeKubernetes(ctx context.Context) error {
 	step := r.current()
-	stage := r.plan.Stages[step.Index]
+	stage := r.stage()
 	moving := slices.Clone(stage.Removed)
 	for _, release := range stage.Releases {
 		moving = append(moving, release.Name)
@@ -90,7 +90,7 @@ func (r *runner) upgradeControlPlanes(ctx context.Context, hop cluster.NodeImage
 	for _, node := range r.cluster.Nodes() {
 		r.doing("step %d: kubeadm upgrade to %s on %s", r.current().Index, to.Version, node)
 		if err := r.disrupt(restartAftermath, func() error {
-			limit := max(kubeadmTimeout, r.plan.Stages[r.current().Index].Timeout)
+			limit := max(kubeadmTimeout, r.stage().Timeout)
 			ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("timed out after %s", limit))
 			defer cancel()
 			return r.cluster.Kubeadm(ctx, node, to, r.output("kubeadm"))

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/audit"
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/observe"
@@ -63,20 +64,21 @@ func (r *runner) reasonFor(ctx context.Context, a check.Ailment, state evidence.
 }
 
 func (r *runner) keepsBeingDenied(ctx context.Context, pod evidence.Pod, glance observe.Glance) bool {
-	for _, d := range glance.Denials {
-		if d.Caller.UID != pod.UID || d.Count < check.Repeated || d.AllowedLater || check.Tolerated(d.Denial, r.evidence) {
-			continue
-		}
-		if d.Class != rbac.Authorizer {
-			return true
-		}
-		if time.Since(r.reviews[d.Call].at) > reviewEvery {
-			allowed, err := r.observer.Allowed(ctx, d.Call, d.User)
-			r.reviews[d.Call] = review{time.Now(), err == nil && !allowed}
-		}
-		if r.reviews[d.Call].denied {
-			return true
-		}
+	return slices.ContainsFunc(glance.Denials, func(d audit.Denial) bool {
+		return d.Caller.UID == pod.UID && d.Count >= check.Repeated && r.stands(ctx, d)
+	})
+}
+
+// stands tells a denial that is not tolerated, and that would come again.
+func (r *runner) stands(ctx context.Context, d audit.Denial) bool {
+	if d.AllowedLater || check.Tolerated(d.Denial, r.evidence) {
+		return false
+	} else if d.Class != rbac.Authorizer {
+		return true
 	}
-	return false
+	if time.Since(r.reviews[d.Call].at) > reviewEvery {
+		allowed, err := r.observer.Allowed(ctx, d.Call, d.User)
+		r.reviews[d.Call] = review{time.Now(), err == nil && !allowed}
+	}
+	return r.reviews[d.Call].denied
 }

@@ -29,6 +29,18 @@ type Progress interface {
 	Done(scenario, text string)
 }
 
+// Silent tells nobody.
+type Silent struct{}
+
+// Doing does nothing.
+func (Silent) Doing(string, string) {}
+
+// Done does nothing.
+func (Silent) Done(string, string) {}
+
+// Then gets a run's cluster after its last step, unless an error ended the run.
+type Then func(context.Context, *evidence.Run, *Aftermath)
+
 // Options hold for every scenario of a run.
 type Options struct {
 	// Engine is docker, podman, or empty for the first that answers.
@@ -41,6 +53,9 @@ type Options struct {
 	Out          string
 	Keep, Strict bool
 	Progress     Progress
+	// Rerun is the command that runs the scenario again.
+	Rerun string
+	Then  Then
 }
 
 type runner struct {
@@ -54,7 +69,7 @@ type runner struct {
 	observer  *observe.Observer
 	// staged gives each Kubernetes release once it is on the nodes.
 	staged  map[cluster.NodeImage]func() (cluster.Staged, error)
-	staging sync.WaitGroup
+	staging *sync.WaitGroup
 	// imageIDs holds the images that are in the nodes.
 	imageIDs map[string]string
 	// outputs are the commands', by file name.
@@ -65,26 +80,34 @@ type runner struct {
 	judgedIll    map[evidence.Ref]bool
 	reviews      map[rbac.Call]review
 	nodesChecked time.Time
+	mayNotEvict  error
+	// ended: the evidence is complete, and what the observer sees now is the aftermath.
+	ended bool
 }
 
 // Scenario runs a plan and judges it. Whatever goes wrong is in the result.
-func Scenario(ctx context.Context, p *plan.Plan, options Options) report.Scenario {
+func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenario, *evidence.Run) {
 	started, s := time.Now(), p.Scenario
 	r := &runner{
-		Options: options, plan: p, dir: filepath.Join(options.Out, s.Name.Value), imageIDs: map[string]string{}, outputs: map[string]*tailBuffer{},
+		Options: options, plan: p, dir: filepath.Join(options.Out, s.Name.Value), imageIDs: map[string]string{}, outputs: map[string]*tailBuffer{}, staging: &sync.WaitGroup{},
 		evidence: &evidence.Run{
-			APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict,
+			APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict, Rerun: evidence.Quoted(options.Rerun),
 			Allow: p.Allow, Expect: s.Expect, Planned: len(p.Stages), Images: map[string]string{},
 		},
 	}
 	r.note(r.run(ctx))
-	r.note(r.save(ctx))
+	if r.ended {
+		r.observer.ScrubRun(r.evidence)
+		r.note(r.writeEvidence())
+	} else {
+		r.note(r.save(ctx))
+	}
 	result := check.Judge(r.evidence)
 	result.Seconds, result.Evidence = check.Seconds(time.Since(started)), s.Name.Value
 	if options.Keep && r.cluster != nil {
 		result.Notes = append(result.Notes, fmt.Sprintf("cluster %s is kept, with KUBECONFIG=%s; rehearse clean deletes it", r.cluster.Name, r.cluster.Kubeconfig()))
 	}
-	return result
+	return result, r.evidence
 }
 
 func (r *runner) note(err error) {
@@ -124,9 +147,14 @@ func (r *runner) run(ctx context.Context) (err error) {
 	defer r.observer.Stop()
 	for i := range r.plan.Stages {
 		goOn, err := r.step(ctx, i)
-		if err := errors.Join(err, r.save(ctx)); err != nil || !goOn {
+		if err := errors.Join(err, r.save(ctx)); err != nil {
 			return err
+		} else if !goOn {
+			break
 		}
+	}
+	if r.ended = r.Then != nil; r.ended {
+		r.Then(ctx, r.evidence, r.aftermath())
 	}
 	return nil
 }
@@ -178,12 +206,10 @@ func (r *runner) release(ctx context.Context) error {
 	return r.cluster.Delete(ctx)
 }
 
-const evidenceFile = "evidence.json"
-
 // clearEvidence removes an earlier run's evidence, and nothing else that may share its folder.
 func (r *runner) clearEvidence() error {
-	if _, err := os.Stat(filepath.Join(r.dir, evidenceFile)); err == nil {
-		for _, pattern := range []string{"logs/*.log", "step-*.log", "events.txt", "audit.jsonl"} {
+	if _, err := os.Stat(filepath.Join(r.dir, evidence.File)); err == nil {
+		for _, pattern := range []string{"logs/*.log", "step-*.log", "events.txt", "audit.jsonl", evidence.AccessFile} {
 			stale, _ := filepath.Glob(filepath.Join(r.dir, pattern)) // the patterns are well formed
 			for _, file := range stale {
 				if err := os.Remove(file); err != nil {
@@ -199,11 +225,16 @@ func (r *runner) clearEvidence() error {
 func (r *runner) save(ctx context.Context) error {
 	var failures []error
 	if r.observer == nil {
-		new(evidence.Scrubber).Run(r.evidence)
+		var scrubber evidence.Scrubber
+		for _, secret := range r.plan.Secrets() {
+			scrubber.Learn(secret)
+		}
+		scrubber.Run(r.evidence)
 	} else {
 		failures = append(failures, r.observer.Save(ctx, r.dir))
-		r.evidence.APIServerStarts = r.observer.Glance().APIServerStarts
-		r.observer.ScrubRun(r.evidence)
+		if r.observer.Complete(r.evidence); r.evidence.Access != nil {
+			failures = append(failures, report.WriteJSON(filepath.Join(r.dir, evidence.AccessFile), r.evidence.Access))
+		}
 		for name, output := range r.outputs {
 			failures = append(failures, os.WriteFile(filepath.Join(r.dir, name), []byte(r.observer.Scrub(output.String())), 0o644))
 		}
@@ -212,7 +243,7 @@ func (r *runner) save(ctx context.Context) error {
 }
 
 func (r *runner) writeEvidence() error {
-	if err := report.WriteJSON(filepath.Join(r.dir, evidenceFile), r.evidence); err != nil {
+	if err := report.WriteJSON(filepath.Join(r.dir, evidence.File), r.evidence); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
 	return nil

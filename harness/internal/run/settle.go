@@ -23,6 +23,8 @@ type wait struct {
 	quiet time.Duration
 	// leases waits for new pods to take over the leases of old ones.
 	leases bool
+	// until, if it is set, ends the wait early.
+	until func(observe.Glance) bool
 }
 
 // await returns when everything is healthy and quiet, or stuck, or at the step's timeout. Ill health is
@@ -42,6 +44,9 @@ func (r *runner) await(outer context.Context, w wait) (state evidence.State, pen
 		}
 		state = next
 		glance := r.observer.Glance()
+		if w.until != nil && w.until(glance) {
+			return state, nil, nil
+		}
 		moving := slices.DeleteFunc(r.track(ctx, state, glance), func(a check.Ailment) bool { return w.only != nil && !w.only(a) || r.stalls.stuck(a.Of) })
 		// Ill health with a reason is a finding however long the quiet, so only the other kinds restart it.
 		newLapse := slices.ContainsFunc(glance.Lapses[lapses:], func(l evidence.Lapse) bool { return !r.stalls.explained(l.Pod.Workload) })
@@ -82,7 +87,7 @@ func (r *runner) next(ctx context.Context) (evidence.State, error) {
 		}
 		if err != nil || time.Since(r.nodesChecked) > nodeCheckAfter {
 			r.nodesChecked = time.Now()
-			if dead := r.cluster.CheckNodes(ctx); dead != nil && ctx.Err() == nil {
+			if dead := r.checkNodes(ctx); dead != nil && ctx.Err() == nil {
 				return state, dead
 			}
 		}

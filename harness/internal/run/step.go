@@ -12,6 +12,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/install"
+	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
@@ -33,13 +34,32 @@ var starvation = regexp.MustCompile(`etcdserver: (request timed out|leader chang
 
 func (r *runner) current() *evidence.Step { return &r.evidence.Steps[len(r.evidence.Steps)-1] }
 
+func (r *runner) stage() plan.Stage { return r.plan.Stages[r.current().Index] }
+
+func (r *runner) begin(title string) *evidence.Step {
+	r.evidence.Steps = append(r.evidence.Steps, evidence.Step{Index: len(r.evidence.Steps), Title: title, Window: evidence.Window{From: time.Now()}})
+	r.forget()
+	return r.current()
+}
+
+// forget gives every workload a new chance.
+func (r *runner) forget() {
+	r.stalls, r.judgedIll, r.reviews = newStalls(patience(r.current().Index, r.stage().Settle)), nil, map[rbac.Call]review{}
+}
+
+// checkNodes has nothing to check in a cluster that is not ours.
+func (r *runner) checkNodes(ctx context.Context) error {
+	if r.cluster == nil {
+		return nil
+	}
+	return r.cluster.CheckNodes(ctx)
+}
+
 // step acts, lets the cluster settle, observes it, drains it, and observes it again.
 func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	stage := r.plan.Stages[index]
-	r.evidence.Steps = append(r.evidence.Steps, evidence.Step{Index: index, Title: stage.Title, Window: evidence.Window{From: time.Now()}})
-	step := r.current()
+	step := r.begin(stage.Title)
 	defer func() { step.To = time.Now() }()
-	r.stalls, r.judgedIll, r.reviews = newStalls(patience(index, stage.Settle)), nil, map[rbac.Call]review{}
 	ctx, stopTiming := context.WithCancel(ctx)
 	defer stopTiming()
 	var outages func(evidence.State) []evidence.Outage
@@ -103,7 +123,7 @@ func (r *runner) observe(ctx context.Context, w wait) (*evidence.Observation, er
 func (r *runner) blameMachine(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
-	} else if dead := r.cluster.CheckNodes(ctx); dead != nil {
+	} else if dead := r.checkNodes(ctx); dead != nil {
 		return dead
 	}
 	return err
@@ -111,13 +131,13 @@ func (r *runner) blameMachine(ctx context.Context, err error) error {
 
 // within gives one action or wait the step's timeout.
 func (r *runner) within(ctx context.Context) (context.Context, context.CancelFunc) {
-	timeout := r.plan.Stages[r.current().Index].Timeout
+	timeout := r.stage().Timeout
 	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
 }
 
 func (r *runner) act(ctx context.Context) error {
 	step := r.current()
-	stage := r.plan.Stages[step.Index]
+	stage := r.stage()
 	if stage.Upgrade != nil {
 		step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}}
 	}

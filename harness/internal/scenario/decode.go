@@ -44,6 +44,7 @@ func (d *decoder) decode(n *yaml.Node, into any, what string) {
 	switch into := into.(type) {
 	case *Stack:
 		d.stack(n, into, what)
+	case *Matrix: // it has been read already
 	case *Overrides:
 		if *into != nil {
 			d.decode(n, *into, what)

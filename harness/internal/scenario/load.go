@@ -2,7 +2,6 @@ package scenario
 
 import (
 	"cmp"
-	"errors"
 	"io/fs"
 	"maps"
 	"os"
@@ -18,51 +17,66 @@ import (
 
 // Load reads the scenarios in the given files and folders. Its error is Problems, and it returns
 // what it could decode beside them, so that rendering can add its own to the same list.
-func Load(paths []string, set map[string]string, builtIns BuiltIns) ([]*Scenario, error) {
+// A matrix gives a scenario for each cell. filters, if there are any, pick among them.
+func Load(paths []string, set map[string]string, builtIns BuiltIns, filters ...string) ([]*Scenario, error) {
 	var problems Problems
 	var scenarios []*Scenario
-	declared := map[string]bool{}
 	byName := map[string]*Scenario{}
 	unread := false
 	for _, file := range find(paths, &problems) {
-		s, err := loadFile(file, set, builtIns)
-		if more, ok := errors.AsType[Problems](err); ok {
-			problems = append(problems, more...)
+		cells := loadFile(file, set, builtIns, &problems)
+		unread = unread || cells == nil
+		for _, s := range cells {
+			// Names become folders, and some file systems ignore case.
+			folder := strings.ToLower(s.Name.Value)
+			if other := byName[folder]; other != nil && folder != "" {
+				problems.Add(s.Name.Pos, "the name %q is taken by %s", s.Name.Value, other.File)
+			}
+			byName[folder], scenarios = s, append(scenarios, s)
 		}
-		if s == nil {
-			unread = true
-			continue
-		}
-		// Names become folders, and some file systems ignore case.
-		folder := strings.ToLower(s.Name.Value)
-		if other := byName[folder]; other != nil && folder != "" {
-			problems.Add(s.Name.Pos, "the name %q is taken by %s", s.Name.Value, other.File)
-		}
-		byName[folder] = s
-		for name := range s.Vars {
-			declared[name] = true
-		}
-		scenarios = append(scenarios, s)
+	}
+	scenarios = only(scenarios, filters, &problems)
+	declared := Values{}
+	for _, s := range scenarios {
+		maps.Copy(declared, s.Vars)
 	}
 	for _, name := range slices.Sorted(maps.Keys(set)) {
-		if !declared[name] && !unread {
+		if _, ok := declared[name]; !ok && !unread && len(scenarios) > 0 {
 			problems.Add(Pos{}, "--set %s: no selected scenario declares that variable%s", name, Suggest(name, slices.Collect(maps.Keys(declared))))
 		}
 	}
 	return scenarios, problems.Err()
 }
 
-func loadFile(path string, set map[string]string, builtIns BuiltIns) (*Scenario, error) {
+func loadFile(path string, set map[string]string, builtIns BuiltIns, problems *Problems) (scenarios []*Scenario) {
 	root, err := readTree(path)
-	if err != nil {
-		return nil, err
+	if problems.Gather(err); err != nil {
+		return nil
 	}
 	d := newDecoder(path)
-	d.builtIns = builtIns
+	defer func() { problems.Gather(d.problems.Err()) }()
 	if kind := lookup(root, "kind"); root.Kind != yaml.MappingNode || kind != nil && !strings.EqualFold(kind.Value, "Scenario") {
 		d.problem(cmp.Or(kind, root), "not a scenario, which has kind: Scenario")
-		return nil, d.problems.Err()
+		return nil
 	}
+	for _, c := range d.cells(root, set) {
+		own, ofCell := (&flattener{file: path}).copy(root, 0), newDecoder(path)
+		c.declare(own)
+		ofCell.builtIns = builtIns
+		s := ofCell.scenario(own, set)
+		if s.Base = s.Name.Value; c.named != nil {
+			s.Name.Value, s.Cell = c.name(s.Base), map[string]string{}
+			for _, name := range c.named {
+				s.Cell[name] = c.values[name]
+			}
+		}
+		problems.Gather(ofCell.problems.Err())
+		scenarios = append(scenarios, s)
+	}
+	return scenarios
+}
+
+func (d *decoder) scenario(root *yaml.Node, set map[string]string) *Scenario {
 	d.expandVars(root, set)
 	// Upgrades merge over the stack, wherever in the file it stands.
 	for i := 0; i < len(root.Content); i += 2 {
@@ -78,7 +92,7 @@ func loadFile(path string, set map[string]string, builtIns BuiltIns) (*Scenario,
 		step.Timeout, step.Settle = cmp.Or(step.Timeout, s.Timeout), cmp.Or(step.Settle, s.Settle)
 	}
 	s.validate(&d.problems)
-	return s, d.problems.Err()
+	return s
 }
 
 // Text, not a parse: a scenario with a syntax error must be reported, not passed over.
@@ -120,6 +134,25 @@ func find(paths []string, problems *Problems) []string {
 		seen[file] = true
 		return repeated
 	})
+}
+
+// IsScenario tells a file that says that it is one.
+func IsScenario(path string) bool {
+	data, err := ReadFile(path, maxFileBytes)
+	return err == nil && looksLikeScenario.Match(ToUTF8(data))
+}
+
+// ReadPatches reads a file that is a list, as a component's patches.
+func ReadPatches(file string, data []byte) (patches []Patch, isList bool, err error) {
+	root, err := parseTree(file, data)
+	if err != nil || root.Kind != yaml.SequenceNode {
+		return nil, false, nil //nolint:nilerr // it is for another reader to refuse
+	}
+	d := newDecoder(file)
+	if d.decode(root, &patches, "patches"); len(d.problems) == 0 {
+		validator{problems: &d.problems}.settings(Pos{}, Settings{Patches: patches})
+	}
+	return patches, true, d.problems.Err()
 }
 
 // IsDataFile tells the files that a search of a folder reads.

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -43,6 +44,14 @@ type Problems []Problem
 func (ps *Problems) Add(at Pos, format string, args ...any) {
 	if p := (Problem{at, fmt.Sprintf(format, args...)}); !slices.Contains(*ps, p) {
 		*ps = append(*ps, p)
+	}
+}
+
+// Gather adds the problems that an error holds.
+func (ps *Problems) Gather(err error) {
+	more, _ := errors.AsType[Problems](err)
+	for _, p := range more {
+		ps.Add(p.Pos, "%s", p.Message)
 	}
 }
 

@@ -28,6 +28,7 @@ type Scenario struct {
 	Description  string         `yaml:"description" doc:"What the scenario shows."`
 	Source       string         `yaml:"source" doc:"The report that the scenario reproduces."`
 	Vars         Values         `yaml:"vars" doc:"Values for ${name}, and for templates; --set overrides them."`
+	Matrix       Matrix         `yaml:"matrix" doc:"Lists of values for variables; each combination is run. include and exclude are as in GitHub Actions."`
 	Timeout      time.Duration  `yaml:"timeout" doc:"How long each action and each wait of a step may take. Default 5m."`
 	Settle       time.Duration  `yaml:"settle" doc:"How long the cluster must be quiet before a step is judged. Default 10s."`
 	Stack        Stack          `yaml:"stack" required:"true" doc:"Kubernetes, then the components in the order of their installation."`
@@ -36,6 +37,10 @@ type Scenario struct {
 	Availability []Availability `yaml:"availability" doc:"Services to time, and limits on outages."`
 	Allow        []Matcher      `yaml:"allow" doc:"Findings that are known and accepted, each with a reason."`
 	Expect       []Matcher      `yaml:"expect" doc:"The findings of a known regression that the scenario reproduces."`
+
+	// Base is the name as it is written, and Cell the values that this cell of its matrix is named for.
+	Base string
+	Cell map[string]string
 }
 
 // Stack is a starting stack, or what one upgrade changes. In an upgrade each entry is complete:

@@ -58,6 +58,9 @@ func (defs definitions) of(t reflect.Type) *schema {
 		return &schema{Type: types("string"), Pattern: `^([0-9.]+(ms|s|m|h))+$|` + variablePattern}
 	case reflect.TypeFor[Values](), reflect.TypeFor[Overrides]():
 		return &schema{Type: types("object")}
+	case reflect.TypeFor[Matrix]():
+		cells := defs.of(reflect.TypeFor[[]map[string]string]())
+		return &schema{Type: types("object"), Properties: map[string]*schema{"include": cells, "exclude": cells}, Others: defs.of(reflect.TypeFor[[]string]())}
 	case reflect.TypeFor[Command]():
 		return defs.of(reflect.TypeFor[[]string]())
 	case reflect.TypeFor[Stack]():

@@ -68,6 +68,10 @@ func readTree(path string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, Problems{{Pos{File: path}, err.Error()}}
 	}
+	return parseTree(path, data)
+}
+
+func parseTree(path string, data []byte) (*yaml.Node, error) {
 	var root *yaml.Node
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node

@@ -38,7 +38,7 @@ func (d *decoder) expandVars(root *yaml.Node, set map[string]string) {
 		d.refuseShellSyntax(lookup(step, "run"), set)
 	}
 	for key, value := range entries(root) {
-		if key.Value != "vars" {
+		if key.Value != "vars" && key.Value != "matrix" {
 			d.expand(value, vars)
 		}
 	}

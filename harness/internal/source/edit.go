@@ -23,6 +23,7 @@ type Edits struct {
 	overlay      []Object
 	ownRoles     bool
 	certificates certificates
+	fix          Fix
 }
 
 // Whole edits a component's objects, given all at once. A chart's hooks and CRDs are not among them.
@@ -54,8 +55,13 @@ func (e Edits) Each(objects []Object) ([]Object, error) {
 	var edited []Object
 	var problems scenario.Problems
 	for _, o := range objects {
-		o, keep := o.Copy(), true
-		for _, p := range e.patches {
+		o, fixed := e.fix.Replace(o.Copy())
+		patches, keep := slices.Concat(e.patches, e.fix.Patches), true
+		// The scenario's patch may be the very fault. A workload's are kept, since they fit it to the cluster.
+		if fixed && Images([]Object{o}) == nil {
+			patches = append(slices.DeleteFunc(slices.Clone(e.patches), func(p scenario.Patch) bool { return !p.Remove }), e.fix.Patches...)
+		}
+		for _, p := range patches {
 			if !targets(p, o) {
 				continue
 			}

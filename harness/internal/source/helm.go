@@ -46,6 +46,8 @@ type Target struct {
 	// Vars and Authority are the scenario's.
 	Vars      scenario.Values
 	Authority *Authority
+	// Fixes are by component.
+	Fixes map[string]Fix
 }
 
 func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target, into *Release) error {
@@ -58,7 +60,7 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 		return fmt.Errorf("%w; run helm dependency build", err)
 	}
 	into.Namespace = cmp.Or(h.Namespace, into.Namespace)
-	into.Chart = &Chart{Release: cmp.Or(h.Release, c.Name), Version: loaded.Metadata.Version, Wait: h.Wait, values: r.values(ctx, h)}
+	into.Chart = &Chart{Release: cmp.Or(h.Release, c.Name), Version: loaded.Metadata.Version, Wait: h.Wait, values: MergeValues(r.Values(ctx, h), target.Fixes[c.Name].Values)}
 	if err := chartutil.ValidateReleaseName(into.Chart.Release); err != nil {
 		return fmt.Errorf("release %q: %w", into.Chart.Release, err)
 	}
@@ -68,7 +70,8 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 	return into.template(ctx, target, h.SkipCRDs)
 }
 
-func (r *Renderer) values(ctx context.Context, h *scenario.Helm) scenario.Values {
+// Values merges a release's defaults, files and inline values, in that order.
+func (r *Renderer) Values(ctx context.Context, h *scenario.Helm) scenario.Values {
 	merged := MergeValues(nil, h.Defaults)
 	for _, ref := range h.ValuesFiles {
 		data, err := r.Read(ctx, Locate(ref))

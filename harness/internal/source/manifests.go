@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
@@ -27,10 +25,8 @@ type Renderer struct {
 
 // fail files an error under the line that named the source, unless it has a line of its own.
 func (r *Renderer) fail(at scenario.Pos, err error) {
-	if problems, ok := errors.AsType[scenario.Problems](err); ok {
-		for _, p := range problems {
-			r.Problems.Add(p.Pos, "%s", p.Message)
-		}
+	if _, ok := errors.AsType[scenario.Problems](err); ok {
+		r.Problems.Gather(err)
 	} else if _, ok := errors.AsType[UnreachableError](err); ok {
 		r.Unreachable = append(r.Unreachable, fmt.Errorf("%s: %w", at.Where(), err))
 	} else if err != nil {
@@ -118,20 +114,4 @@ func isPassedOver(entry fs.DirEntry) bool {
 		return entry.Name()[0] == '.'
 	}
 	return !scenario.IsDataFile(strings.TrimSuffix(entry.Name(), ".j2"))
-}
-
-func kustomize(file string, in Inputs) ([]Object, error) {
-	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), filepath.Dir(file))
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	text, err := built.AsYaml()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
-	}
-	objects, err := in.parse(file, text)
-	for i := range objects {
-		objects[i].From.Line = 0 // a line of the output means nothing in the source
-	}
-	return objects, err
 }

@@ -31,6 +31,11 @@ type Release struct {
 	Replace bool
 	// Transient releases are checks, which must turn healthy and are then removed.
 	Transient bool
+	// MakesNamespaces is for a fix, which may come before the component that would.
+	MakesNamespaces bool
+	// Version is a built-in component's.
+	Version string
+	Inputs  Inputs
 
 	load []string
 }
@@ -47,11 +52,8 @@ func (r *Renderer) Component(ctx context.Context, c scenario.Component, target T
 	rel.Edits = r.edits(ctx, c.Settings, in, certificates{target.Authority, c.Certificates == scenario.SelfSigned, c.ServingCerts, rel.Namespace})
 	rel.Objects = rel.Edits.combine(rel.Objects)
 	rel.Complete = r.faults() == before
-	for _, p := range c.Patches {
-		if rel.Complete && !slices.ContainsFunc(rel.All(), func(o Object) bool { return targets(p, o) }) {
-			r.fail(p.Pos, missedTarget(p, rel.All()))
-		}
-	}
+	rel.Inputs, rel.Edits.fix = in, target.Fixes[c.Name]
+	r.CheckPatches(rel, c.Patches)
 	edit := func(objects *[]Object) {
 		var err error
 		*objects, err = rel.Edits.Each(*objects)

@@ -1,0 +1,133 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kube-rehearse/rehearse/harness"
+)
+
+// user has a home of their own, with a first scenario in it.
+type user struct {
+	*testing.T
+	dir, binary string
+}
+
+const theirKubeconfig = "# the user's own\n"
+
+func newUser(t *testing.T) user {
+	t.Parallel()
+	u := user{t, t.TempDir(), inRepository(t, "bin/rehearse")}
+	u.write("kubeconfig", theirKubeconfig)
+	require.NoError(t, u.rehearse("init").Run())
+	t.Cleanup(func() {
+		assert.NoError(t, u.rehearse("clean").Run())
+		assert.Equal(t, theirKubeconfig, u.read("kubeconfig"))
+		assert.NoDirExists(t, u.path("helm"))
+	})
+	return u
+}
+
+func (u user) path(name string) string { return filepath.Join(u.dir, name) }
+
+func (u user) read(name string) string {
+	data, err := os.ReadFile(u.path(name))
+	require.NoError(u, err)
+	return string(data)
+}
+
+func (u user) write(name, text string) {
+	require.NoError(u, os.WriteFile(u.path(name), []byte(text), 0o600))
+}
+
+// in is the same user in a subtest.
+func (u user) in(t *testing.T) user {
+	u.T = t
+	return u
+}
+
+func inRepository(t *testing.T, path string) string {
+	absolute, err := filepath.Abs(path)
+	require.NoError(t, err)
+	return absolute
+}
+
+func (u user) rehearse(args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(context.WithoutCancel(interrupted), u.binary, args...)
+	cmd.Dir = u.dir
+	cmd.Env = append(os.Environ(), "REHEARSE_CACHE="+u.path("cache"), "KUBECONFIG="+u.path("kubeconfig"),
+		"HELM_CACHE_HOME="+u.path("helm"), "HELM_CONFIG_HOME="+u.path("helm"))
+	return cmd
+}
+
+// says runs the command, wants an exit code, and gives its standard output.
+func (u user) says(code int, args ...string) string {
+	u.Helper()
+	var stdout, stderr strings.Builder
+	cmd := u.rehearse(args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	_ = cmd.Run() // its error is the exit code
+	u.Logf("rehearse %s\n%s%s", strings.Join(args, " "), &stderr, &stdout)
+	require.Equal(u, code, cmd.ProcessState.ExitCode())
+	return stdout.String()
+}
+
+func (u user) result() harness.Result {
+	data := u.read("rehearse-out/report.json")
+	assert.NotContains(u, data, ": null")
+	var report harness.Report
+	require.NoError(u, json.Unmarshal([]byte(data), &report))
+	require.Len(u, report.Scenarios, 1)
+	return report.Scenarios[0]
+}
+
+func (u user) engine(args ...string) string {
+	engine := "docker"
+	if exec.CommandContext(interrupted, engine, "ps").Run() != nil {
+		engine = "podman"
+	}
+	output, err := exec.CommandContext(context.WithoutCancel(interrupted), engine, args...).Output()
+	require.NoError(u, err)
+	return strings.TrimSpace(string(output))
+}
+
+func (u user) nodes(cluster string) string {
+	require.NotEmpty(u, cluster)
+	return u.engine("ps", "--all", "--quiet", "--filter", "label=io.x-k8s.kind.cluster="+cluster)
+}
+
+var clusterName = regexp.MustCompile(`rehearse-\w{8}`)
+
+// runUntil calls do at the first line of progress that has the text, and gives the cluster's name and the exit code.
+func (u user) runUntil(text string, do func(*os.Process), args ...string) (cluster string, code int) {
+	cmd := u.rehearse(append([]string{"run", "scenario.yaml"}, args...)...)
+	progress, err := cmd.StderrPipe()
+	require.NoError(u, err)
+	require.NoError(u, cmd.Start())
+	for lines := bufio.NewScanner(progress); lines.Scan(); {
+		if u.Log(lines.Text()); cluster == "" {
+			cluster = clusterName.FindString(lines.Text())
+		}
+		if do != nil && cluster != "" && strings.Contains(lines.Text(), text) {
+			do(cmd.Process)
+			do = nil
+		}
+	}
+	_ = cmd.Wait() // its error is the exit code
+	require.Nil(u, do, "the run never said %q", text)
+	return cluster, cmd.ProcessState.ExitCode()
+}
+

@@ -1,0 +1,91 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/audit"
+	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/component"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/observe"
+	"github.com/kube-rehearse/rehearse/harness/internal/run"
+	"github.com/kube-rehearse/rehearse/harness/internal/scan"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+)
+
+// Allowance accepts the findings that it matches. It needs a Kind and a Reason.
+type Allowance = scenario.Matcher
+
+// CheckOptions say how to judge a cluster that rehearse did not create. The zero value will do.
+type CheckOptions struct {
+	// Name is the result's. The default is "check".
+	Name string
+	// AuditLogs are files of the API server's audit log. Without any, denials come from pod logs and Events.
+	AuditLogs []string
+	// Since is how far back logs and Events are read. The default is an hour.
+	Since time.Duration
+	// Timeout is how long a workload gets to turn healthy, by default 5m. Settle is how long all must stay so, by default 10s.
+	Timeout, Settle time.Duration
+	Allow           []Allowance
+	Strict          bool
+	Progress        Progress
+}
+
+// Check makes the three checks on a cluster as it is, and changes nothing in it. Whatever goes wrong is in the result.
+func Check(ctx context.Context, config *rest.Config, options CheckOptions) Result {
+	checks := attach(ctx, config, options, false)
+	return checks.look(ctx, "the cluster as it is")
+}
+
+// Checks are the three checks around an upgrade that the caller makes.
+type Checks struct {
+	name  string
+	guest run.Guest
+	began time.Time
+	err   error
+}
+
+// Before notes the cluster's faults, so that they do not count against the upgrade, and goes on watching its pods.
+// It changes nothing. After must follow.
+func Before(ctx context.Context, config *rest.Config, options CheckOptions) *Checks {
+	c := attach(ctx, config, options, true)
+	if c.err == nil {
+		c.guest.Look(ctx, "before the upgrade", c.began)
+	}
+	c.began = time.Now()
+	return c
+}
+
+// After judges what has happened since Before. Whatever went wrong in either is in the result.
+func (c *Checks) After(ctx context.Context) Result { return c.look(ctx, "the upgrade") }
+
+func (c *Checks) look(ctx context.Context, title string) Result {
+	if c.err != nil {
+		return check.Judge(&evidence.Run{Scenario: c.name, Errors: []evidence.Quoted{evidence.Quoted(new(evidence.Scrubber).Text(c.err.Error()))}})
+	}
+	c.guest.Look(ctx, title, c.began)
+	c.err = errors.New("the checks have ended")
+	return c.guest.Judge()
+}
+
+func attach(ctx context.Context, config *rest.Config, o CheckOptions, baseline bool) *Checks {
+	c := &Checks{name: cmp.Or(o.Name, "check"), began: time.Now()}
+	options := run.GuestOptions{
+		Name: c.name, Guest: observe.Guest{Since: cmp.Or(o.Since, time.Hour)}, Allow: slices.Concat(o.Allow, component.Allowances()),
+		Timeout: cmp.Or(o.Timeout, scenario.DefaultTimeout), Settle: cmp.Or(o.Settle, scenario.DefaultSettle),
+		Baseline: baseline, Strict: o.Strict, Progress: cmp.Or[Progress](o.Progress, run.Silent{}),
+	}
+	if o.AuditLogs != nil {
+		options.Audited = func(ctx context.Context) (*audit.Denials, []audit.Denial, error) {
+			return scan.AuditLogs(ctx, o.AuditLogs)
+		}
+	}
+	c.guest, c.err = run.Attach(ctx, config, options)
+	return c
+}

@@ -1,0 +1,105 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+)
+
+// listed is one scenario, or one cell.
+type listed struct {
+	Name     string            `json:"name"`
+	File     string            `json:"file"`
+	Matrix   map[string]string `json:"matrix"`
+	Versions map[string]string `json:"versions"`
+	// Shard is the --shard that runs just this one, with the same paths and filters.
+	Shard string `json:"shard"`
+	// Images has the node images first.
+	Images []string `json:"images"`
+}
+
+// A GitHub matrix has at most this many jobs.
+const mostJobs = 256
+
+func listCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "list PATH...",
+		Short: "List scenarios and the cells of their matrices, with the images that they need",
+		Example: `  rehearse list scenarios/
+  rehearse list scenarios/ --format github
+  rehearse list scenarios/ --format images | xargs -n1 docker pull`,
+		Args: needs("a scenario file or a folder"),
+	}
+	flags, format := addLoadFlags(cmd).withShard(cmd), addFormatFlag(cmd, "table", "json", "github", "images")
+	cmd.Flags().BoolVar(&flags.options.AllowMissing, "allow-missing", false, "list a scenario even if the mirror lacks some of its files")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		loaded, err := flags.load(cmd, paths)
+		if err != nil {
+			return err
+		}
+		cells, images := []listed{}, []string{}
+		for _, s := range loaded.Scenarios {
+			// One failed download must not cost the night its plan.
+			if warn(cmd, s.Warnings); s.Plan.Unreachable != nil {
+				warn(cmd, strings.Split("some images may be missing from the list: "+s.Plan.Unreachable.Error(), "\n"))
+			}
+			cells = append(cells, describe(s, loaded.Planned))
+			images = append(images, cells[len(cells)-1].Images...)
+		}
+		images = slices.Compact(slices.Sorted(slices.Values(images)))
+		switch format.value {
+		case "json":
+			return printJSON(cmd, struct {
+				Scenarios []listed `json:"scenarios"`
+				Images    []string `json:"images"`
+			}{cells, append([]string{}, images...)})
+		case "github":
+			if len(cells) > mostJobs {
+				return fmt.Errorf("%d cells, and GitHub runs at most %d jobs; use fewer shards of several cells each", len(cells), mostJobs)
+			}
+			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string][]listed{"include": cells}) // one line, for $GITHUB_OUTPUT
+		case "images":
+			printer(cmd).Lines(images)
+			return nil
+		}
+		return printTable(cmd, cells, images)
+	}
+	return cmd
+}
+
+func describe(s *suite.Scenario, all []report.Planned) listed {
+	spec, shard := s.Plan.Scenario, report.Shard{Index: 1, Of: len(all)}
+	for _, other := range all {
+		if other.Name < spec.Name.Value {
+			shard.Index++
+		}
+	}
+	cell := listed{Name: spec.Name.Value, File: spec.File, Matrix: map[string]string{}, Versions: s.Plan.Versions(), Shard: shard.String()}
+	maps.Copy(cell.Matrix, spec.Cell)
+	for _, image := range s.Plan.NodeImages() {
+		cell.Images = append(cell.Images, image.Ref)
+	}
+	cell.Images = append(cell.Images, s.Plan.Images()...)
+	return cell
+}
+
+func printTable(cmd *cobra.Command, cells []listed, images []string) error {
+	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "NAME\tVERSIONS\tFILE")
+	for _, c := range cells {
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, report.Printable(report.Versions(c.Versions)), report.Printable(c.File))
+	}
+	_, _ = fmt.Fprintln(table, "\nIMAGES")
+	for _, image := range images {
+		_, _ = fmt.Fprintln(table, report.Printable(image))
+	}
+	return table.Flush()
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+)
+
+func rbacCommand() *cobra.Command {
+	cmd := &cobra.Command{Use: "rbac", Short: "Work with RBAC, with no cluster", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
+		return errors.New("rehearse rbac needs a command; see rehearse rbac --help")
+	}}
+	cmd.AddCommand(diffCommand())
+	return cmd
+}
+
+// rbacDiff is also the command's JSON.
+type rbacDiff struct {
+	rbac.Diff
+	// Refused are the calls of a saved run that the old RBAC allows, and the new does not.
+	Refused []evidence.Use `json:"refused"`
+}
+
+func diffCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW",
+		Short: "Show the effective permissions gained and lost, by subject",
+		Long: `Show the effective permissions gained and lost, by subject, following bindings and aggregation.
+
+A side is manifests (a file, folder, kustomization, .j2 template or URL), a chart (a folder, a .tgz,
+oci://NAME@VERSION, or NAME@VERSION with --repo), a built-in component as NAME@VERSION, or a scenario as FILE@STEP.
+
+Exit 1 means that a permission is lost, a binding newly dangles, or a recorded call would be refused.`,
+		Example: `  rehearse rbac diff old/rbac.yaml new/rbac.yaml
+  rehearse rbac diff cilium@1.18.12 cilium@1.19.3 --run rehearse-out/cilium
+  rehearse rbac diff before/cr.yml.j2 after/cr.yml.j2 --set cilium_version=v1.16.4`,
+		Args: exactly(2, "OLD and NEW"),
+	}
+	flags, format := addSourceFlags(cmd), addFormatFlag(cmd, "text", "json")
+	var sides suite.Sides
+	cmd.Flags().StringArrayVarP(&sides.Values, "values", "f", nil, "a `FILE` of values for both charts; may be repeated")
+	cmd.Flags().StringArrayVar(&sides.Vars, "vars", nil, "a `FILE` of variables for templates; may be repeated")
+	cmd.Flags().StringVar(&sides.Repo, "repo", "", "the `URL` of the repository of charts given as NAME@VERSION")
+	cmd.Flags().StringVarP(&sides.Namespace, "namespace", "n", "", "the `NAME` of the namespace for a chart, and for objects that name none")
+	cmd.Flags().StringVar(&sides.Release, "release", "release", "a chart's release `NAME`")
+	cmd.Flags().StringVar(&sides.Kubernetes, "kubernetes", "1.34", "the `VERSION` that charts are rendered for")
+	saved := cmd.Flags().String("run", "", "a saved run's `DIR`: say which of its calls NEW would refuse")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := flags.parse(); err != nil {
+			return err
+		}
+		machine, err := suite.Open(flags.options)
+		if err != nil {
+			return err
+		}
+		var objects [2][]rbac.Object
+		var failures [3]error
+		var group sync.WaitGroup
+		var warnings [2][]string
+		for i, side := range args {
+			group.Go(func() {
+				objects[i], failures[i] = machine.RBAC(cmd.Context(), side, sides, func(text string) { warnings[i] = append(warnings[i], text) })
+			})
+		}
+		var access *evidence.Access
+		if *saved != "" {
+			access, failures[2] = readAccess(*saved)
+		}
+		group.Wait()
+		warn(cmd, slices.Concat(warnings[:]...))
+		if err := errors.Join(failures[:]...); err != nil {
+			return cannotTell(err)
+		} else if len(objects[0])+len(objects[1]) == 0 {
+			return errors.New("neither side has a role, a binding or a service account")
+		}
+		before, after := access.Policies(objects[0], objects[1])
+		diff := rbacDiff{Diff: rbac.NewDiff(before, after), Refused: []evidence.Use{}}
+		if access != nil {
+			diff.Refused = append(diff.Refused, access.Needing(before, after)...)
+		}
+		if format.value == "json" {
+			err = printJSON(cmd, diff)
+		} else {
+			printer(cmd).Lines(diff.lines(access, before))
+		}
+		return cmp.Or(err, exitIf(len(diff.Lost)+len(diff.Dangling)+len(diff.Refused) > 0))
+	}
+	return cmd
+}
+
+// readAccess takes a scenario's folder of evidence, or the folder of a run of one scenario.
+func readAccess(dir string) (*evidence.Access, error) {
+	file := filepath.Join(dir, evidence.AccessFile)
+	if _, err := os.Stat(file); err != nil {
+		inner, _ := fs.Glob(os.DirFS(dir), "*/"+evidence.AccessFile) // the pattern is well formed
+		if len(inner) != 1 {
+			return nil, scenario.Problems{{Pos: scenario.Pos{File: dir}, Message: fmt.Sprintf("--run needs the evidence of one scenario, with its %s, and this has %d", evidence.AccessFile, len(inner))}}
+		}
+		file = filepath.Join(dir, inner[0])
+	}
+	return report.ReadJSON[*evidence.Access](file)
+}
+
+func (d rbacDiff) lines(access *evidence.Access, before *rbac.Policy) []string {
+	lines := slices.Concat(report.Permissions("gained:", "+", d.Gained), report.Permissions("lost:", "-", d.Lost), report.Dangling(d.Dangling))
+	if lines == nil {
+		lines = []string{"no effective permission changes"}
+	}
+	if access == nil {
+		return lines
+	}
+	var refused []string
+	for _, use := range d.Refused {
+		refused = append(refused, "  "+rbac.Short(use.Subject)+" could not "+use.Action())
+	}
+	if lines = append(lines, report.Under("NEW would refuse these calls of the saved run:", refused)...); refused == nil {
+		lines = append(lines, fmt.Sprintf("NEW refuses none of the saved run's %d calls that OLD allows", len(access.Needing(before, rbac.NewPolicy(nil)))))
+	}
+	return lines
+}

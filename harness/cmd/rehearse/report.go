@@ -1,0 +1,46 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+)
+
+func reportCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "report DIR... --out DIR",
+		Short: "Merge shards, and write the reports again",
+		Long: `Merge the reports and evidence of shards, and write the four reports again. A DIR may also be a folder of such folders.
+The exit code is the one that a single run of them all would have had; a missing shard is 3.`,
+		Example: "  rehearse report shard-1 shard-2 --out night --baseline last-night",
+		Args:    needs("a folder with a report.json"),
+	}
+	out := cmd.Flags().String("out", suite.DefaultOut, "write the merged reports and evidence to `DIR`")
+	baseline := cmd.Flags().String("baseline", "", "mark what is new, still failing and fixed since the report in `DIR`")
+	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
+		merged, err := report.Merge(dirs, *out)
+		if err != nil {
+			return err
+		}
+		if *baseline != "" {
+			earlier, err := report.Merge([]string{*baseline}, "")
+			if err != nil {
+				return err
+			}
+			merged.Compare(earlier.Report)
+		}
+		if err := errors.Join(merged.Write(*out), merged.CopyEvidence(*out)); err != nil {
+			return cannotTell(fmt.Errorf("writing the reports: %w", err))
+		}
+		for _, s := range merged.Scenarios {
+			printer(cmd).Scenario(s)
+		}
+		printer(cmd).Totals(merged.Report, *out)
+		return exit{code: merged.ExitCode()}
+	}
+	return cmd
+}

@@ -1,0 +1,57 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/scan"
+)
+
+func scanCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "scan [FILE...]",
+		Short: "Find the RBAC denials in a log, a bug report or an audit log",
+		Long: `Find the RBAC denials in pod logs, a whole bug report or an audit log, gzipped or not. No cluster is needed.
+Print the rules that would allow them, and an expect block for a scenario. With no file, or -, read standard input.`,
+		Example: `  kubectl logs deploy/operator | rehearse scan
+  rehearse scan audit.log.gz --format json`,
+	}
+	format := addFormatFlag(cmd, "text", "json")
+	cmd.RunE = func(cmd *cobra.Command, files []string) (err error) {
+		scanner := scan.New()
+		if len(files) == 0 {
+			if file, ok := cmd.InOrStdin().(*os.File); ok && term.IsTerminal(int(file.Fd())) {
+				cmd.PrintErrln("paste the log, then press Ctrl-D")
+			}
+			files = []string{"-"}
+		}
+		for _, file := range files {
+			if file == "-" {
+				err = scanner.Read(cmd.Context(), "standard input", cmd.InOrStdin())
+			} else {
+				err = scanner.ReadFile(cmd.Context(), file)
+			}
+			if err != nil {
+				return cannotTell(err)
+			}
+		}
+		findings := scanner.Findings()
+		failing := check.Faults(findings, nil, false)
+		if format.value == "json" {
+			err = printJSON(cmd, map[string][]report.Finding{"findings": findings})
+		} else {
+			p := printer(cmd)
+			p.Chains(failing)
+			p.Rules(failing)
+			p.Lines(append(report.Expect(failing), fmt.Sprintf("%d failing; not shown: %d healed or allowed", len(failing), len(findings)-len(failing))))
+		}
+		return cmp.Or(err, exitIf(len(failing) > 0))
+	}
+	return cmd
+}

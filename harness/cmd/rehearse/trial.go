@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/trial"
+)
+
+// onTrial makes a command of a question about one scenario.
+func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial) (trial.Conclusion, error)) *cobra.Command {
+	flags, options := addLoadFlags(cmd), addRunFlags(cmd)
+	cmd.Args = exactly(1, "one scenario")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if err := flags.parse(); err != nil {
+			return err
+		}
+		s, err := suite.One(cmd.Context(), paths[0], flags.options, flags.Only)
+		if err != nil {
+			return cannotTell(err)
+		}
+		results, err := startResults(cmd, options, report.Report{})
+		if err != nil {
+			return err
+		}
+		t := trial.New(s, *options)
+		t.Ran = results.add
+		conclusion, err := ask(cmd.Context(), t)
+		if err != nil {
+			results.stop()
+			return cannotTell(err)
+		}
+		return results.end(conclusion.Lines, conclusion.Verdict.ExitCode())
+	}
+	return cmd
+}
+
+func verifyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify SCENARIO --fix PATH",
+		Short: "Prove that a scenario is red without a fix, and green with it",
+		Long: `Prove that a scenario is red without a fix, and green with it, each in a fresh cluster.
+List the permissions that the fix adds, those that the run never used, and the dangerous ones.
+
+Exit 0 is only for red, then green.`,
+		Example: `  rehearse verify bug.yaml --fix roles/apiserver.yml.j2
+  rehearse verify bug.yaml --fix-values cilium=values.yaml
+  rehearse verify bug.yaml --fix-patch operator=patch.yaml --step 1`,
+	}
+	var candidate plan.Candidate
+	cmd.Flags().StringArrayVar(&candidate.Manifests, "fix", nil, "manifests or templates at `PATH`, in place of objects of the same name")
+	cmd.Flags().StringArrayVar(&candidate.Values, "fix-values", nil, "Helm values, as `COMPONENT=PATH`")
+	cmd.Flags().StringArrayVar(&candidate.Patches, "fix-patch", nil, "patches, as `COMPONENT=PATH`")
+	step := cmd.Flags().Int("step", 0, "apply the fix with step `N` (default: the last upgrade of a component)")
+	cmd.MarkFlagsOneRequired("fix", "fix-values", "fix-patch")
+	return onTrial(cmd, func(ctx context.Context, t *trial.Trial) (trial.Conclusion, error) {
+		if cmd.Flags().Changed("step") {
+			candidate.Step = step
+		}
+		verification, err := t.Verify(ctx, candidate)
+		return verification.Conclusion, err
+	})
+}
+
+func fixCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "fix SCENARIO",
+		Short: "Find the smallest RBAC change that makes a scenario green",
+		Long: `Grant what is denied, let the component run again, and repeat until nothing is denied.
+Then prove the result in a fresh cluster, and only then write fix.yaml and exit 0.`,
+		Example: "  rehearse fix bug.yaml --out fixed --kubebuilder",
+	}
+	var options trial.FixOptions
+	cmd.Flags().BoolVar(&options.AllowDangerous, "allow-dangerous", false, "let it grant Secrets, escalate, bind, impersonate, exec and the like")
+	cmd.Flags().BoolVar(&options.Markers, "kubebuilder", false, "give each rule as a +kubebuilder:rbac marker too")
+	return onTrial(cmd, func(ctx context.Context, t *trial.Trial) (trial.Conclusion, error) {
+		found, err := t.Fix(ctx, options)
+		return found.Conclusion, err
+	})
+}
+
+func bisectCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bisect SCENARIO",
+		Short: "Find which upgrade, or which version, brings a failure",
+		Long: `Find which of a scenario's upgrades brings its failure, by running it without some of them.
+With --versions, find the first value of a variable that brings it.
+
+Exit 0 means that a culprit was found.`,
+		Example: `  rehearse bisect bug.yaml
+  rehearse bisect bug.yaml --versions to=3.29.1,3.29.2,3.29.3,3.29.4`,
+	}
+	versions := cmd.Flags().String("versions", "", "search the values of a variable, oldest first, as `NAME=A,B,C`")
+	return onTrial(cmd, func(ctx context.Context, t *trial.Trial) (trial.Conclusion, error) {
+		if !cmd.Flags().Changed("versions") {
+			return t.Bisect(ctx).Conclusion, nil
+		}
+		variable, list, _ := strings.Cut(*versions, "=")
+		blame, err := t.FirstBad(ctx, variable, strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }))
+		return blame.Conclusion, err
+	})
+}

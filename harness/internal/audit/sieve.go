@@ -1,0 +1,67 @@
+package audit
+
+import (
+	"bytes"
+
+	kubejson "sigs.k8s.io/json"
+)
+
+// Log reads saved audit logs. Most lines can change no denial's fate, and are passed over without being decoded.
+type Log struct {
+	Denials *Denials
+	Starts  Starts
+	// Events counts the lines that were events.
+	Events int
+}
+
+// NewLog has read nothing.
+func NewLog() *Log { return &Log{Denials: NewDenials()} }
+
+// Add reads one line, and tells whether it is an audit event.
+func (l *Log) Add(line []byte) bool {
+	if !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"auditID"`)) {
+		return false
+	}
+	if !l.idle(line) {
+		var e Event
+		if kubejson.UnmarshalCaseSensitivePreserveInts(line, &e) != nil || e.AuditID == "" {
+			return false
+		}
+		l.Starts.Add(&e)
+		l.Denials.Add(&e)
+	}
+	l.Events++
+	return true
+}
+
+// idle is true only of a line laid out as the API server writes it. Any other is decoded.
+func (l *Log) idle(line []byte) bool {
+	uri, rest := field(line, `"requestURI":"`)
+	verb, rest := field(rest, `"verb":"`)
+	user, rest := field(rest, `"user":{"username":"`)
+	if rest == nil || !bytes.HasSuffix(line, []byte("}")) || bytes.IndexByte(user, '\\') >= 0 ||
+		bytes.Contains(rest, []byte(`:403`)) || bytes.Contains(rest, []byte(`forbid"`)) || bytes.Contains(rest, []byte(`impersonatedUser"`)) {
+		return false
+	}
+	if string(user) == loopback {
+		if uid, _ := field(rest, `"uid":"`); !l.Starts.seen[string(uid)] {
+			return false
+		}
+	}
+	if l.Starts.starting() && bytes.HasPrefix(uri, []byte("/readyz")) || len(l.Denials.joining) > 0 && isNode(string(user)) {
+		return false
+	}
+	for call := range l.Denials.standing[string(user)] {
+		if call.Verb == string(verb) && bytes.Contains(uri, []byte(call.Resource)) {
+			return false
+		}
+	}
+	return true
+}
+
+// field gives the text between a key and the next quote, and what follows. Both are nil if the key is missing.
+func field(line []byte, key string) (value, rest []byte) {
+	_, rest, _ = bytes.Cut(line, []byte(key))
+	value, rest, _ = bytes.Cut(rest, []byte(`"`))
+	return value, rest
+}

@@ -1,0 +1,92 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Write writes the four reports into a folder.
+func (r Report) Write(dir string) error {
+	failures := []error{WriteJSON(filepath.Join(dir, jsonFile), r)}
+	for name, render := range map[string]func() ([]byte, error){"junit.xml": r.junit, "summary.md": r.markdown, "report.html": r.html} {
+		data, err := render()
+		if err == nil {
+			err = replace(filepath.Join(dir, name), data)
+		}
+		failures = append(failures, err)
+	}
+	return cmp.Or(failures...)
+}
+
+// WriteJSON writes one value.
+func WriteJSON[T any](file string, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return replace(file, append(data, '\n'))
+}
+
+// replace swaps a file whole, so that a run that is killed leaves the last complete version.
+func replace(file string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	if err := os.WriteFile(file+".partial", data, 0o644); err != nil {
+		return errors.Join(err, os.RemoveAll(file+".partial"))
+	}
+	return os.Rename(file+".partial", file)
+}
+
+// plain is what a Printer writes, with no colour. Nothing in it is a control character but the line ends.
+func plain(write func(Printer)) string {
+	var text strings.Builder
+	write(Printer{Out: &text})
+	return text.String()
+}
+
+// story is a scenario as the terminal tells it, with the images of one that did not pass.
+func (s Scenario) story() string {
+	return plain(func(p Printer) {
+		if p.Scenario(s); s.Verdict != Pass {
+			for _, image := range slices.Sorted(maps.Keys(s.Images)) {
+				p.say("  ", "", "image: "+image+" "+s.Images[image])
+			}
+		}
+	})
+}
+
+// Gist is the first reason that a scenario did not pass.
+func (s Scenario) Gist() string {
+	var reasons []string
+	for _, f := range s.shown() {
+		if len(f.CausedBy) == 0 {
+			reasons = append(reasons, f.Message)
+		}
+	}
+	if reasons = slices.Concat(s.NotReproduced, reasons, s.Errors); s.Verdict == Error {
+		reasons = slices.Concat(s.Errors, reasons)
+	}
+	first, _, _ := strings.Cut(cmp.Or(reasons...), "\n")
+	return Printable(first)
+}
+
+// Tally counts the verdicts, and names any shard that is missing.
+func (r Report) Tally() string {
+	count := map[Verdict]int{}
+	for _, s := range r.Scenarios {
+		count[s.Verdict]++
+	}
+	text := fmt.Sprintf("%d pass, %d fail, %d error", count[Pass], count[Fail], len(r.Scenarios)-count[Pass]-count[Fail])
+	for _, shard := range r.MissingShards {
+		text += "; shard " + shard.String() + " is missing"
+	}
+	return text
+}

@@ -1,0 +1,34 @@
+package source
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+)
+
+// RBAC picks out the roles, bindings and service accounts. Those that need a namespace and name none get the given one.
+func RBAC(objects []Object, namespace string) []rbac.Object {
+	var found []rbac.Object
+	for _, o := range objects {
+		if o.GroupVersionKind().Group != rbacv1.GroupName && o.GetKind() != rbacv1.ServiceAccountKind {
+			continue
+		}
+		var read rbac.Object
+		data, _ := o.MarshalJSON()      // it came from JSON
+		_ = json.Unmarshal(data, &read) // a field of the wrong type is Check's to report
+		read.Name, read.Labels, read.From = rbac.Name{Kind: o.GetKind(), Name: o.GetName()}, o.GetLabels(), o.From.Where()
+		if !strings.HasPrefix(read.Kind, "Cluster") {
+			read.Namespace = cmp.Or(o.GetNamespace(), namespace, metav1.NamespaceDefault)
+		}
+		found = append(found, read)
+	}
+	return found
+}
+
+// RBAC gives the release's, less its hooks', which do not stay.
+func (rel *Release) RBAC() []rbac.Object { return RBAC(rel.Objects, rel.Namespace) }

@@ -1,0 +1,128 @@
+// Package suite loads scenarios with the machine's configuration, picks among them, and runs them.
+package suite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/component"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+// LoadOptions say how to read scenarios. The zero value will do.
+type LoadOptions struct {
+	// Set overrides the scenarios' variables.
+	Set map[string]string
+	// Mirror serves every URL from Mirror/HOST/PATH, with no network.
+	Mirror string
+	// AllowMissing makes a file that the mirror lacks a failed download, and not bad input.
+	AllowMissing bool
+	// Config is the machine's configuration file. The default is $REHEARSE_CONFIG.
+	Config string
+}
+
+// Selection picks among the scenarios and their cells. The zero value picks all.
+type Selection struct {
+	Only  []string
+	Shard report.Shard
+}
+
+// Machine is what every scenario of one command shares.
+type Machine struct {
+	LoadOptions
+	scenario.Config
+}
+
+// Open reads the machine's configuration.
+func Open(options LoadOptions) (*Machine, error) {
+	if info, err := os.Stat(options.Mirror); options.Mirror != "" && (err != nil || !info.IsDir()) {
+		return nil, scenario.Problems{{Message: "the mirror " + options.Mirror + " is not a folder"}}
+	}
+	config, err := scenario.LoadConfig(cmp.Or(options.Config, os.Getenv("REHEARSE_CONFIG")))
+	return &Machine{options, config}, err
+}
+
+// Fetcher gives a new one, since none may be shared between goroutines.
+func (m *Machine) Fetcher(warn func(string)) *source.Fetcher {
+	fetcher := &source.Fetcher{Mirror: m.LoadOptions.Mirror, MayLack: m.AllowMissing, Cache: filepath.Join(cacheDir(), "downloads"), Warn: warn}
+	if m.Config.Mirror.Value != "" {
+		fetcher.Stock = source.Locate(m.Config.Mirror)
+	}
+	return fetcher
+}
+
+// Clean deletes the clusters that earlier runs kept or lost, and names them.
+func (m *Machine) Clean(ctx context.Context) ([]string, error) {
+	engine, err := cluster.FindEngine(ctx, m.Engine)
+	if err != nil {
+		return nil, err
+	}
+	return cluster.Clean(ctx, engine, stateDir())
+}
+
+func cacheDir() string {
+	base, err := os.UserCacheDir()
+	if err != nil {
+		base = os.TempDir()
+	}
+	dir := cmp.Or(os.Getenv("REHEARSE_CACHE"), filepath.Join(base, "rehearse"))
+	// The engine mounts from it, and a run step reads the kubeconfig from another folder.
+	if absolute, err := filepath.Abs(dir); err == nil {
+		return absolute
+	}
+	return dir
+}
+
+func stateDir() string { return filepath.Join(cacheDir(), "clusters") }
+
+// Suite is one shard's scenarios, rendered, and the cells of every shard.
+type Suite struct {
+	Scenarios []*Scenario
+	Shard     report.Shard
+	Planned   []report.Planned
+}
+
+// Load reads every scenario, and renders those that are selected. Bad input gives scenario.Problems, all of them at once.
+func Load(ctx context.Context, paths []string, options LoadOptions, selection Selection) (Suite, error) {
+	suite := Suite{Shard: selection.Shard}
+	machine, err := Open(options)
+	if err != nil {
+		return suite, err
+	}
+	var problems scenario.Problems
+	read, err := scenario.Load(paths, options.Set, component.All(), selection.Only...)
+	problems.Gather(err)
+	// By name, so that every runner shares them out alike, in whatever order its paths were given.
+	byName := slices.SortedFunc(slices.Values(read), func(a, b *scenario.Scenario) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
+	fetcher := machine.Fetcher(nil)
+	for _, spec := range read {
+		planned := report.Planned{Name: spec.Name.Value, File: spec.File, Of: spec.Base, Matrix: spec.Cell}
+		if n := selection.Shard.Of; n > 0 {
+			planned.Shard = report.Shard{Index: slices.Index(byName, spec)%n + 1, Of: n}
+		}
+		if suite.Planned = append(suite.Planned, planned); planned.Shard == selection.Shard {
+			s := &Scenario{Machine: machine}
+			problems.Gather(s.render(ctx, spec, fetcher))
+			suite.Scenarios = append(suite.Scenarios, s)
+		}
+	}
+	return suite, cmp.Or(context.Cause(ctx), problems.Err())
+}
+
+// One loads a path that must come to one scenario, or one cell.
+func One(ctx context.Context, path string, options LoadOptions, only []string) (*Scenario, error) {
+	suite, err := Load(ctx, []string{path}, options, Selection{Only: only})
+	if err != nil {
+		return nil, err
+	} else if n := len(suite.Scenarios); n != 1 {
+		return nil, scenario.Problems{{Pos: scenario.Pos{File: path}, Message: fmt.Sprintf("this takes one scenario, and there are %d; pick one with --only or --set", n)}}
+	}
+	return suite.Scenarios[0], nil
+}

@@ -1,0 +1,127 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/run"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+// Scenario is a scenario, or one cell of a matrix, with all its charts and manifests rendered.
+type Scenario struct {
+	Machine *Machine
+	Plan    *plan.Plan
+	// Warnings are about downloads that a cached copy stood in for.
+	Warnings []string
+
+	fix plan.Fix
+	// isVariant: it was changed after loading, so no command of run's repeats it.
+	isVariant bool
+}
+
+func (s *Scenario) render(ctx context.Context, spec *scenario.Scenario, fetcher *source.Fetcher) (err error) {
+	fetcher.Warn = func(message string) { s.Warnings = append(s.Warnings, message) }
+	s.Plan, err = plan.BuildWith(ctx, spec, s.Machine.Config, fetcher, s.fix)
+	return err
+}
+
+// Vary renders a changed scenario under a longer name. It expects nothing, so that its verdict is that of its findings.
+func (s *Scenario) Vary(ctx context.Context, suffix string, spec scenario.Scenario, fix plan.Fix) (*Scenario, error) {
+	spec.Name.Value, spec.Expect = scenario.SafeName(s.Plan.Scenario.Name.Value+"."+suffix), nil
+	spec.Base, spec.Cell = spec.Name.Value, nil
+	variant := &Scenario{Machine: s.Machine, fix: fix, isVariant: true}
+	return variant, variant.render(ctx, &spec, s.Machine.Fetcher(nil))
+}
+
+// DefaultOut is where reports and evidence go.
+const DefaultOut = "rehearse-out"
+
+// RunOptions say how to run a scenario. The zero value will do.
+type RunOptions struct {
+	// Out gets a folder of evidence, named after the scenario. The default is DefaultOut.
+	Out string
+	// Keep leaves the cluster running, until Clean.
+	Keep bool
+	// Strict fails the run on preexisting findings and warnings too.
+	Strict   bool
+	Progress run.Progress
+}
+
+// Filled has the defaults in place of what was left out.
+func (o RunOptions) Filled() RunOptions {
+	o.Out, o.Progress = cmp.Or(o.Out, DefaultOut), cmp.Or[run.Progress](o.Progress, run.Silent{})
+	return o
+}
+
+// Run takes the scenario through a cluster of its own. then may be nil.
+func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (report.Scenario, *evidence.Run) {
+	options = options.Filled()
+	result, seen := run.Scenario(ctx, s.Plan, run.Options{
+		Engine: s.Machine.Engine, StateDir: stateDir(), ArchiveDir: filepath.Join(cacheDir(), "images"),
+		Out: options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress, Then: then, Rerun: s.rerun(options.Strict),
+	})
+	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
+	result.Notes = append(result.Notes, s.Warnings...)
+	return result, seen
+}
+
+// rerun is the command that runs just this cell.
+func (s *Scenario) rerun(strict bool) string {
+	if s.isVariant {
+		return ""
+	}
+	spec := s.Plan.Scenario
+	words := []string{"rehearse", "run", spec.File}
+	if len(spec.Cell) > 0 {
+		words = append(words, "--only", spec.Name.Value)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Machine.Set)) {
+		if _, declared := spec.Vars[name]; declared {
+			words = append(words, "--set", name+"="+s.Machine.Set[name])
+		}
+	}
+	for _, flag := range [][]string{{"--mirror", s.Machine.LoadOptions.Mirror}, {"--config", s.Machine.LoadOptions.Config}} {
+		if flag[1] != "" {
+			words = append(words, flag...)
+		}
+	}
+	if strict {
+		words = append(words, "--strict")
+	}
+	return shellescape.QuoteCommand(words)
+}
+
+// Persist runs the scenario again, up to retries times, while the machine alone keeps it from a verdict.
+// Each earlier attempt keeps its evidence, and is in the result.
+func (s *Scenario) Persist(ctx context.Context, options RunOptions, retries int) report.Scenario {
+	options = options.Filled()
+	var attempts []report.Attempt
+	for {
+		result, seen := s.Run(ctx, options, nil)
+		if result.Attempts = attempts; len(attempts) == retries || ctx.Err() != nil || !check.InfrastructureFault(seen) {
+			return result
+		}
+		attempt := report.Attempt{Errors: result.Errors, Seconds: result.Seconds, Evidence: fmt.Sprintf("%s.attempt-%d", result.Evidence, len(attempts)+1)}
+		kept := filepath.Join(options.Out, attempt.Evidence)
+		again := &Scenario{Machine: s.Machine, fix: s.fix} // rendered anew, since a download may be what failed
+		if err := errors.Join(again.render(ctx, s.Plan.Scenario, s.Machine.Fetcher(nil)), os.RemoveAll(kept)); err != nil || os.Rename(filepath.Join(options.Out, result.Evidence), kept) != nil {
+			return result
+		}
+		options.Progress.Done(result.Name, "trying again after an infrastructure error: "+result.Errors[0])
+		s, attempts = again, append(attempts, attempt)
+	}
+}

@@ -1,0 +1,99 @@
+package trial
+
+import (
+	"context"
+	"slices"
+	"strconv"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/run"
+	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+)
+
+// Verification is what a candidate fix did.
+type Verification struct {
+	Conclusion
+	// Added are the permissions that it adds.
+	Added []Added
+}
+
+// Added is a permission that a fix adds.
+type Added struct {
+	rbac.Permission
+	// Used: a call that the audit log shows needed it.
+	Used bool
+}
+
+// Verify passes only a fix without which the scenario is red, and with which it is green.
+// Its error is bad input, or a failed download, and comes before any cluster.
+func (t *Trial) Verify(ctx context.Context, candidate plan.Candidate) (Verification, error) {
+	fixed, step, err := t.with(ctx, candidate)
+	if err != nil {
+		return Verification{}, err
+	}
+	if _, stop := t.red(ctx, nil); stop != nil {
+		return Verification{Conclusion: *stop}, nil
+	}
+	return t.green(ctx, fixed, step, nil), nil
+}
+
+func (t *Trial) with(ctx context.Context, candidate plan.Candidate) (*suite.Scenario, int, error) {
+	s := t.scenario
+	if s.Plan.Unreachable != nil {
+		return nil, 0, s.Plan.Unreachable
+	}
+	fix, err := s.Plan.ReadFix(ctx, candidate, s.Machine.Fetcher(func(warning string) { t.options.Progress.Done(plan.FixName, warning) }))
+	if err != nil {
+		return nil, 0, err
+	}
+	suffix := "with-fix"
+	if t.fixes++; t.fixes > 1 {
+		suffix += "-" + strconv.Itoa(t.fixes)
+	}
+	fixed, err := s.Vary(ctx, suffix, *s.Plan.Scenario, fix)
+	return fixed, fix.Step, err
+}
+
+func (t *Trial) green(ctx context.Context, fixed *suite.Scenario, step int, then run.Then) (v Verification) {
+	o := t.run(ctx, fixed, step, then)
+	switch {
+	case len(o.faults) > 0:
+		v.Conclusion = conclude(report.Fail, "not verified: red without the fix, and still red with it")
+		for _, f := range roots(o.faults) {
+			if v.say("  %s", f.Message); f.Step < step {
+				v.say("    That is in step %d, and the fix went with step %d; see --step.", f.Step, step)
+			}
+		}
+	case len(o.result.Errors) > 0:
+		v.Conclusion = conclude(report.Error, "red without the fix, but could not tell with it: %s", o.result.Errors[0])
+	default:
+		v.Conclusion = conclude(report.Pass, "verified: red without the fix, green with it")
+	}
+	last := len(fixed.Plan.Stages) - 1
+	v.compare(t.scenario.Plan.RBAC(last), fixed.Plan.RBAC(last), o.evidence.Access)
+	return v
+}
+
+// compare lays each side over the cluster's own roles, so that a binding to one of those shows all that it grants.
+func (v *Verification) compare(before, after []rbac.Object, access *evidence.Access) {
+	old, fixed := access.Policies(before, after)
+	diff := rbac.NewDiff(old, fixed)
+	var needed []evidence.Use
+	if access != nil {
+		needed = access.Needing(fixed, old)
+	}
+	byUse := map[bool][]rbac.Permission{}
+	for _, p := range diff.Gained {
+		used := slices.ContainsFunc(needed, func(u evidence.Use) bool { return p.Covers(u.Call, u.Groups) })
+		v.Added, byUse[used] = append(v.Added, Added{p, used}), append(byUse[used], p)
+	}
+	if len(diff.Gained) == 0 {
+		v.say("the fix adds no permission")
+	}
+	v.Lines = slices.Concat(v.Lines,
+		report.Permissions("added, and used:", "+", byUse[true]), report.Permissions("added, and never used in this run:", "+", byUse[false]),
+		report.Permissions("removed:", "-", diff.Lost), report.Dangling(diff.Dangling))
+}
