@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e]
+  build-tags: [e2e, release]
 linters:
   default: standard
   enable: [bodyclose, errorlint, gocritic, nilerr, noctx, revive, unconvert, unparam, usestdlibvars]

@@ -10,11 +10,12 @@ export REHEARSE_TESTDATA REHEARSE_MIRROR SCENARIOS
 PARALLEL ?= 2
 RUN ?= $(if $(SCENARIOS),TestScenarios,.)
 GOLANGCI_LINT ?= golangci-lint
+ACTIONLINT ?= actionlint
 E2E := go test -tags e2e ./e2e -count=1 -v -timeout 4h -parallel $(PARALLEL)
 REGRESSIONS := scenarios/lab/regressions
 CHECKS := scenarios/lab/checks
 
-.PHONY: build demo test unit e2e lint lab-images schema
+.PHONY: build demo test unit e2e lint images lab-images schema
 
 build:
 	go build -o bin/rehearse ./harness/cmd/rehearse
@@ -37,11 +38,15 @@ e2e: build
 	LAB_IMAGES=all fixtures/with-engine "widget apiserver operator" $(E2E) -run '$(RUN)'
 
 lint:
-	go vet -tags e2e ./...
+	go vet -tags e2e,release ./...
 	$(GOLANGCI_LINT) run ./...
 	cd fixtures/apiserver && go vet . && $(GOLANGCI_LINT) run .
 	cd fixtures/lab/programs/coredns && go vet . && $(GOLANGCI_LINT) run .
-	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run fixtures/build-images fixtures/with-engine fixtures/lab/lab fixtures/lab/files/envoy --check-sourced
+	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(ACTION) fixtures/build-images fixtures/with-engine fixtures/lab/lab fixtures/lab/files/envoy --check-sourced
+	$(ACTIONLINT)
+
+images:
+	fixtures/build-images
 
 lab-images:
 	fixtures/lab/lab all
@@ -49,3 +54,5 @@ lab-images:
 
 schema:
 	go run ./harness/cmd/rehearse schema >docs/scenario.schema.json
+
+include .github/workflows.mk

@@ -152,7 +152,9 @@ func diffAgreesWith(u user, client kubernetes.Interface) {
 		}
 	}
 	for round := range uint64(6) {
-		install := func(side uint64) (string, func()) { return installRandomRoles(u, client, rand.New(rand.NewPCG(round, side))) }
+		install := func(side uint64) (string, func()) {
+			return installRandomRoles(u, client, rand.New(rand.NewPCG(round, side)))
+		}
 		old, remove := install(0)
 		remove()
 		next, remove := install(1)

@@ -3,21 +3,13 @@
 package e2e
 
 import (
-	"bufio"
-	"context"
-	"encoding/json"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/kube-rehearse/rehearse/harness"
 )
 
 func TestInterruptDeletesTheCluster(t *testing.T) {

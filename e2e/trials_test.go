@@ -116,7 +116,7 @@ var inquiries = map[string]func(inquiry){
 		assert.Contains(q, fix.said, "ClusterRoleBinding stale still names the account in namespace elsewhere")
 		assert.Contains(q, fix.said, "names ClusterRole roleless, which does not exist")
 		assert.NotRegexp(q, `rehearse-fix\.default\.(stale|roleless)`, fix.manifest, "a new role would only paper over them")
-		assert.Contains(q, fix.manifest, "resources: [configmaps], resourceNames: [state], verbs: [patch]")
+		assert.Contains(q, fix.manifest, "resources: [configmaps], resourceNames: [\"state\"], verbs: [patch]")
 		assert.Contains(q, fix.manifest, "resources: [configmaps], verbs: [create]")
 	},
 	"kubespray-12487-as-reported": func(q inquiry) {

@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -130,4 +129,3 @@ func (u user) runUntil(text string, do func(*os.Process), args ...string) (clust
 	require.Nil(u, do, "the run never said %q", text)
 	return cluster, cmd.ProcessState.ExitCode()
 }
-

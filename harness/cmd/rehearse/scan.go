@@ -49,7 +49,7 @@ Print the rules that would allow them, and an expect block for a scenario. With 
 			p := printer(cmd)
 			p.Chains(failing)
 			p.Rules(failing)
-			p.Lines(append(report.Expect(failing), fmt.Sprintf("%d failing; not shown: %d healed or allowed", len(failing), len(findings)-len(failing))))
+			p.Lines(append(report.Expect(failing), fmt.Sprintf("# %d failing; not shown: %d healed or allowed", len(failing), len(findings)-len(failing))))
 		}
 		return cmp.Or(err, exitIf(len(failing) > 0))
 	}

@@ -1,0 +1,59 @@
+name: rehearse
+description: Rehearse a Kubernetes upgrade in a kind cluster, or verify a fix. The report goes to the job summary.
+inputs:
+  command:
+    description: run, verify, fix or bisect
+    default: run
+  paths:
+    description: Scenario files or folders, one on each line
+    required: true
+  only:
+    description: Filters, one on each line
+  set:
+    description: NAME=VALUE, one on each line
+  shard:
+    description: For run, I/N
+  retries:
+    description: For run, how often to try again after an infrastructure error
+  fix:
+    description: For verify, manifests or templates, one on each line
+  fix-values:
+    description: For verify, COMPONENT=PATH, one on each line
+  fix-patch:
+    description: For verify, COMPONENT=PATH, one on each line
+  out:
+    description: The folder for the reports and the evidence
+    default: rehearse-out
+  artifact:
+    description: The name to upload that folder under; empty for no upload
+    default: rehearse
+runs:
+  using: composite
+  steps:
+    - id: source
+      run: echo "root=$(realpath "$GITHUB_ACTION_PATH/../../..")" >>"$GITHUB_OUTPUT"
+      shell: bash
+    - uses: actions/setup-go@v5
+      with:
+        go-version-file: ${{ steps.source.outputs.root }}/go.mod
+        cache-dependency-path: ${{ steps.source.outputs.root }}/go.sum
+    - run: make -C "$ROOT" ci-run
+      shell: bash
+      env:
+        ROOT: ${{ steps.source.outputs.root }}
+        INPUT_COMMAND: ${{ inputs.command }}
+        INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_ONLY: ${{ inputs.only }}
+        INPUT_SET: ${{ inputs.set }}
+        INPUT_SHARD: ${{ inputs.shard }}
+        INPUT_RETRIES: ${{ inputs.retries }}
+        INPUT_FIX: ${{ inputs.fix }}
+        INPUT_FIX_VALUES: ${{ inputs.fix-values }}
+        INPUT_FIX_PATCH: ${{ inputs.fix-patch }}
+        INPUT_OUT: ${{ inputs.out }}
+    - uses: actions/upload-artifact@v4
+      if: always() && inputs.artifact != ''
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ inputs.out }}
+        overwrite: true

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+)
+
+func fileOf(t *testing.T, text string) string {
+	file := filepath.Join(t.TempDir(), "a file")
+	require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
+	return file
+}
+
+func scanned(t *testing.T, file string) (all []report.Finding, failing []string) {
+	code, stdout, stderr := rehearse(t, "scan", file, "--format", "json")
+	var result struct{ Findings []report.Finding }
+	require.NoError(t, json.Unmarshal([]byte(stdout), &result), stderr)
+	assert.NotContains(t, stdout, ": null")
+	for _, f := range result.Findings {
+		if f.Status == report.Failing {
+			failing = append(failing, f.Verb+" "+f.FullResource())
+		}
+	}
+	assert.Equal(t, min(len(failing), 1), code)
+	return result.Findings, slices.Sorted(slices.Values(failing))
+}
+
+func TestScanRecordedAuditLogs(t *testing.T) {
+	for name, want := range map[string][]string{
+		"audit-healthy-upgrade-1.30-1.31.log.gz": nil,
+		"audit-cilium-and-cluster-api.log.gz":    {"list ciliumbgppeeringpolicies", "patch clusterclasses/status", "watch ciliumbgppeeringpolicies"},
+	} {
+		file := outside.Path(t, "cases/"+name)
+		all, failing := scanned(t, file)
+		assert.Equal(t, want, failing)
+
+		// Laid out otherwise, no line can be passed over undecoded.
+		packed, err := os.ReadFile(file)
+		require.NoError(t, err)
+		unpacker, err := gzip.NewReader(bytes.NewReader(packed))
+		require.NoError(t, err)
+		text, err := io.ReadAll(unpacker)
+		require.NoError(t, err)
+		decoded, _ := scanned(t, fileOf(t, strings.ReplaceAll(string(text), `"verb":"`, `"verb": "`)))
+		assert.Equal(t, decoded, all)
+
+		code, _, stderr := rehearse(t, "scan", fileOf(t, string(packed[:len(packed)/2])))
+		assert.Equal(t, 2, code)
+		assert.Contains(t, stderr, "unexpected EOF")
+	}
+}
+
+func TestScanTheModelLabelledLines(t *testing.T) {
+	data, err := os.ReadFile(outside.Path(t, "cases/denial-lines.jsonl"))
+	require.NoError(t, err)
+	for line := range strings.Lines(string(data)) {
+		var c struct {
+			Shape, Line string
+			Expect      struct {
+				RBAC                                  bool
+				User, Verb, Resource, Namespace, Name string
+			}
+		}
+		require.NoError(t, json.Unmarshal([]byte(line), &c))
+		all, _ := scanned(t, fileOf(t, c.Line))
+		if e := c.Expect; !e.RBAC || strings.HasPrefix(c.Shape, "opaque") {
+			assert.Empty(t, all, c.Shape)
+		} else if assert.Len(t, all, 1, c.Shape) {
+			f := all[0]
+			assert.Equal(t, []string{e.User, e.Verb, e.Resource, e.Namespace, e.Name}, []string{f.Subject, f.Verb, f.Resource, f.Namespace, f.Name}, c.Shape)
+		}
+	}
+}
+
+const refusal = `leases.coordination.k8s.io "lock" is forbidden: User "system:serviceaccount:shop:app" cannot get resource "leases" in API group "coordination.k8s.io" in the namespace "shop"`
+
+func TestScanABugReportAsPeoplePasteIt(t *testing.T) {
+	want, _ := scanned(t, fileOf(t, refusal))
+	require.Len(t, want, 1)
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(refusal + "\r\n")
+	require.NoError(t, err)
+	for _, text := range []string{
+		"### What happened\r\n```\r\n" + refusal + "\r\n```\r\n", utf16, "\ufeff\x1b[31m" + refusal + "\x1b[0m",
+		"> " + strings.Replace(refusal, " cannot ", "\n> cannot ", 1), refusal[:80] + "\n" + refusal[80:160] + "\n" + refusal[160:],
+	} {
+		if got, _ := scanned(t, fileOf(t, text)); assert.Len(t, got, 1, text) {
+			assert.Equal(t, want[0].Call, got[0].Call, text)
+		}
+	}
+}
+
+func TestScansExpectBlockIsReadyToPaste(t *testing.T) {
+	newcomer(t)
+	_, stdout, _ := rehearse(t, "scan", fileOf(t, refusal))
+	block := stdout[strings.Index(stdout, "expect:"):]
+	text, err := os.ReadFile("scenario.yaml")
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile("scenario.yaml", append(text, block...), 0o600))
+	code, _, stderr := rehearse(t, "validate", "scenario.yaml")
+	assert.Zero(t, code, stderr)
+}

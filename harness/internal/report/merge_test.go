@@ -1,0 +1,88 @@
+package report
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+)
+
+// shard writes the report of one of three shards, which share the scenarios a and b.
+func shard(t *testing.T, index int, results ...Scenario) string {
+	dir := t.TempDir()
+	require.NoError(t, Report{
+		APIVersion: scenario.APIVersion, Shard: Shard{index, 3}, Scenarios: results,
+		Planned: []Planned{{Name: "a", Shard: Shard{1, 3}}, {Name: "b", Shard: Shard{2, 3}}},
+	}.Completed().Write(dir))
+	return dir
+}
+
+func TestMergeIsGreenOnlyWhenWhole(t *testing.T) {
+	a, b, empty := shard(t, 1, Scenario{Name: "a", Verdict: Pass}), shard(t, 2, Scenario{Name: "b", Verdict: Pass}), shard(t, 3)
+	for want, dirs := range map[string][]string{
+		"2 pass, 0 fail, 0 error":                       {b, empty, a, a},
+		"1 pass, 0 fail, 1 error; shard 2/3 is missing": {a, empty},
+		"2 pass, 0 fail, 0 error; shard 3/3 is missing": {a, b},
+		"1 pass, 0 fail, 1 error":                       {a, shard(t, 2), empty}, // killed before its result
+	} {
+		m, err := Merge(dirs, "")
+		require.NoError(t, err)
+		assert.Equal(t, want, m.Tally())
+		assert.Equal(t, want == "2 pass, 0 fail, 0 error", m.ExitCode() == ExitPass, want)
+
+		out := t.TempDir()
+		require.NoError(t, m.Write(out))
+		again, err := Merge([]string{out}, "")
+		require.NoError(t, err)
+		assert.Equal(t, want, again.Tally(), "when it is written again")
+	}
+}
+
+func TestMergeRefuses(t *testing.T) {
+	holding := func(text string) string {
+		dir := t.TempDir()
+		require.NoError(t, os.WriteFile(filepath.Join(dir, jsonFile), []byte(text), 0o600))
+		return dir
+	}
+	a := shard(t, 1, Scenario{Name: "a", Verdict: Pass})
+	for want, other := range map[string]string{
+		"a has a result in":      shard(t, 1, Scenario{Name: "a", Verdict: Fail}),
+		"no report.json":         t.TempDir(),
+		"unexpected end of JSON": holding(`{"apiVersion": `),
+		`"rehearse/v9"`:          holding(`{"apiVersion": "rehearse/v9"}`),
+		"not of the same run":    holding(`{"apiVersion": "rehearse/v1", "shard": {"index": 2, "of": 2}}`),
+	} {
+		_, err := Merge([]string{a, other}, "")
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestBaseline(t *testing.T) {
+	night := func(verdict Verdict, ids ...string) Report {
+		s := Scenario{Name: "s", Verdict: verdict, Steps: make([]Step, 2)}
+		for _, id := range ids {
+			s.Findings = append(s.Findings, Finding{ID: id, Status: Failing, Step: 1})
+		}
+		return Report{Scenarios: []Scenario{s}}
+	}
+	for _, c := range []struct {
+		then, now Report
+		want      Change
+		fixed     int
+	}{
+		{night(Pass), night(Pass), "", 0},
+		{Report{}, night(Fail, "x"), New, 0},
+		{night(Fail, "x", "y"), night(Fail, "x"), StillFailing, 1},
+		{night(Fail, "x"), night(Fail, "x", "y"), New, 0},
+		{night(Fail, "x"), night(Pass), Fixed, 1},
+		{night(Fail, "x"), night(Error), "", 0},
+	} {
+		c.now.Compare(c.then)
+		assert.Equal(t, c.want, c.now.Scenarios[0].Change)
+		assert.Len(t, c.now.Scenarios[0].Fixed, c.fixed)
+	}
+}
