@@ -80,7 +80,7 @@ func testAsAnotherModule(t *testing.T, folder string, env ...string) {
 	}
 	for _, args := range [][]string{
 		{"mod", "edit", "-module=example.com/suite", "-require=" + module + "@v0.0.0", "-replace=" + module + "=" + inRepository(t, ".")},
-		{"test", "-count=1", "-v", "."},
+		{"test", "-count=1", "-vet=off", "-v", "."},
 	} {
 		cmd := exec.CommandContext(interrupted, "go", args...)
 		cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)

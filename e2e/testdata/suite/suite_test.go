@@ -29,7 +29,7 @@ func upgrade(args ...string) func(context.Context, *testing.T, *envconf.Config) 
 
 func TestUpgrades(t *testing.T) {
 	config := envconf.NewWithKubeConfig(os.Getenv("KUBECONFIG"))
-	options := harness.CheckOptions{Settle: 3 * time.Second}
+	options := harness.CheckOptions{Settle: 3 * time.Second, Timeout: 45 * time.Second}
 	env.NewWithConfig(config).Test(t, feature.Around("harmless", options, upgrade("--ready-after=2s")).Feature())
 
 	checks := harness.Before(t.Context(), config.Client().RESTConfig(), options)

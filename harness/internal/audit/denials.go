@@ -109,6 +109,9 @@ func (d *Denials) noteSuccess(e *Event, at time.Time) {
 		named.Name = e.ObjectRef.Name
 		keys = append(keys, named)
 	}
+	if call, may := e.creation(); may && e.Code() == http.StatusCreated {
+		keys = append(keys, call)
+	}
 	for _, key := range keys {
 		if last, denied := d.allowed[key]; denied {
 			if d.allowed[key] = latest(last, at); at.After(d.standing[key.Subject][key]) {

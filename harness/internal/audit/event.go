@@ -3,6 +3,7 @@ package audit
 
 import (
 	"net/http"
+	"regexp"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -66,6 +67,9 @@ func (e *Event) Refusal() (rbac.Refusal, bool) {
 	if e.Code() != http.StatusForbidden {
 		return rbac.Refusal{}, false
 	}
+	if call, refused := e.secondQuestion(); refused {
+		return rbac.Refusal{Call: call, Class: rbac.Authorizer}, true
+	}
 	for _, r := range rbac.ParseRefusals(e.ResponseStatus.Message) {
 		switch {
 		case r.Class != rbac.Authorizer:
@@ -79,6 +83,28 @@ func (e *Event) Refusal() (rbac.Refusal, bool) {
 		}
 	}
 	return rbac.Refusal{}, false
+}
+
+var (
+	// Older API servers give only the authorizer's reason, and RBAC's is mostly empty.
+	mayNotCreate = regexp.MustCompile(`^\S+ "[^"]*" is forbidden: ?(?:$|RBAC: |User "[^"]+" cannot create )`)
+	mayNotSign   = regexp.MustCompile(`^\S+ "[^"]*" is forbidden: user not permitted to (approve|sign) requests with signerName "([^"]+)"$`)
+)
+
+// secondQuestion finds a call that the API server put to the authorizer, in vain, after the request itself was allowed.
+func (e *Event) secondQuestion() (rbac.Call, bool) {
+	if m := mayNotSign.FindStringSubmatch(e.ResponseStatus.Message); m != nil {
+		return rbac.Call{Subject: e.Actor().Username, Verb: m[1], Group: "certificates.k8s.io", Resource: "signers", Name: m[2]}, true
+	}
+	call, may := e.creation()
+	return call, may && mayNotCreate.MatchString(e.ResponseStatus.Message)
+}
+
+// creation is the further permission that an apply or an update needs if its object does not exist yet.
+func (e *Event) creation() (rbac.Call, bool) {
+	call := e.Call()
+	call.Verb, call.Name = "create", ""
+	return call, e.Verb == "patch" || e.Verb == "update"
 }
 
 func (e *Event) address() string {

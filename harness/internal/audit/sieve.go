@@ -52,7 +52,7 @@ func (l *Log) idle(line []byte) bool {
 		return false
 	}
 	for call := range l.Denials.standing[string(user)] {
-		if call.Verb == string(verb) && bytes.Contains(uri, []byte(call.Resource)) {
+		if (call.Verb == string(verb) || call.Verb == "create") && bytes.Contains(uri, []byte(call.Resource)) {
 			return false
 		}
 	}

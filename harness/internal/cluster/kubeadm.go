@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/version"
@@ -80,14 +81,32 @@ func (c *Cluster) Stage(ctx context.Context, image NodeImage) (Staged, error) {
 // The checks that a container cannot pass, and that kind skips when it creates the cluster.
 const ignoredPreflights = "--ignore-preflight-errors=SystemVerification,Swap,FileContent--proc-sys-net-bridge-bridge-nf-call-iptables"
 
+// failFast goes before kubeadm on a lone control plane. The kubelet starts the new etcd only once it has tried to delete and create
+// its mirror pod, and with no etcd the API server holds each of those requests for 34 s. So, while etcd's port (0x94B) is
+// closed, the node's own connections to the API server are refused. Pods' are not. Where that cannot be done, it only takes longer.
+const failFast = `
+etcd() { grep -qs ':094B 0*:0000 0A' /proc/net/tcp /proc/net/tcp6; }
+refuse() { for t in iptables ip6tables; do $t --wait "$1" OUTPUT -p tcp --dport 6443 -j REJECT --reject-with tcp-reset; done; }
+{ etcd && while kill -0 $$; do
+  if ! etcd; then
+    refuse -I
+    while kill -0 $$ && ! etcd; do sleep 0.2; done
+    refuse -D
+  fi
+  sleep 0.2
+done; } >/dev/null 2>&1 &
+`
+
 // Kubeadm upgrades what kubeadm manages on a node: on a control plane its static pods, and on any node the kubelet's configuration.
 func (c *Cluster) Kubeadm(ctx context.Context, node string, to Staged, log io.Writer) error {
-	upgrade := []string{"node"}
+	script, upgrade := `ln -f "$0/kubeadm" /usr/bin/kubeadm && exec kubeadm upgrade "$@"`, []string{"node"}
 	if node == c.ControlPlanes[0] {
 		upgrade = []string{"apply", to.Version, "--yes", "--allow-release-candidate-upgrades", "--allow-experimental-upgrades"}
+		if len(c.ControlPlanes) == 1 {
+			script = failFast + script
+		}
 	}
-	command := append([]string{"sh", "-ec", `ln -f "$0/kubeadm" /usr/bin/kubeadm; exec kubeadm upgrade "$@"`, to.dir()}, upgrade...)
-	return c.exec(ctx, node, nil, log, append(command, ignoredPreflights)...)
+	return c.exec(ctx, node, nil, log, slices.Concat([]string{"sh", "-c", script, to.dir()}, upgrade, []string{ignoredPreflights})...)
 }
 
 // Kubelet restarts a node's kubelet as the new release. Kubeadm must come first: it removes flags that the new kubelet would refuse.

@@ -165,11 +165,19 @@ func (g *grants) homes(written []rbac.Object, markers bool) (lines []string) {
 	calls := map[string][]rbac.Call{}
 	for _, call := range g.needed() {
 		heading := rbac.Short(call.Subject) + " has no role of its own that reaches these; keep the fix's:"
-		if home, found := policy.Home(call, func(role rbac.Name) bool { _, ok := files.Object(role); return ok }); found {
+		belong := func(home rbac.Name, where string) {
+			if heading = fmt.Sprintf("for %s, these belong in %s (%s)", rbac.Short(call.Subject), home, where); call.Namespace != home.Namespace {
+				heading += ", though they are needed only in " + call.Namespace
+			}
+			heading += ":"
+		}
+		if broken, found := policy.Misbound(call); found && broken.Stale < 0 {
+			heading = fmt.Sprintf("for %s, the missing %s needs these:", rbac.Short(call.Subject), broken.Binding.Role())
+		} else if home, found := policy.Home(call, func(role rbac.Name) bool { _, ok := files.Object(role); return ok }); found {
 			role, _ := files.Object(home)
-			heading = fmt.Sprintf("for %s, these belong in %s (%s):", rbac.Short(call.Subject), home, role.From)
+			belong(home, role.From)
 		} else if home, found := policy.Home(call, func(role rbac.Name) bool { return !strings.HasPrefix(role.Name, "system:") }); found {
-			heading = fmt.Sprintf("for %s, these belong in %s, which is in none of the scenario's files:", rbac.Short(call.Subject), home)
+			belong(home, "in none of the scenario's files")
 		}
 		calls[heading] = append(calls[heading], call)
 	}

@@ -1,0 +1,44 @@
+package audit
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+)
+
+func TestTheSecondPermissionOfAnAllowedRequest(t *testing.T) {
+	event := func(verb string, code int32, message string) *Event {
+		return &Event{auditv1.Event{
+			Verb: verb, User: authenticationv1.UserInfo{Username: "app"}, Annotations: map[string]string{"authorization.k8s.io/decision": "allow"},
+			ObjectRef:      &auditv1.ObjectReference{Resource: "leases", Namespace: "shop", Name: "x"},
+			ResponseStatus: &metav1.Status{Code: code, Message: `leases "x" is forbidden: ` + message}, RequestReceivedTimestamp: metav1.NewMicroTime(time.Unix(int64(1000-code), 0)),
+		}}
+	}
+	create := rbac.Call{Subject: "app", Verb: "create", Resource: "leases", Namespace: "shop"}
+	for message, want := range map[string]rbac.Call{
+		"": create,
+		`RBAC: role.rbac.authorization.k8s.io "r" not found`:                                 create,
+		`User "app" cannot create resource "leases" in API group "" in the namespace "shop"`: create,
+		`user not permitted to approve requests with signerName "a/b"`:                       {Subject: "app", Verb: "approve", Group: "certificates.k8s.io", Resource: "signers", Name: "a/b"},
+		"exceeded quota: q": {},
+		"unable to create new content in namespace shop because it is being terminated": {},
+	} {
+		for _, verb := range []string{"patch", "update"} {
+			got, _ := event(verb, 403, message).Refusal()
+			assert.Equal(t, want, got.Call, message)
+		}
+	}
+
+	denials := NewDenials()
+	denials.Add(event("patch", 403, ""))
+	denials.Add(event("patch", 200, ""))
+	assert.False(t, denials.List()[0].AllowedLater, "someone else created it")
+	denials.Add(event("patch", 201, ""))
+	assert.True(t, denials.List()[0].AllowedLater)
+}
