@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -25,11 +26,13 @@ func TestAnExistingCluster(t *testing.T) {
 	cluster, kubeconfig := clusterName.FindString(said), regexp.MustCompile(`KUBECONFIG=(.*);`).FindStringSubmatch(said)[1]
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	require.NoError(t, err)
-	config.QPS, config.UserAgent = -1, "the-test"
+	config.QPS = -1
 	auditLog := func() string { return u.engine("exec", cluster+"-control-plane", "cat", "/var/log/audit/audit.log") }
 
 	t.Run("check passes it", func(t *testing.T) {
 		assert.Regexp(t, "(?i)not see.*audit log", u.in(t).says(0, "check", "--kubeconfig", kubeconfig))
+		u.write("audit.log", auditLog())
+		u.in(t).says(0, "scan", "audit.log")
 	})
 	t.Run("rbac diff agrees with its authorizer", func(t *testing.T) {
 		diffAgreesWith(u.in(t), kubernetes.NewForConfigOrDie(config))
@@ -46,11 +49,12 @@ func TestAnExistingCluster(t *testing.T) {
 			assertChain(t, r, failing(t, r, "undrainable", "default/widget"), "denial", "unhealthy", "undrainable")
 		}
 		evictions := 0
-		for line := range strings.Lines(auditLog()[len(before)+1:]) {
+		for line := range strings.Lines(auditLog()[len(before):]) {
 			var e auditv1.Event
-			if json.Unmarshal([]byte(line), &e) != nil || e.User.Username != "kubernetes-admin" || e.Verb != "create" && e.Verb != "update" && e.Verb != "patch" && !strings.HasPrefix(e.Verb, "delete") {
+			if json.Unmarshal([]byte(line), &e) != nil || e.User.Username != "kubernetes-admin" || slices.Contains([]string{"get", "list", "watch"}, e.Verb) {
 				continue
-			} else if e.ObjectRef.Subresource == "eviction" {
+			}
+			if e.ObjectRef.Subresource == "eviction" {
 				evictions++
 			} else {
 				assert.Contains(t, e.ObjectRef.Resource, "accessreviews")

@@ -91,6 +91,11 @@ var inquiries = map[string]func(inquiry){
 		assert.Contains(q, fix.manifest, "resources: [configmaps], verbs: [list, watch]")
 		q.rejects(fix, "namespace: calico-system", "namespace: calico-apiserver", "configmaps")
 	},
+	"sylva-6560-binding": func(q inquiry) {
+		fix := q.fix()
+		assert.Contains(q, fix.said, "change that subject's namespace to calico-system")
+		assert.NotContains(q, fix.manifest, "rules:")
+	},
 	"cluster-api-5342": func(q inquiry) {
 		fix := q.fix()
 		assert.Contains(q, fix.said, "belong in ClusterRole capi-manager-role", "not in the role that aggregates it")

@@ -13,6 +13,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
+// CanaryGroup is the API group, served by nothing, in which the harness plants denials.
+const CanaryGroup = "canary.rehearse.test"
+
 // Event is one line of the log.
 type Event struct{ auditv1.Event }
 

@@ -27,8 +27,9 @@ func (l *Log) Add(line []byte) bool {
 		if kubejson.UnmarshalCaseSensitivePreserveInts(line, &e) != nil || e.AuditID == "" {
 			return false
 		}
-		l.Starts.Add(&e)
-		l.Denials.Add(&e)
+		if l.Starts.Add(&e); e.Call().Group != CanaryGroup { // the log of a kept cluster has those
+			l.Denials.Add(&e)
+		}
 	}
 	l.Events++
 	return true

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"os"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/audit"
 )
 
 const (
@@ -20,13 +22,10 @@ const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
 rules:
-  - {level: Metadata, users: [` + User + `], resources: [{group: ` + CanaryGroup + `}]}
+  - {level: Metadata, users: [` + User + `], resources: [{group: ` + audit.CanaryGroup + `}]}
   - {level: None, users: [` + User + `], verbs: [get, list, watch]}
   - {level: Metadata}
 `
-
-// CanaryGroup is the API group, served by nothing, in which the harness plants denials.
-const CanaryGroup = "canary.rehearse.test"
 
 // followScript keeps the file open, and reads it to its end before it moves to a new one, so that
 // neither rotation nor removal loses a line. tail -F promises neither. The API server of the last

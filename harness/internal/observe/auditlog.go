@@ -45,7 +45,7 @@ func (o *Observer) readAudit(node string, line []byte) {
 		o.canaries.damaged[node] = true
 		return
 	}
-	if event.ObjectRef != nil && event.ObjectRef.APIGroup == cluster.CanaryGroup && event.User.Username == cluster.User {
+	if event.ObjectRef != nil && event.ObjectRef.APIGroup == audit.CanaryGroup && event.User.Username == cluster.User {
 		// Through the same test as any denial, or it would prove nothing.
 		if _, refused := event.Refusal(); refused {
 			o.canaries.saw(node, event.ObjectRef.Namespace)

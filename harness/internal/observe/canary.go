@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/audit"
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 )
 
@@ -65,7 +66,7 @@ func (o *Observer) plant(ctx context.Context) {
 	n := o.canaries.planted
 	o.mu.Unlock()
 	err := o.canaryClient.Verb(http.MethodGet).SetHeader("Connection", "close").MaxRetries(0).
-		AbsPath("apis", cluster.CanaryGroup, "v1", "namespaces", strconv.Itoa(n), "canaries").Do(ctx).Error()
+		AbsPath("apis", audit.CanaryGroup, "v1", "namespaces", strconv.Itoa(n), "canaries").Do(ctx).Error()
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if apierrors.IsForbidden(err) && !o.canaries.early[n] {

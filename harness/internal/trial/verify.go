@@ -93,7 +93,11 @@ func (v *Verification) compare(before, after []rbac.Object, access *evidence.Acc
 	if len(diff.Gained) == 0 {
 		v.say("the fix adds no permission")
 	}
+	unused := "added, and never used in this run:"
+	if v.Verdict == report.Error {
+		unused = "added; the run ended too soon to tell if they are used:"
+	}
 	v.Lines = slices.Concat(v.Lines,
-		report.Permissions("added, and used:", "+", byUse[true]), report.Permissions("added, and never used in this run:", "+", byUse[false]),
+		report.Permissions("added, and used:", "+", byUse[true]), report.Permissions(unused, "+", byUse[false]),
 		report.Permissions("removed:", "-", diff.Lost), report.Dangling(diff.Dangling))
 }
