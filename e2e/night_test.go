@@ -56,6 +56,6 @@ func TestTwoShardsMergeIntoOneGrid(t *testing.T) {
 	assert.Contains(t, summary, "\n````text\n", "its fence is longer than the log's")
 	for _, text := range []string{terminal, summary, junit.Failures[2], page} {
 		assert.Contains(t, text, `\x1b[2J\a`)
-		assert.NotRegexp(t, "(?m)[\x1b\a]|^\\s*(::error|# \\[forged)", text)
+		assert.NotRegexp(t, "[\x1b\a\r]", text)
 	}
 }

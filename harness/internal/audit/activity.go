@@ -40,7 +40,7 @@ type Leader struct {
 }
 
 // The pod is part of a habit, so that a new pod's start counts as new activity.
-type habit struct{ subject, pod, verb, group, resource string }
+type habit struct{ subject, pod, verb, group, resource, crd string }
 
 type useKey struct {
 	subject, pod string
@@ -65,7 +65,12 @@ func (a *Activity) Add(e *Event, now time.Time) {
 	if pod != "" || e.User.Username == a.harness {
 		a.noteAPI(e, call, pod)
 	}
-	if h := (habit{call.Subject, pod, call.Verb, call.Group, call.FullResource()}); !a.seen[h] && e.User.Username != a.harness {
+	h := habit{subject: call.Subject, pod: pod, verb: call.Verb, group: call.Group, resource: call.FullResource()}
+	// An operator may go through its CRDs one by one, for longer than settle, before it starts any controller.
+	if call.Resource == "customresourcedefinitions" {
+		h.crd = e.ObjectRef.Name
+	}
+	if !a.seen[h] && e.User.Username != a.harness {
 		a.seen[h], a.Started[pod] = true, cmp.Or(a.Started[pod], now)
 		a.LastNew, a.Newest = now, rbac.Short(call.Subject)+" "+call.Action()
 	}

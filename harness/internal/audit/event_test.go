@@ -42,3 +42,13 @@ func TestTheSecondPermissionOfAnAllowedRequest(t *testing.T) {
 	denials.Add(event("patch", 201, ""))
 	assert.True(t, denials.List()[0].AllowedLater)
 }
+
+func TestEachCRDIsANewActivityAndOtherObjectsAreNot(t *testing.T) {
+	for resource, want := range map[string]int64{"customresourcedefinitions": 1, "configmaps": 0} {
+		activity := NewActivity("harness")
+		for i, name := range []string{"a", "b", "a"} {
+			activity.Add(&Event{auditv1.Event{Verb: "get", ObjectRef: &auditv1.ObjectReference{Resource: resource, Name: name}}}, time.Unix(int64(i), 0))
+		}
+		assert.Equal(t, want, activity.LastNew.Unix(), resource)
+	}
+}

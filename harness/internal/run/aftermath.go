@@ -64,7 +64,10 @@ func (a *Aftermath) Again(ctx context.Context, objects []source.Object, subjects
 	}
 	for _, pod := range state.Pods {
 		if check.IsLongRunning(pod.Workload) && slices.Contains(subjects, rbac.ServiceAccount(pod.Namespace, pod.ServiceAccount)) {
-			if err := r.client.CoreV1().Pods(pod.Namespace).Delete(brief, pod.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			remove := func() error {
+				return r.client.CoreV1().Pods(pod.Namespace).Delete(brief, pod.Name, metav1.DeleteOptions{})
+			}
+			if err := r.disrupt(restartAftermath, remove); err != nil && !apierrors.IsNotFound(err) {
 				return nil, err
 			}
 		}
