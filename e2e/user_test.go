@@ -29,6 +29,7 @@ const theirKubeconfig = "# the user's own\n"
 
 func newUser(t *testing.T) user {
 	t.Parallel()
+	require.NoError(t, interrupted.Err())
 	u := user{t, t.TempDir(), inRepository(t, "bin/rehearse")}
 	u.write("kubeconfig", theirKubeconfig)
 	require.NoError(t, u.rehearse("init").Run())

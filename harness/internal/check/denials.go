@@ -54,12 +54,6 @@ func OnlyWhileStarting(d evidence.Denial, starts []evidence.Window) bool {
 	})
 }
 
-// removed tells a pod whose whole workload is gone by the step's end. A binding that moves to another
-// namespace leaves the old pods before they stop, in any order of applying the objects.
-func removed(c evidence.Caller, state evidence.State) bool {
-	return IsLongRunning(c.Workload) && !slices.ContainsFunc(state.Workloads, func(w evidence.Workload) bool { return w.Ref == c.Workload })
-}
-
 // IsLongRunning tells a workload that replaces its pods.
 func IsLongRunning(workload evidence.Ref) bool {
 	return slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, workload.Kind)
@@ -84,7 +78,7 @@ func (l *ledger) denials(step int, o *evidence.Observation) []suspect {
 		s.Count += d.Count
 		switch {
 		case d.AllowedLater || d.AllowedNow:
-		case !removed(d.Caller, o.State):
+		case !l.census(o).removed(d.Caller):
 			s.Status = ""
 		case s.Status == report.Healed:
 			s.Status = report.Warning
@@ -140,14 +134,35 @@ func denialMessage(f *report.Finding) string {
 // Repeated is how many refusals show a pod that is retrying, as against one that probed and went on.
 const Repeated = 3
 
+// lineup holds the suspects by the workloads whose pods made their calls.
+type lineup map[evidence.Ref][]suspect
+
+func newLineup(suspects []suspect) lineup {
+	all := lineup{}
+	for _, s := range suspects {
+		for _, c := range s.calls {
+			if known := all[c.Workload]; known == nil || known[len(known)-1].Finding != s.Finding {
+				all[c.Workload] = append(known, s)
+			}
+		}
+	}
+	return all
+}
+
+func anyPod(evidence.Caller) bool { return true }
+
 // blameCalls finds the refused calls that explain a workload's trouble. A new, standing refusal of one of
 // the troubled pods comes first. Failing that, an old or healed one will do if the pod kept retrying or died of it.
-func blameCalls(suspects []suspect, effect *report.Finding, troubled func(evidence.Caller) bool, died bool) {
+func (all lineup) blameCalls(workloads []evidence.Ref, effect *report.Finding, troubled func(evidence.Caller) bool, died bool) {
+	var suspects []suspect
+	for _, w := range workloads {
+		suspects = append(suspects, all[w]...)
+	}
 	for _, fallback := range []bool{false, true} {
 		for _, s := range suspects {
 			harmed := slices.ContainsFunc(s.calls, func(c callsOfPod) bool {
 				switch {
-				case !troubled(c.Caller):
+				case !slices.Contains(workloads, c.Workload) || !troubled(c.Caller):
 					return false
 				case s.Status == report.Failing:
 					return true

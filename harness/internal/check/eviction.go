@@ -20,29 +20,20 @@ const (
 // Diagnose says why the API server refused to evict a pod, and whether waiting could help.
 // It never decides that an eviction is refused: only the API server does. stuck tells the
 // workloads that have stopped making progress.
-func Diagnose(state evidence.State, pod evidence.Pod, stuck func(evidence.Ref) bool) (block evidence.Block, certain bool) {
-	block = evidence.Block{At: state.At, Node: pod.Node, Pod: pod.Ref(), Cause: Refused}
-	var budget evidence.Budget
-	for _, b := range state.Budgets {
-		if b.Namespace == pod.Namespace && slices.Contains(pod.Budgets, b.Name) {
-			budget, block.Budgets = b, append(block.Budgets, b.Ref)
-		}
-	}
+func (c *Census) Diagnose(pod evidence.Pod, stuck func(evidence.Ref) bool) (block evidence.Block, certain bool) {
+	block = evidence.Block{At: c.At, Node: pod.Node, Pod: pod.Ref(), Budgets: budgetsOf(pod), Cause: Refused}
 	if len(block.Budgets) == 0 {
 		block.Workloads = []evidence.Ref{pod.Workload}
 		return block, false
 	}
-	covered := slices.DeleteFunc(slices.Clone(state.Pods), func(p evidence.Pod) bool {
-		return p.Namespace != pod.Namespace || !slices.Contains(p.Budgets, budget.Name)
-	})
+	budget := c.budgets[block.Budgets[len(block.Budgets)-1]]
+	covered := c.pods[budget.Ref]
 	for _, p := range covered {
 		if !slices.Contains(block.Workloads, p.Workload) {
 			block.Workloads = append(block.Workloads, p.Workload)
 		}
 	}
-	most, known := mostHealthy(state, block.Workloads, covered)
-	// A pod that is leaving may yet free the place that its replacement needs.
-	leaving := slices.ContainsFunc(state.Pods, func(p evidence.Pod) bool { return !p.Terminating.IsZero() })
+	most, known := c.mostHealthy(block.Workloads, covered)
 	switch {
 	case len(block.Budgets) > 1:
 		block.Cause = OverlappingBudgets
@@ -65,7 +56,7 @@ func Diagnose(state evidence.State, pod evidence.Pod, stuck func(evidence.Ref) b
 			hopeful++
 		case p.Reason == "Unschedulable":
 			block.Cause = NowhereToReschedule
-			if leaving {
+			if c.leaving { // a pod that is leaving may yet free the place
 				hopeful++
 			}
 		default:
@@ -77,7 +68,7 @@ func Diagnose(state evidence.State, pod evidence.Pod, stuck func(evidence.Ref) b
 			}
 		}
 	}
-	missing := most - len(slices.DeleteFunc(covered, func(p evidence.Pod) bool { return !p.Live() }))
+	missing := most - len(slices.DeleteFunc(slices.Clone(covered), func(p *evidence.Pod) bool { return !p.Live() }))
 	if missing > 0 && !slices.ContainsFunc(block.Workloads, stuck) {
 		hopeful += missing
 	} else if missing > 0 && block.Cause == Refused {
@@ -88,11 +79,11 @@ func Diagnose(state evidence.State, pod evidence.Pod, stuck func(evidence.Ref) b
 
 // mostHealthy is how many pods a budget covers when all is well. Counting pods would come up short
 // between an eviction and its replacement.
-func mostHealthy(state evidence.State, owners []evidence.Ref, covered []evidence.Pod) (most int, known bool) {
+func (c *Census) mostHealthy(owners []evidence.Ref, covered []*evidence.Pod) (most int, known bool) {
 	known = true
 	for _, owner := range owners {
-		if i := slices.IndexFunc(state.Workloads, func(w evidence.Workload) bool { return w.Ref == owner }); i >= 0 && owner.Kind != "Job" {
-			most += state.Workloads[i].Desired
+		if w, exists := c.workloads[owner]; exists && owner.Kind != "Job" {
+			most += w.Desired
 			continue
 		}
 		for _, p := range covered {

@@ -31,7 +31,7 @@ func TestDiagnose(t *testing.T) {
 		}},
 		{"the controller failed", BudgetBroken, false, true, func(s *evidence.State, _ *evidence.Pod) { s.Budgets[0].SyncFailed = "no scale" }},
 		{"two budgets", OverlappingBudgets, false, true, func(s *evidence.State, _ *evidence.Pod) {
-			s.Budgets = append(s.Budgets, evidence.Budget{Ref: evidence.Ref{Namespace: "shop", Name: "all"}})
+			s.Budgets = append(s.Budgets, evidence.Budget{Ref: evidence.Ref{Kind: budget.Kind, Namespace: "shop", Name: "all"}})
 			s.Pods[0].Budgets = []string{"app", "all"}
 		}},
 	} {
@@ -40,7 +40,7 @@ func TestDiagnose(t *testing.T) {
 		state.Pods = append(state.Pods, state.Pods[0])
 		state.Budgets = []evidence.Budget{{Ref: budget, Observed: true, DesiredHealthy: 1}}
 		c.spoil(&state, &state.Pods[1])
-		block, certain := Diagnose(state, state.Pods[0], func(evidence.Ref) bool { return c.stuck })
+		block, certain := NewCensus(state).Diagnose(state.Pods[0], func(evidence.Ref) bool { return c.stuck })
 		assert.Equal(t, c.cause, block.Cause, c.name)
 		assert.Equal(t, c.certain, certain, c.name)
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
@@ -129,5 +131,5 @@ func (l *ledger) notes(steps []report.Step) []string {
 }
 
 func overlap(a, b []evidence.Ref) bool {
-	return slices.ContainsFunc(a, func(r evidence.Ref) bool { return slices.Contains(b, r) })
+	return sets.New(a...).HasAny(b...)
 }

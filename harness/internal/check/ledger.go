@@ -20,10 +20,14 @@ type ledger struct {
 	// usedAllowances is by index in run.Allow.
 	usedAllowances map[int]bool
 	errors         []string
+	censuses       map[*evidence.Observation]*Census
 }
 
 func newLedger(run *evidence.Run) *ledger {
-	return &ledger{run: run, byID: map[string][]*report.Finding{}, baseline: map[string]bool{}, usedAllowances: map[int]bool{}}
+	return &ledger{
+		run: run, byID: map[string][]*report.Finding{}, baseline: map[string]bool{}, usedAllowances: map[int]bool{},
+		censuses: map[*evidence.Observation]*Census{},
+	}
 }
 
 // local drops the cluster's random name from the names of nodes and static pods.

@@ -84,31 +84,28 @@ func (l *ledger) proveUpgrade(s evidence.Step, fromHere []evidence.Step) {
 	}
 	for _, want := range up.Want {
 		// OnDelete pods move when a later drain or restart replaces them.
-		if !ill[want.Workload] && !slices.ContainsFunc(fromHere, func(later evidence.Step) bool { return runs(later.Settled, want) || runs(later.Drained, want) }) {
+		if !ill[want.Workload] && !slices.ContainsFunc(fromHere, func(later evidence.Step) bool { return l.runs(later.Settled, want) || l.runs(later.Drained, want) }) {
 			l.cannotTell("step %d: %s is not running its new version (%s)", s.Index, want.Workload, strings.Join(want.Images, ", "))
 		}
 	}
 }
 
 // runs tells whether a workload has pods of its new version, and no others unless it holds some back on purpose.
-func runs(o *evidence.Observation, want evidence.WantedImages) bool {
+func (l *ledger) runs(o *evidence.Observation, want evidence.WantedImages) bool {
 	if o == nil {
 		return false
 	}
-	i := slices.IndexFunc(o.State.Workloads, func(w evidence.Workload) bool { return w.Ref == want.Workload })
-	if i < 0 {
-		return false
-	}
-	w, current := o.State.Workloads[i], 0
-	for _, pod := range o.State.Pods {
+	w, exists := l.census(o).workloads[want.Workload]
+	current := 0
+	for _, pod := range l.census(o).pods[want.Workload] {
 		lacks := func(image string) bool {
 			return !slices.ContainsFunc(pod.Images, func(has string) bool { return sameImage(has, image) })
 		}
-		if pod.Workload == w.Ref && pod.Live() && !slices.ContainsFunc(want.Images, lacks) {
+		if pod.Live() && !slices.ContainsFunc(want.Images, lacks) {
 			current++
 		}
 	}
-	return min(current, w.Updated) >= max(w.Desired-w.Held, min(1, w.Desired))
+	return exists && min(current, w.Updated) >= max(w.Desired-w.Held, min(1, w.Desired))
 }
 
 // sameImage lets a webhook move an image to a mirror, or pin its digest.

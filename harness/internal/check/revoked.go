@@ -17,22 +17,23 @@ func (l *ledger) revoked(step int, o *evidence.Observation) []*report.Finding {
 		live[pod.UID] = pod.Live()
 	}
 	var findings []*report.Finding
+	byID := map[string]*report.Finding{}
 	for _, w := range o.Revoked {
 		survives := live[w.Caller.UID]
-		replaced := !survives && IsLongRunning(w.Caller.Workload) && !removed(w.Caller, o.State)
+		replaced := !survives && IsLongRunning(w.Caller.Workload) && !l.census(o).removed(w.Caller)
 		// A pod that closed its watch has no more use for it, or has tried again, which is a denial.
 		if (!survives || !w.Open) && !replaced {
 			continue
 		}
 		call := Lasting(evidence.Denial{Call: w.Call, Caller: w.Caller}, l.run.Cluster)
 		id := l.id(report.Revoked, call.Key())
-		i := slices.IndexFunc(findings, func(f *report.Finding) bool { return f.ID == id })
-		if i < 0 {
+		f := byID[id]
+		if f == nil {
 			rule := call.Rule()
 			rule.Verbs = []string{"list", "watch"}
-			i, findings = len(findings), append(findings, &report.Finding{ID: id, Kind: report.Revoked, Status: report.Warning, Step: step, Call: call, Rule: &rule})
+			f = &report.Finding{ID: id, Kind: report.Revoked, Status: report.Warning, Step: step, Call: call, Rule: &rule}
+			byID[id], findings = f, append(findings, f)
 		}
-		f := findings[i]
 		if f.Count, f.Pods = f.Count+1, union(f.Pods, []string{w.Caller.Name}); survives {
 			f.Status = ""
 		}

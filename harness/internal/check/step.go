@@ -21,7 +21,7 @@ func (l *ledger) step(s evidence.Step) {
 	observe := func(o *evidence.Observation) {
 		if o != nil {
 			suspects = slices.Concat(l.denials(s.Index, o), l.oldAPIs(s.Index, o))
-			seen = slices.Concat(l.revoked(s.Index, o), l.unhealthy(s.Index, o, suspects, ill), l.network(s.Index, o, ill))
+			seen = slices.Concat(l.revoked(s.Index, o), l.unhealthy(s.Index, o, newLineup(suspects), ill), l.network(s.Index, o, ill))
 		}
 	}
 	record := func(more ...*report.Finding) {
@@ -109,7 +109,7 @@ func (l *ledger) failure(s evidence.Step, suspects []suspect, ill illness, block
 	f := &report.Finding{ID: l.id(report.UpgradeFailed, fmt.Sprint(s.Index), s.Failure.Component), Kind: report.UpgradeFailed, Step: s.Index, Count: 1}
 	f.Name, f.Quote, f.Message = s.Failure.Component, detail, cmp.Or(s.Failure.Component, s.Title)+" failed: "+summary
 	l.grade(f)
-	blameCalls(suspects, f, func(c evidence.Caller) bool { return slices.Contains(s.Failure.Hooks, c.Workload) }, true)
+	newLineup(suspects).blameCalls(s.Failure.Hooks, f, anyPod, true)
 	ill.blame(slices.Concat(s.Failure.Hooks, s.Workloads[s.Failure.Component]), f)
 	for _, block := range blocks {
 		blame(block, f)

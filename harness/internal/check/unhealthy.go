@@ -39,7 +39,7 @@ type illness map[evidence.Ref]*report.Finding
 
 // unhealthy turns what was still ill at an observation into findings. What was ill before the trial drain is not
 // judged again: nothing waited for its evicted pods, so their state is a matter of chance.
-func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect, ill illness) (findings []*report.Finding) {
+func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects lineup, ill illness) (findings []*report.Finding) {
 	for _, a := range Health(o.State) {
 		if _, judged := ill[a.Of]; judged {
 			continue
@@ -60,12 +60,12 @@ func (l *ledger) unhealthy(step int, o *evidence.Observation, suspects []suspect
 			f.Pods = append(f.Pods, pod.Name)
 		}
 		l.gradeHealth(f)
-		blameCalls(suspects, f, func(c evidence.Caller) bool {
-			return slices.Contains(f.Pods, c.Name) && c.Workload == a.Of || c.Workload == a.Of && (a.Cause == Failed || a.Of.Kind == "Job")
+		suspects.blameCalls([]evidence.Ref{a.Of}, f, func(c evidence.Caller) bool {
+			return slices.Contains(f.Pods, c.Name) || a.Cause == Failed || a.Of.Kind == "Job"
 		}, a.Cause == Crashing || a.Cause == Failed)
 		if ill.blame(a.Backends, f); a.Gate != "" && f.CausedBy == nil {
 			// An operator that is denied stays Ready, and only its status shows it.
-			blameCalls(suspects, f, func(c evidence.Caller) bool { return slices.Contains(a.Backends, c.Workload) }, false)
+			suspects.blameCalls(a.Backends, f, anyPod, false)
 		}
 		ill[a.Of], findings = f, append(findings, f)
 	}
@@ -110,7 +110,7 @@ func Relapses(lapses []evidence.Lapse, run *evidence.Run) []evidence.Lapse {
 }
 
 // lapses finds the workloads that are well now, and did not stay so.
-func (l *ledger) lapses(step int, o *evidence.Observation, suspects []suspect, ill illness) []*report.Finding {
+func (l *ledger) lapses(step int, o *evidence.Observation, suspects lineup, ill illness) []*report.Finding {
 	var workloads []evidence.Ref
 	counted := map[evidence.Ref][]evidence.Lapse{}
 	for _, lapse := range Relapses(o.Lapses, l.run) {
@@ -140,7 +140,7 @@ func (l *ledger) lapses(step int, o *evidence.Observation, suspects []suspect, i
 			f.Pods = union(f.Pods, []string{lapse.Pod.Name})
 		}
 		l.grade(f)
-		blameCalls(suspects, f, func(c evidence.Caller) bool { return c.Workload == workload && slices.Contains(f.Pods, c.Name) }, cause == Restarted)
+		suspects.blameCalls([]evidence.Ref{workload}, f, func(c evidence.Caller) bool { return slices.Contains(f.Pods, c.Name) }, cause == Restarted)
 		findings = append(findings, f)
 	}
 	return findings

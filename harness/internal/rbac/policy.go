@@ -15,13 +15,15 @@ type Policy struct {
 	objects  map[Name]Object
 	bindings []Object
 	byHolder map[string][]Object
+	// byAccount holds the bindings of the service accounts of one name, in any namespace.
+	byAccount map[string][]Object
 	// parts holds, for each role, those whose own rules it has: itself, or all that it aggregates.
 	parts map[Name][]Object
 }
 
 // NewPolicy indexes objects. Of two with one name, the later counts.
 func NewPolicy(objects []Object) *Policy {
-	p := &Policy{objects: map[Name]Object{}, byHolder: map[string][]Object{}, parts: map[Name][]Object{}}
+	p := &Policy{objects: map[Name]Object{}, byHolder: map[string][]Object{}, byAccount: map[string][]Object{}, parts: map[Name][]Object{}}
 	var unique, clusterRoles []Object
 	for _, o := range slices.Backward(objects) {
 		if _, replaced := p.objects[o.Name]; !replaced {
@@ -42,6 +44,9 @@ func NewPolicy(objects []Object) *Policy {
 		}
 		for _, holder := range o.Holders() {
 			p.byHolder[holder] = append(p.byHolder[holder], o)
+			if _, name, isAccount := SplitServiceAccount(holder); isAccount {
+				p.byAccount[name] = append(p.byAccount[name], o)
+			}
 		}
 	}
 	return p
@@ -134,7 +139,7 @@ type Misbinding struct {
 // Misbound finds the broken binding behind a denial, if there is one. A new rule would only paper over it.
 func (p *Policy) Misbound(call Call) (dangling Misbinding, found bool) {
 	_, name, isAccount := SplitServiceAccount(call.Subject)
-	for _, b := range p.bindings {
+	for _, b := range p.byAccount[name] {
 		_, exists := p.objects[b.Role()]
 		for i, holder := range b.Holders() {
 			switch {

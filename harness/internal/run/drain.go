@@ -189,9 +189,9 @@ func (r *runner) evict(outer context.Context, pods []corev1.Pod, mode drainMode)
 		}
 		state = next
 		r.track(ctx, state, r.observer.Glance())
-		still := map[string]*eviction{}
+		still, census := map[string]*eviction{}, check.NewCensus(state)
 		for _, pod := range state.Pods {
-			if e := left[pod.UID]; e != nil && !r.advance(ctx, e, pod, state, mode) {
+			if e := left[pod.UID]; e != nil && !r.advance(ctx, e, pod, census, mode) {
 				still[pod.UID] = e
 				r.doing("step %d: evicting %s from %s", r.current().Index, pod.Ref(), pod.Node)
 			}
@@ -211,7 +211,7 @@ func (r *runner) evict(outer context.Context, pods []corev1.Pod, mode drainMode)
 }
 
 // advance makes one attempt, and tells whether the pod needs no more.
-func (r *runner) advance(ctx context.Context, e *eviction, pod evidence.Pod, state evidence.State, mode drainMode) bool {
+func (r *runner) advance(ctx context.Context, e *eviction, pod evidence.Pod, census *check.Census, mode drainMode) bool {
 	if e.accepted {
 		return false
 	}
@@ -222,7 +222,7 @@ func (r *runner) advance(ctx context.Context, e *eviction, pod evidence.Pod, sta
 	err := drainer.EvictPod(e.pod, policyv1.SchemeGroupVersion)
 	if err == nil || apierrors.IsNotFound(err) {
 		e.accepted = true
-		e.block = evidence.Block{At: state.At, Node: pod.Node, Pod: pod.Ref(), Workloads: []evidence.Ref{pod.Workload}, Cause: check.WillNotTerminate, Message: "it is still terminating"}
+		e.block = evidence.Block{At: census.At, Node: pod.Node, Pod: pod.Ref(), Workloads: []evidence.Ref{pod.Workload}, Cause: check.WillNotTerminate, Message: "it is still terminating"}
 		return mode == dryRun
 	}
 	if rbac.ParseRefusals(err.Error()) != nil && r.cluster == nil { // our own want of a permission says nothing of a budget
@@ -232,16 +232,16 @@ func (r *runner) advance(ctx context.Context, e *eviction, pod evidence.Pod, sta
 	if ctx.Err() != nil && e.block.Cause != "" {
 		return false
 	}
-	block, certain := check.Diagnose(state, pod, r.stalls.stuck)
+	block, certain := census.Diagnose(pod, r.stalls.stuck)
 	block.Message = evidence.Quoted(refusal(err))
 	_, answered := errors.AsType[*apierrors.StatusError](err)
 	byAdmission := apierrors.IsForbidden(err) && block.Budgets == nil || apierrors.IsBadRequest(err) || apierrors.IsInvalid(err)
 	if certain = answered && (certain || byAdmission); !certain || block.Cause != e.block.Cause {
-		e.certainSince = state.At
+		e.certainSince = census.At
 	}
 	e.block = block
 	known := slices.ContainsFunc(r.current().Blocks, func(b evidence.Block) bool { return b.Cause == block.Cause && slices.Equal(b.Budgets, block.Budgets) })
-	if certain && (known || state.At.Sub(e.certainSince) >= confirmFor) {
+	if certain && (known || census.At.Sub(e.certainSince) >= confirmFor) {
 		r.block(block, mode)
 		return true
 	}
