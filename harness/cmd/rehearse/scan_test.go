@@ -94,7 +94,7 @@ func TestScanABugReportAsPeoplePasteIt(t *testing.T) {
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(refusal + "\r\n")
 	require.NoError(t, err)
 	for _, text := range []string{
-		"### What happened\r\n```\r\n" + refusal + "\r\n```\r\n", utf16, "\ufeff\x1b[31m" + refusal + "\x1b[0m",
+		"### What happened\r\n```\r\n" + refusal + "\r\n```\r\n", utf16, strings.ReplaceAll(refusal, " ", "\u00a0"), "\ufeff\x1b[31m" + refusal + "\x1b[0m",
 		"> " + strings.Replace(refusal, " cannot ", "\n> cannot ", 1), refusal[:80] + "\n" + refusal[80:160] + "\n" + refusal[160:],
 	} {
 		if got, _ := scanned(t, fileOf(t, text)); assert.Len(t, got, 1, text) {

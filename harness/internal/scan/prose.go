@@ -30,7 +30,8 @@ var (
 )
 
 func (p *prose) add(line string) {
-	line = strings.TrimLeft(colours.ReplaceAllString(line, ""), "> ")
+	// Text that was copied from a page may have no-break spaces.
+	line = strings.TrimLeft(strings.ReplaceAll(colours.ReplaceAllString(line, ""), "\u00a0", " "), "> ")
 	if p.escalation != nil && strings.HasPrefix(line, "{APIGroups:") {
 		p.escalation.Message += evidence.Quoted("\n" + line)
 		return

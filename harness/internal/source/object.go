@@ -10,6 +10,7 @@ import (
 	"path"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -40,7 +41,11 @@ func (o Object) Key() string { return o.GroupVersionKind().Group + "/" + o.Strin
 // Copy shares nothing with the original.
 func (o Object) Copy() Object { return Object{o.DeepCopy(), o.From, o.Wave} }
 
-var separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+var (
+	separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
+	// YAML takes all three for the end of a line.
+	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+)
 
 // Parse reads YAML documents or JSON values, and unpacks lists. Its error is scenario.Problems.
 func Parse(file string, data []byte) ([]Object, error) {
@@ -64,7 +69,7 @@ func Parse(file string, data []byte) ([]Object, error) {
 			objects = append(objects, unpack(content, start, &problems)...)
 		}
 	}
-	for line := range bytes.Lines(scenario.ToUTF8(data)) {
+	for line := range bytes.Lines([]byte(lineEnds.Replace(string(scenario.ToUTF8(data))))) {
 		number++
 		if separator.Match(line) {
 			flush()

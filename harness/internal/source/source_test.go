@@ -61,7 +61,7 @@ func TestParseTakesEveryUsualForm(t *testing.T) {
 	a, b := fmt.Sprintf(object, "a"), fmt.Sprintf(object, "b")
 	for name, text := range map[string]string{
 		"plain": plain, "CRLF and BOM": "\ufeff" + strings.ReplaceAll(plain, "\n", "\r\n"),
-		"empty documents": "---\n# none\n---\n" + plain + "--- # end\n", "document ends": configMap("a") + "...\n" + configMap("b"),
+		"CR": strings.ReplaceAll(plain, "\n", "\r"), "empty documents": "---\n# none\n---\n" + plain + "--- # end\n", "document ends": configMap("a") + "...\n" + configMap("b"),
 		"List": "kind: List\napiVersion: v1\nitems: [" + a + "," + b + "]", "JSON stream": a + "\n" + b, "JSON array": "[" + a + ",\n\t" + b + "]",
 		"on the separator's line": "--- " + a + "\n--- " + b,
 	} {
