@@ -41,6 +41,12 @@ func TestTheSecondPermissionOfAnAllowedRequest(t *testing.T) {
 	assert.False(t, denials.List()[0].AllowedLater, "someone else created it")
 	denials.Add(event("patch", 201, ""))
 	assert.True(t, denials.List()[0].AllowedLater)
+
+	uses := Uses{}
+	uses.Add(event("patch", 200, ""))
+	assert.NotContains(t, uses, create)
+	uses.Add(event("patch", 201, ""))
+	assert.Contains(t, uses, create)
 }
 
 func TestEachCRDIsANewActivityAndOtherObjectsAreNot(t *testing.T) {

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
@@ -15,6 +16,9 @@ type Uses map[rbac.Call][]string
 func (u Uses) Add(e *Event) {
 	if e.Authorized() && !slices.Contains(e.Actor().Groups, "system:masters") {
 		u[e.Call()] = e.Actor().Groups
+		if call, may := e.creation(); may && e.Code() == http.StatusCreated {
+			u[call] = e.Actor().Groups
+		}
 	}
 }
 
