@@ -106,10 +106,11 @@ func TestScanABugReportAsPeoplePasteIt(t *testing.T) {
 func TestScansExpectBlockIsReadyToPaste(t *testing.T) {
 	newcomer(t)
 	_, stdout, _ := rehearse(t, "scan", fileOf(t, refusal))
-	block := stdout[strings.Index(stdout, "expect:"):]
+	_, block, found := strings.Cut(stdout, "expect:")
+	require.True(t, found)
 	text, err := os.ReadFile("scenario.yaml")
 	require.NoError(t, err)
-	require.NoError(t, os.WriteFile("scenario.yaml", append(text, block...), 0o600))
+	require.NoError(t, os.WriteFile("scenario.yaml", append(text, "expect:"+block...), 0o600))
 	code, _, stderr := rehearse(t, "validate", "scenario.yaml")
 	assert.Zero(t, code, stderr)
 }

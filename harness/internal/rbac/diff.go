@@ -110,7 +110,7 @@ func (p *Policy) dangling() []string {
 			found = append(found, fmt.Sprintf("%s names %s, which does not exist", b.Name, b.Role()))
 		}
 		for _, holder := range b.Holders() {
-			if _, name, ok := SplitServiceAccount(holder); ok && knowsAccounts && name != "default" && !p.hasAccount(holder) {
+			if _, name, ok := SplitServiceAccount(holder); ok && knowsAccounts && name != "default" && !p.HasAccount(holder) {
 				found = append(found, fmt.Sprintf("%s names ServiceAccount %s, which does not exist", b.Name, Short(holder)))
 			}
 		}

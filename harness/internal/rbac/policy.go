@@ -74,7 +74,8 @@ func (p *Policy) Object(name Name) (Object, bool) {
 	return o, ok
 }
 
-func (p *Policy) hasAccount(subject string) bool {
+// HasAccount tells whether a subject's service account exists.
+func (p *Policy) HasAccount(subject string) bool {
 	namespace, name, _ := SplitServiceAccount(subject)
 	_, ok := p.objects[Name{rbacv1.ServiceAccountKind, namespace, name}]
 	return ok
@@ -144,7 +145,7 @@ func (p *Policy) Misbound(call Call) (dangling Misbinding, found bool) {
 		for i, holder := range b.Holders() {
 			switch {
 			case !isAccount || !reaches(b, call) || b.Subjects[i].Kind != rbacv1.ServiceAccountKind || b.Subjects[i].Name != name:
-			case holder != call.Subject && !p.hasAccount(holder) && p.roleCovers(b.Role(), call):
+			case holder != call.Subject && !p.HasAccount(holder) && p.roleCovers(b.Role(), call):
 				return Misbinding{b, i}, true
 			case holder == call.Subject && !exists:
 				dangling, found = Misbinding{b, -1}, true

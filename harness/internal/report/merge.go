@@ -44,7 +44,7 @@ func (r Report) Completed() Report {
 			all = append(all, Scenario{Name: p.Name, File: p.File, Of: p.Of, Matrix: p.Matrix, Verdict: Error, NotRun: true, Errors: []string{why}})
 		}
 	}
-	r.Scenarios = append(all, results...)
+	r.Scenarios = orEmpty(slices.Concat(all, results))
 	for i := range r.Scenarios {
 		r.Scenarios[i].fill()
 	}

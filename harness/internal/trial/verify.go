@@ -83,7 +83,11 @@ func (v *Verification) compare(before, after []rbac.Object, access *evidence.Acc
 	diff := rbac.NewDiff(old, fixed)
 	var needed []evidence.Use
 	if access != nil {
-		needed = access.Needing(fixed, old)
+		// An account that the upgrade removed made its calls under the roles of that time.
+		needed = slices.DeleteFunc(access.Needing(fixed, old), func(u evidence.Use) bool {
+			_, _, isAccount := rbac.SplitServiceAccount(u.Subject)
+			return isAccount && !fixed.HasAccount(u.Subject)
+		})
 	}
 	byUse := map[bool][]rbac.Permission{}
 	for _, p := range diff.Gained {
