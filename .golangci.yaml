@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, release]
+  build-tags: [e2e, release, soak]
 linters:
   default: standard
   enable: [bodyclose, errorlint, gocritic, nilerr, noctx, revive, unconvert, unparam, usestdlibvars]

@@ -15,7 +15,7 @@ E2E := go test -tags e2e ./e2e -count=1 -v -timeout 4h -parallel $(PARALLEL)
 REGRESSIONS := scenarios/lab/regressions
 CHECKS := scenarios/lab/checks
 
-.PHONY: build demo test unit e2e lint images lab-images schema
+.PHONY: build demo test unit e2e soak bench lint images lab-images schema
 
 build:
 	go build -o bin/rehearse ./harness/cmd/rehearse
@@ -37,12 +37,18 @@ e2e: build
 	go mod download
 	LAB_IMAGES=all fixtures/with-engine "widget apiserver operator" $(E2E) -run '$(RUN)'
 
+soak: build
+	fixtures/with-engine widget go test -tags e2e,soak ./e2e -count=1 -v -timeout 4h -run TestSoak
+
+bench: build
+	fixtures/bench/bench $(ROWS)
+
 lint:
-	go vet -tags e2e,release ./...
+	go vet -tags e2e,release,soak ./...
 	$(GOLANGCI_LINT) run ./...
 	cd fixtures/apiserver && go vet . && $(GOLANGCI_LINT) run .
 	cd fixtures/lab/programs/coredns && go vet . && $(GOLANGCI_LINT) run .
-	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(ACTION) fixtures/build-images fixtures/with-engine fixtures/lab/lab fixtures/lab/files/envoy --check-sourced
+	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(ACTION) fixtures/build-images fixtures/with-engine fixtures/bench/bench fixtures/bench/baseline fixtures/lab/lab fixtures/lab/files/envoy --check-sourced
 	$(ACTIONLINT)
 
 images:

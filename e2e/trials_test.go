@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -141,8 +142,24 @@ func TestVerify(t *testing.T) {
 	u := newUser(t)
 	verify := []string{"verify", inRepository(t, night), "--fix-values", "widget=fix.yaml", "--only"}
 	u.write("fix.yaml", `rules: [{apiGroups: [""], resources: [configmaps, secrets], verbs: [list, watch]}]`)
+	r := u.start(append(verify, "kubernetes=1.31,to=1.3", "--interactive")...)
+	enter := func(fix string) {
+		u.write("fix.yaml", fix)
+		_, err := io.WriteString(r.input, "\n")
+		require.NoError(t, err)
+	}
+	r.until("ready for the fix")
+	enter("rules: [")
+	r.until("fix.yaml")
+	// This would pass if anything were left of the first fix.
+	enter(`rules: [{apiGroups: [""], resources: [secrets], verbs: [list, watch]}]`)
+	r.until("with-fix-3: creating cluster")
+	require.NoError(t, r.input.Close())
+	r.ends(1)
+	assert.Regexp(t, `\nverified: .*\nadded, and used:\n.*\n.*\[configmaps\].*\nadded, and never used in this run:\n.*\n.*\[secrets\].*DANGEROUS`+
+		`(?s:.*)\nnot verified: .*\n.*may not list configmaps`, r.stdout.String())
+	tries, _ := filepath.Glob(u.path("rehearse-out/*.with-fix*"))
+	assert.Len(t, tries, 2, "the cluster that no fix came for leaves nothing")
 
-	said := u.says(0, append(verify, "kubernetes=1.31,to=1.3")...)
-	assert.Regexp(t, `added, and used:\n.*\n.*\[configmaps\].*\nadded, and never used in this run:\n.*\n.*\[secrets\].*DANGEROUS`, said)
 	assert.Contains(t, u.says(1, append(verify, "kubernetes=1.31,to=1.1")...), "never red")
 }

@@ -4,13 +4,16 @@ package e2e
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -85,8 +88,10 @@ func (u user) says(code int, args ...string) string {
 	return stdout.String()
 }
 
-func (u user) result() harness.Result {
-	data := u.read("rehearse-out/report.json")
+func (u user) result() harness.Result { return u.resultIn("rehearse-out") }
+
+func (u user) resultIn(dir string) harness.Result {
+	data := u.read(filepath.Join(dir, "report.json"))
 	assert.NotContains(u, data, ": null")
 	var report harness.Report
 	require.NoError(u, json.Unmarshal([]byte(data), &report))
@@ -111,22 +116,69 @@ func (u user) nodes(cluster string) string {
 
 var clusterName = regexp.MustCompile(`rehearse-\w{8}`)
 
-// runUntil calls do at the first line of progress that has the text, and gives the cluster's name and the exit code.
-func (u user) runUntil(text string, do func(*os.Process), args ...string) (cluster string, code int) {
-	cmd := u.rehearse(append([]string{"run", "scenario.yaml"}, args...)...)
-	progress, err := cmd.StderrPipe()
+// running is the command under way, in a process group of its own, as at a terminal.
+type running struct {
+	user
+	cmd      *exec.Cmd
+	input    io.WriteCloser
+	progress *bufio.Scanner
+	stdout   strings.Builder
+	// cluster is the last that it has named.
+	cluster string
+}
+
+func (u user) start(args ...string) *running {
+	r := &running{user: u, cmd: u.rehearse(args...)}
+	r.cmd.Stdout, r.cmd.SysProcAttr = &r.stdout, &syscall.SysProcAttr{Setpgid: true}
+	progress, err := r.cmd.StderrPipe()
 	require.NoError(u, err)
-	require.NoError(u, cmd.Start())
-	for lines := bufio.NewScanner(progress); lines.Scan(); {
-		if u.Log(lines.Text()); cluster == "" {
-			cluster = clusterName.FindString(lines.Text())
+	r.progress = bufio.NewScanner(progress)
+	r.input, err = r.cmd.StdinPipe()
+	require.NoError(u, err)
+	require.NoError(u, r.cmd.Start())
+	stop := context.AfterFunc(interrupted, func() { _ = r.cmd.Process.Signal(os.Interrupt) })
+	u.Cleanup(func() {
+		if stop(); r.cmd.ProcessState == nil {
+			_ = r.cmd.Process.Signal(os.Interrupt) // it may have ended
+			r.exit()
 		}
-		if do != nil && cluster != "" && strings.Contains(lines.Text(), text) {
-			do(cmd.Process)
-			do = nil
+	})
+	return r
+}
+
+func (r *running) next() bool {
+	more := r.progress.Scan()
+	if more {
+		r.Log(r.progress.Text())
+		r.cluster = cmp.Or(clusterName.FindString(r.progress.Text()), r.cluster)
+	}
+	return more
+}
+
+// until reads the progress up to a line that has the text.
+func (r *running) until(text string) *running {
+	r.Helper()
+	for r.next() {
+		if strings.Contains(r.progress.Text(), text) {
+			return r
 		}
 	}
-	_ = cmd.Wait() // its error is the exit code
-	require.Nil(u, do, "the run never said %q", text)
-	return cluster, cmd.ProcessState.ExitCode()
+	require.FailNow(r, "the run never said "+text, "exit %d", r.exit())
+	return nil
+}
+
+func (r *running) exit() int {
+	for more := true; more; {
+		more = r.next()
+	}
+	_ = r.cmd.Wait() // its error is the exit code
+	r.Log(&r.stdout)
+	return r.cmd.ProcessState.ExitCode()
+}
+
+// ends wants an exit code, and no cluster left.
+func (r *running) ends(code int) {
+	r.Helper()
+	assert.Equal(r, code, r.exit())
+	assert.Empty(r, r.nodes(r.cluster))
 }

@@ -1,13 +1,20 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"syscall"
 
+	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/trial"
 )
 
 // results prints each result as it comes, and writes the reports again, so that a command that is killed leaves some.
@@ -26,15 +33,40 @@ func startProgress(cmd *cobra.Command) (*report.Progress, func()) {
 
 // startResults also sets the options' Progress. end must follow.
 func startResults(cmd *cobra.Command, options *suite.RunOptions, empty report.Report) (*results, error) {
-	r := &results{Report: empty, printer: printer(cmd), out: options.Out}
+	r := &results{Report: empty, printer: printer(cmd)}
 	r.APIVersion = scenario.APIVersion
-	// An earlier run's reports must not outlive the start of this one.
-	if err := r.Completed().Write(r.out); err != nil {
+	lock, err := claimFolder(options.Out)
+	if err == nil {
+		// An earlier run's reports must not outlive the start of this one.
+		r.out = lock.Path()
+		err = r.Completed().Write(r.out)
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		return nil, cannotTell(fmt.Errorf("--out: %w", err))
+	} else if err != nil {
 		return nil, fmt.Errorf("--out: %w", err)
 	}
-	r.progress, r.stop = startProgress(cmd)
-	options.Progress = r.progress
+	if r.out != options.Out {
+		cmd.PrintErrln(report.Printable("another run is writing to " + options.Out + ", so this one writes to " + r.out))
+	}
+	progress, stop := startProgress(cmd)
+	r.progress, r.stop = progress, func() { stop(); _ = lock.Close() }
+	options.Out, options.Progress = r.out, progress
 	return r, nil
+}
+
+// claimFolder locks the folder, or one inside it if another run has it, so that neither overwrites the other's verdict.
+func claimFolder(out string) (*flock.Flock, error) {
+	for n, dir := 2, out; ; n, dir = n+1, filepath.Join(out, fmt.Sprintf("concurrent.%d", n)) {
+		if err := os.MkdirAll(dir, 0o755); err != nil {
+			return nil, err
+		}
+		lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+		free, err := lock.TryLock()
+		if unlockable := err != nil; free || unlockable { // some file systems have no locks
+			return lock, nil
+		}
+	}
 }
 
 func (r *results) add(result report.Scenario) {
@@ -43,6 +75,10 @@ func (r *results) add(result report.Scenario) {
 		r.Scenarios = append(r.Scenarios, result)
 		r.err = r.Completed().Write(r.out)
 	})
+}
+
+func (r *results) tell(conclusion trial.Conclusion) {
+	r.progress.Around(func() { r.printer.Lines(slices.Concat([]string{""}, conclusion.Lines, []string{""})) })
 }
 
 func (r *results) end(conclusion []string, code int) error {

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"bufio"
 	"context"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,7 +15,7 @@ import (
 )
 
 // onTrial makes a command of a question about one scenario.
-func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial) (trial.Conclusion, error)) *cobra.Command {
+func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *results) (trial.Conclusion, error)) *cobra.Command {
 	flags, options := addLoadFlags(cmd), addRunFlags(cmd)
 	cmd.Args = exactly(1, "one scenario")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -30,7 +32,7 @@ func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial) (trial.
 		}
 		t := trial.New(s, *options)
 		t.Ran = results.add
-		conclusion, err := ask(cmd.Context(), t)
+		conclusion, err := ask(cmd.Context(), t, results)
 		if err != nil {
 			results.stop()
 			return cannotTell(err)
@@ -50,7 +52,8 @@ List the permissions that the fix adds, those that the run never used, and the d
 Exit 0 is only for red, then green.`,
 		Example: `  rehearse verify bug.yaml --fix roles/apiserver.yml.j2
   rehearse verify bug.yaml --fix-values cilium=values.yaml
-  rehearse verify bug.yaml --fix-patch operator=patch.yaml --step 1`,
+  rehearse verify bug.yaml --fix-patch operator=patch.yaml --step 1
+  rehearse verify bug.yaml --fix role.yaml --interactive`,
 	}
 	var candidate plan.Candidate
 	cmd.Flags().StringArrayVar(&candidate.Manifests, "fix", nil, "manifests or templates at `PATH`, in place of objects of the same name")
@@ -58,13 +61,30 @@ Exit 0 is only for red, then green.`,
 	cmd.Flags().StringArrayVar(&candidate.Patches, "fix-patch", nil, "patches, as `COMPONENT=PATH`")
 	step := cmd.Flags().Int("step", 0, "apply the fix with step `N` (default: the last upgrade of a component)")
 	cmd.MarkFlagsOneRequired("fix", "fix-values", "fix-patch")
-	return onTrial(cmd, func(ctx context.Context, t *trial.Trial) (trial.Conclusion, error) {
+	interactive := cmd.Flags().Bool("interactive", false, "try the fix again at each Enter, in a cluster made ready while you edit it")
+	defer cmd.MarkFlagsMutuallyExclusive("interactive", "keep") // once onTrial has added it
+	return onTrial(cmd, func(ctx context.Context, t *trial.Trial, results *results) (trial.Conclusion, error) {
 		if cmd.Flags().Changed("step") {
 			candidate.Step = step
+		}
+		if *interactive {
+			verification, err := t.Iterate(ctx, candidate, eachLine(cmd.InOrStdin()), results.tell)
+			return verification.Conclusion, err
 		}
 		verification, err := t.Verify(ctx, candidate)
 		return verification.Conclusion, err
 	})
+}
+
+func eachLine(input io.Reader) <-chan struct{} {
+	entered := make(chan struct{})
+	go func() {
+		defer close(entered)
+		for lines := bufio.NewScanner(input); lines.Scan(); {
+			entered <- struct{}{}
+		}
+	}()
+	return entered
 }
 
 func fixCommand() *cobra.Command {
@@ -78,7 +98,7 @@ Then prove the result in a fresh cluster, and only then write fix.yaml and exit 
 	var options trial.FixOptions
 	cmd.Flags().BoolVar(&options.AllowDangerous, "allow-dangerous", false, "let it grant Secrets, escalate, bind, impersonate, exec and the like")
 	cmd.Flags().BoolVar(&options.Markers, "kubebuilder", false, "give each rule as a +kubebuilder:rbac marker too")
-	return onTrial(cmd, func(ctx context.Context, t *trial.Trial) (trial.Conclusion, error) {
+	return onTrial(cmd, func(ctx context.Context, t *trial.Trial, _ *results) (trial.Conclusion, error) {
 		found, err := t.Fix(ctx, options)
 		return found.Conclusion, err
 	})
@@ -96,7 +116,7 @@ Exit 0 means that a culprit was found.`,
   rehearse bisect bug.yaml --versions to=3.29.1,3.29.2,3.29.3,3.29.4`,
 	}
 	versions := cmd.Flags().String("versions", "", "search the values of a variable, oldest first, as `NAME=A,B,C`")
-	return onTrial(cmd, func(ctx context.Context, t *trial.Trial) (trial.Conclusion, error) {
+	return onTrial(cmd, func(ctx context.Context, t *trial.Trial, _ *results) (trial.Conclusion, error) {
 		if !cmd.Flags().Changed("versions") {
 			return t.Bisect(ctx).Conclusion, nil
 		}

@@ -121,6 +121,23 @@ func TestJudge(t *testing.T) {
 			d.Subject, d.Reason = "system:node:c-worker", "no relationship found"
 		}},
 
+		{"harm after an upset", "error:", func(_ run, _, up step) {
+			up.Upset, up.Failure = &evidence.Upset{}, &evidence.Failure{Message: "connection refused"}
+			unready(up.Settled)
+			block(up, UnreadyPods).Roll = true
+		}},
+		{"harm before an upset", "fail: 1 unhealthy failing, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
+			up.Upset = &evidence.Upset{Since: noon}
+			unready(up.Settled)
+			block(up, UnreadyPods)
+		}},
+		{"an upset excuses no denial", "fail: 1 denial failing", func(_ run, _, up step) {
+			up.Upset = &evidence.Upset{}
+			deny(up.Settled, "a")
+			unready(up.Settled)
+		}},
+		{"an upset that did no harm", "pass:", func(_ run, _, up step) { up.Upset = &evidence.Upset{} }},
+
 		{"one chain", "fail: 1 denial failing, 1 unhealthy failing<denial, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
 			deny(up.Settled, "a")
 			unready(up.Settled)

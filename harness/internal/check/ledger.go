@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
@@ -21,6 +22,18 @@ type ledger struct {
 	usedAllowances map[int]bool
 	errors         []string
 	censuses       map[*evidence.Observation]*Census
+	// upset is set while judging what was seen after one.
+	upset *evidence.Upset
+}
+
+// doubtful is the status of what an upset may explain. It is told as an error, not as a finding.
+const doubtful report.Status = "doubtful"
+
+// asOf says when the things about to be judged were seen.
+func (l *ledger) asOf(s evidence.Step, at time.Time) {
+	if l.upset = nil; s.Upset != nil && !at.Before(s.Upset.Since) {
+		l.upset = s.Upset
+	}
 }
 
 func newLedger(run *evidence.Run) *ledger {
@@ -69,6 +82,11 @@ func (l *ledger) grade(f *report.Finding) {
 	default:
 		f.Status = report.Failing
 	}
+	// No outage makes a role refuse a call.
+	if l.upset != nil && f.Status == report.Failing && f.Subject == "" {
+		f.Status = doubtful
+		l.cannotTell("step %d: %s, which may explain this: %s", f.Step, l.upset.What, f.Message)
+	}
 }
 
 func (l *ledger) isBaseline(step int) bool { return step == 0 && !l.run.NoBaseline }
@@ -85,6 +103,9 @@ func (l *ledger) list() []report.Finding {
 
 // blame makes a finding a cause of another. The cause of a failing finding fails too.
 func blame(cause, effect *report.Finding) {
+	if cause.Status == doubtful {
+		return
+	}
 	if !slices.Contains(effect.CausedBy, cause.ID) {
 		effect.CausedBy = append(effect.CausedBy, cause.ID)
 	}
@@ -96,6 +117,9 @@ func blame(cause, effect *report.Finding) {
 // record keeps graded findings. One that recurs with the same status is told once, at its first step.
 func (l *ledger) record(findings ...*report.Finding) {
 	for _, f := range findings {
+		if f.Status == doubtful {
+			continue
+		}
 		// A restart while the stack came up is no habit of the settled stack, and excuses no later one.
 		if f.Step == 0 && f.Status == report.Preexisting && f.Kind != report.Unhealthy {
 			l.baseline[f.ID] = true

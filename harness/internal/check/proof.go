@@ -125,5 +125,7 @@ func InfrastructureFault(run *evidence.Run) bool {
 			return true
 		}
 	}
-	return len(run.Errors) > 0 || slices.ContainsFunc(run.Steps, func(s evidence.Step) bool { return s.Failure != nil && s.Failure.Inconclusive })
+	return len(run.Errors) > 0 || slices.ContainsFunc(run.Steps, func(s evidence.Step) bool {
+		return s.Upset != nil || s.Failure != nil && s.Failure.Inconclusive
+	})
 }

@@ -20,6 +20,7 @@ func (l *ledger) step(s evidence.Step) {
 	ill := illness{}
 	observe := func(o *evidence.Observation) {
 		if o != nil {
+			l.asOf(s, o.State.At)
 			suspects = slices.Concat(l.denials(s.Index, o), l.oldAPIs(s.Index, o))
 			seen = slices.Concat(l.revoked(s.Index, o), l.unhealthy(s.Index, o, newLineup(suspects), ill), l.network(s.Index, o, ill))
 		}
@@ -31,8 +32,8 @@ func (l *ledger) step(s evidence.Step) {
 		l.record(slices.Concat(seen, more)...)
 	}
 	observe(s.Settled)
-	blocks := l.blocks(s, ill)
-	record(slices.Concat(l.outages(s, ill), blocks, l.failure(s, suspects, ill, blocks))...)
+	outages, blocks := l.outages(s, ill), l.blocks(s, ill)
+	record(slices.Concat(outages, blocks, l.failure(s, suspects, ill, blocks))...)
 	if s.Drained != nil {
 		observe(s.Drained)
 		record()
@@ -55,6 +56,7 @@ func (l *ledger) blocks(s evidence.Step, ill illness) []*report.Finding {
 		if b.Cause == UnreadyPods && ill.unpulled(b.Workloads) {
 			continue
 		}
+		l.asOf(s, b.At)
 		object := slices.Concat(b.Budgets, b.Workloads, []evidence.Ref{b.Pod})[0]
 		f := l.about(report.Undrainable, s.Index, object, b.Cause)
 		who := object.String()
@@ -106,6 +108,7 @@ func (l *ledger) failure(s evidence.Step, suspects []suspect, ill illness, block
 		l.cannotTell("step %d failed while an image could not be pulled: %s", s.Index, s.Failure.Message)
 		return nil
 	}
+	l.upset = s.Upset // nothing says when it failed
 	f := &report.Finding{ID: l.id(report.UpgradeFailed, fmt.Sprint(s.Index), s.Failure.Component), Kind: report.UpgradeFailed, Step: s.Index, Count: 1}
 	f.Name, f.Quote, f.Message = s.Failure.Component, detail, cmp.Or(s.Failure.Component, s.Title)+" failed: "+summary
 	l.grade(f)

@@ -61,7 +61,11 @@ func (c *claim) Delete(ctx context.Context) error {
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), deleteTimeout, fmt.Errorf("not finished after %s", deleteTimeout))
 	defer cancel()
 	defer c.lock.Close()
-	if err := c.removeContainers(ctx); err != nil {
+	err := c.removeContainers(ctx)
+	if err != nil { // a terminal's Ctrl-C ends the engine's command too
+		err = c.removeContainers(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("deleting cluster %s: %w; try rehearse clean", c.Name, err)
 	}
 	return os.RemoveAll(c.dir)

@@ -34,6 +34,8 @@ type Cluster struct {
 	Config *rest.Config
 
 	archives string
+	// started tells one run of each node's container from the next.
+	started []string
 }
 
 // New claims a name, and creates nothing yet. Delete or Keep must follow.
@@ -73,11 +75,21 @@ func (c *Cluster) Create(ctx context.Context) error {
 		}
 		*role.nodes = slices.Sorted(strings.FieldsSeq(names))
 	}
+	if err := c.AcceptNodes(ctx); err != nil {
+		return err
+	}
 	if err := c.signIn(ctx); err != nil {
 		return fmt.Errorf("making the harness's credentials: %w", err)
 	}
 	return c.openControlPlanes(ctx)
 }
+
+// A lone control plane has nobody to elect, yet each new controller manager and scheduler would wait out the old one's lease.
+const noElections = `
+kind: ClusterConfiguration
+controllerManager: {extraArgs: {leader-elect: "false"}}
+scheduler: {extraArgs: {leader-elect: "false"}}
+`
 
 func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 	dir := filepath.Join(c.dir, "audit")
@@ -94,6 +106,9 @@ func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 	for i := range config.Nodes {
 		node := &config.Nodes[i]
 		node.ExtraMounts = append(node.ExtraMounts, v1alpha4.Mount{HostPath: c.archives, ContainerPath: archiveMount, Readonly: true})
+	}
+	if len(config.Nodes)-c.Spec.workers() == 1 {
+		config.KubeadmConfigPatches = append([]string{noElections}, config.KubeadmConfigPatches...)
 	}
 	// From 1.35 the kubelet refuses cgroup v1 unless told; the setting exists from 1.31.
 	cgroups, err := c.engine.cgroupVersion(ctx)
@@ -169,15 +184,35 @@ func (c *Cluster) openControlPlanes(ctx context.Context) error {
 	return nil
 }
 
-// CheckNodes fails if a node's container is not running, which no upgrade can be blamed for.
+// CheckNodes fails if a node's container has stopped or restarted since AcceptNodes, which no upgrade can be blamed for.
 func (c *Cluster) CheckNodes(ctx context.Context) error {
-	running, err := c.engine.quickly(ctx, "ps", "--format", "{{.Names}}", "--filter", "status=running", "--filter", "label="+kindLabel+"="+c.Name)
-	for _, node := range c.Nodes() {
-		if err == nil && !slices.Contains(strings.Fields(running), node) {
-			err = errors.New("the container of node " + node + " is not running")
+	started, err := c.nodeStarts(ctx)
+	for i := range started {
+		if started[i] != c.started[i] {
+			return errors.New("the container of node " + c.Nodes()[i] + " has restarted")
 		}
 	}
 	return err
+}
+
+// AcceptNodes takes the nodes' present runs as the right ones.
+func (c *Cluster) AcceptNodes(ctx context.Context) (err error) {
+	c.started, err = c.nodeStarts(ctx)
+	return err
+}
+
+func (c *Cluster) nodeStarts(ctx context.Context) (started []string, err error) {
+	states, err := c.engine.quickly(ctx, append([]string{"container", "inspect", "--format", "{{.State.Status}} {{.State.StartedAt}}"}, c.Nodes()...)...)
+	if err != nil {
+		return nil, fmt.Errorf("looking at the nodes' containers: %w", err)
+	}
+	for state := range strings.SplitSeq(states, "\n") {
+		if !strings.HasPrefix(state, "running ") {
+			return nil, errors.New("the container of node " + c.Nodes()[len(started)] + " is not running")
+		}
+		started = append(started, state)
+	}
+	return started, nil
 }
 
 func (c *Cluster) exec(ctx context.Context, node string, stdin io.Reader, stdout io.Writer, command ...string) error {

@@ -84,6 +84,9 @@ func (w Window) Holds(t time.Time, before, after time.Duration) bool {
 	return !t.Before(w.From.Add(-before)) && (w.To.IsZero() || !t.After(w.To.Add(after)))
 }
 
+// Length is that of a window that has ended.
+func (w Window) Length() time.Duration { return w.To.Sub(w.From) }
+
 // Step is the starting stack or one step.
 type Step struct {
 	Window
@@ -99,6 +102,13 @@ type Step struct {
 	Outages []Outage     `json:"outages,omitempty"`
 	// Workloads maps each component to the workloads that it renders.
 	Workloads map[string][]Ref `json:"workloads,omitempty"`
+	Upset     *Upset           `json:"upset,omitempty"`
+}
+
+// Upset is what befell a step through no doing of its own, and may explain any ill health from then on.
+type Upset struct {
+	Since time.Time `json:"since"`
+	What  Quoted    `json:"what"`
 }
 
 // Failure is an action that failed.
@@ -147,6 +157,15 @@ type Observation struct {
 	Gaps []string `json:"gaps,omitempty"`
 	// Pending is what the harness was still waiting for at its deadline, other than health.
 	Pending []string `json:"pending,omitempty"`
+}
+
+// Extend makes one observation of this and the next.
+func (o *Observation) Extend(next *Observation) {
+	*o = Observation{
+		State: next.State, Probes: next.Probes, Pending: next.Pending,
+		Denials: append(o.Denials, next.Denials...), Revoked: append(o.Revoked, next.Revoked...), Lapses: append(o.Lapses, next.Lapses...),
+		APIUses: append(o.APIUses, next.APIUses...), Writers: append(o.Writers, next.Writers...), Gaps: append(o.Gaps, next.Gaps...),
+	}
 }
 
 // Ref names an object.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/audit"
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 )
 
 // A canary is a denial that the harness plants. One goes out every second, and each that an API server
@@ -22,6 +23,8 @@ import (
 const (
 	canaryInterval = time.Second
 	canaryDeadline = 15 * time.Second
+	// shortestSilence leaves out the single answer that a busy machine delays.
+	shortestSilence = 10 * time.Second
 )
 
 type canaries struct {
@@ -34,6 +37,25 @@ type canaries struct {
 	newest  map[string]int
 	damaged map[string]bool
 	ended   map[string]string
+	// unanswered is when the API server last ceased to answer them, and zero while it does.
+	unanswered time.Time
+	silences   []evidence.Window
+}
+
+func (c *canaries) heard(planted time.Time, answered bool) {
+	if answered {
+		c.silences, c.unanswered = c.listSilences(), time.Time{}
+	} else if c.unanswered.IsZero() {
+		c.unanswered = planted
+	}
+}
+
+// listSilences ends one that is going on at the present.
+func (c *canaries) listSilences() []evidence.Window {
+	if c.unanswered.IsZero() || time.Since(c.unanswered) < shortestSilence {
+		return c.silences
+	}
+	return append(slices.Clip(c.silences), evidence.Window{From: c.unanswered, To: time.Now()})
 }
 
 func newCanaries() canaries {
@@ -63,12 +85,15 @@ func newCanaryClient(config *rest.Config) (rest.Interface, error) {
 func (o *Observer) plant(ctx context.Context) {
 	o.mu.Lock()
 	o.canaries.planted++
-	n := o.canaries.planted
+	n, planted := o.canaries.planted, time.Now()
 	o.mu.Unlock()
 	err := o.canaryClient.Verb(http.MethodGet).SetHeader("Connection", "close").MaxRetries(0).
 		AbsPath("apis", audit.CanaryGroup, "v1", "namespaces", strconv.Itoa(n), "canaries").Do(ctx).Error()
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	if ctx.Err() == nil {
+		o.canaries.heard(planted, apierrors.IsForbidden(err))
+	}
 	if apierrors.IsForbidden(err) && !o.canaries.early[n] {
 		o.canaries.missing[n] = time.Now()
 	}

@@ -196,6 +196,8 @@ type Glance struct {
 	// OnRemovedAPIs counts, by pod UID, the calls to APIs that are gone.
 	OnRemovedAPIs   map[string]int
 	APIServerStarts []evidence.Window
+	// Silences are the times, in the whole run, when no API server answered.
+	Silences []evidence.Window
 }
 
 // Glance takes nothing away from the next observation.
@@ -205,6 +207,7 @@ func (o *Observer) Glance() Glance {
 	g := Glance{
 		Denials: o.listDenials(), Lapses: o.listLapses(), LastNew: o.activity.LastNew, Newest: o.activity.Newest,
 		Leaders: maps.Clone(o.activity.Leaders), Started: maps.Clone(o.activity.Started), OnRemovedAPIs: o.activity.OnRemovedAPIs(),
+		Silences: o.canaries.listSilences(),
 	}
 	for _, node := range o.ControlPlanes {
 		g.APIServerStarts = append(g.APIServerStarts, o.starts[node].Windows...)

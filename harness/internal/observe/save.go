@@ -16,6 +16,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
 
 // Conceal hides a value wherever it may later show.
@@ -78,7 +79,7 @@ func (o *Observer) Save(ctx context.Context, dir string) error {
 	o.mu.Unlock()
 	failures := []error{os.MkdirAll(filepath.Join(dir, "logs"), 0o755)}
 	for name, text := range files {
-		failures = append(failures, os.WriteFile(filepath.Join(dir, name), []byte(o.Scrub(text)), 0o644))
+		failures = append(failures, report.WriteFile(filepath.Join(dir, name), []byte(o.Scrub(text))))
 	}
 	return errors.Join(failures...)
 }

@@ -26,6 +26,9 @@ type Candidate struct {
 	Step *int
 }
 
+// StepIn is the step of a plan that it goes with.
+func (c Candidate) StepIn(p *Plan) int { return *cmp.Or(c.Step, new(p.FixStep(len(p.Stages)))) }
+
 // Fix is a candidate, read and shared out among a plan's components. The zero Fix changes nothing.
 type Fix struct {
 	Step int
@@ -35,7 +38,12 @@ type Fix struct {
 	others source.Fix
 	// namespace is for those of the others that name none.
 	namespace string
+	// authority is that of the plan that it is for, so that a run can go on from one rendering to another.
+	authority *source.Authority
 }
+
+// NoFix renders the plan again as it is.
+func (p *Plan) NoFix() Fix { return Fix{authority: p.authority} }
 
 // FixName is the component that a fix's new objects make.
 const FixName = "the-fix"
@@ -83,7 +91,7 @@ func (p *Plan) RBAC(step int) (objects []rbac.Object) {
 // ReadFix reads a candidate. Its error is scenario.Problems, unless a download failed.
 func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher) (Fix, error) {
 	r := &source.Renderer{Fetcher: fetcher}
-	fix := Fix{Step: *cmp.Or(c.Step, new(p.FixStep(len(p.Stages)))), components: map[string]source.Fix{}, namespace: metav1.NamespaceDefault}
+	fix := Fix{Step: c.StepIn(p), components: map[string]source.Fix{}, namespace: metav1.NamespaceDefault, authority: p.authority}
 	if fix.Step < 0 || fix.Step >= len(p.Stages) || fix.Step > 0 && p.Stages[fix.Step].Upgrade == nil {
 		return fix, scenario.Problems{{Pos: p.Scenario.Pos, Message: fmt.Sprintf("a fix goes with an upgrade, or with step 0, and step %d is neither", fix.Step)}}
 	}

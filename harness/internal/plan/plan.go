@@ -27,6 +27,8 @@ type Plan struct {
 	CheckNetwork bool
 	// Unreachable is a failed download. The plan is then incomplete, through no fault of the scenario.
 	Unreachable error
+
+	authority *source.Authority
 }
 
 // Stage is a step, rendered.
@@ -52,12 +54,15 @@ func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config
 	if err != nil {
 		return nil, scenario.Problems{{Pos: s.Pos, Message: "making its certificate authority: " + err.Error()}}
 	}
+	if fix.authority != nil {
+		authority = fix.authority.Fork()
+	}
 	b := builder{
 		Renderer: source.Renderer{Fetcher: fetcher}, config: config, target: source.Target{Vars: s.Vars, Authority: authority},
 		installed: map[string]*source.Release{}, history: map[string][]*semver.Version{}, named: map[string]bool{},
 		fix: fix, written: map[string]scenario.Component{},
 	}
-	p := &Plan{Scenario: s}
+	p := &Plan{Scenario: s, authority: authority}
 	stack, network := b.cniFirst(s.Stack)
 	// Rendering goes on without a valid version, to find the other problems too.
 	b.kubernetes = cluster.NodeImage{Version: cluster.Version{Minor: 999, Patch: cluster.AnyPatch}}

@@ -18,7 +18,7 @@ func (r Report) Write(dir string) error {
 	for name, render := range map[string]func() ([]byte, error){"junit.xml": r.junit, "summary.md": r.markdown, "report.html": r.html} {
 		data, err := render()
 		if err == nil {
-			err = replace(filepath.Join(dir, name), data)
+			err = WriteFile(filepath.Join(dir, name), data)
 		}
 		failures = append(failures, err)
 	}
@@ -31,11 +31,11 @@ func WriteJSON[T any](file string, value T) error {
 	if err != nil {
 		return err
 	}
-	return replace(file, append(data, '\n'))
+	return WriteFile(file, append(data, '\n'))
 }
 
-// replace swaps a file whole, so that a run that is killed leaves the last complete version.
-func replace(file string, data []byte) error {
+// WriteFile swaps a file whole, so that a run that is killed, or fills its disk, leaves the last complete version.
+func WriteFile(file string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}

@@ -50,7 +50,15 @@ func (a *Aftermath) Policy(ctx context.Context) (objects []rbac.Object, err erro
 
 // Again applies objects, lets the subjects' programs run again, and gives the denials that stand then.
 // Their pods are replaced, since a program may wait minutes before it repeats a refused call.
-func (a *Aftermath) Again(ctx context.Context, objects []source.Object, subjects []string) ([]evidence.Denial, error) {
+func (a *Aftermath) Again(ctx context.Context, objects []source.Object, subjects []string) (denials []evidence.Denial, err error) {
+	err = a.r.guarded(ctx, func(ctx context.Context) (err error) {
+		denials, err = a.again(ctx, objects, subjects)
+		return err
+	})
+	return denials, err
+}
+
+func (a *Aftermath) again(ctx context.Context, objects []source.Object, subjects []string) ([]evidence.Denial, error) {
 	r := a.r
 	r.forget()
 	state, err := r.next(ctx)

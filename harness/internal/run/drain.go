@@ -38,11 +38,8 @@ func (r *runner) trialDrain(ctx context.Context) (err error) {
 	if err := r.disrupt(0, func() error { return r.drainEachNode(ctx) }); err != nil {
 		return err
 	}
-	if step.Drained, err = r.observe(ctx, wait{quiet: min(afterDrain, r.stage().Settle)}); err != nil {
-		return err
-	}
-	r.done("step %d, trial drain: %d evictions refused", step.Index, len(step.Blocks))
-	return nil
+	step.Drained, err = r.observe(ctx, wait{quiet: min(afterDrain, r.stage().Settle)})
+	return err
 }
 
 func (r *runner) dryRuns(ctx context.Context) error {

@@ -56,6 +56,7 @@ type Options struct {
 	// Rerun is the command that runs the scenario again.
 	Rerun string
 	Then  Then
+	Hold  *Hold
 }
 
 type runner struct {
@@ -77,10 +78,10 @@ type runner struct {
 
 	stalls stalls
 	// judgedIll has been waited for in vain in this step.
-	judgedIll    map[evidence.Ref]bool
-	reviews      map[rbac.Call]review
-	nodesChecked time.Time
-	mayNotEvict  error
+	judgedIll   map[evidence.Ref]bool
+	reviews     map[rbac.Call]review
+	held        time.Duration
+	mayNotEvict error
 	// ended: the evidence is complete, and what the observer sees now is the aftermath.
 	ended bool
 }
@@ -103,7 +104,7 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenar
 		r.note(r.save(ctx))
 	}
 	result := check.Judge(r.evidence)
-	result.Seconds, result.Evidence = check.Seconds(time.Since(started)), s.Name.Value
+	result.Seconds, result.Evidence = check.Seconds(time.Since(started)-r.held), s.Name.Value
 	if options.Keep && r.cluster != nil {
 		result.Notes = append(result.Notes, fmt.Sprintf("cluster %s is kept, with KUBECONFIG=%s; rehearse clean deletes it", r.cluster.Name, r.cluster.Kubeconfig()))
 	}
@@ -146,6 +147,11 @@ func (r *runner) run(ctx context.Context) (err error) {
 	}
 	defer r.observer.Stop()
 	for i := range r.plan.Stages {
+		if r.Hold != nil && r.Hold.Step == i {
+			if err := r.hold(ctx); err != nil {
+				return err
+			}
+		}
 		goOn, err := r.step(ctx, i)
 		if err := errors.Join(err, r.save(ctx)); err != nil {
 			return err
@@ -168,7 +174,7 @@ func (r *runner) create(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.doing("creating cluster %s", c.Name)
+	r.done("creating cluster %s", c.Name)
 	if err := c.Create(ctx); err != nil {
 		return err
 	}
@@ -192,10 +198,14 @@ func (r *runner) create(ctx context.Context) (err error) {
 	}); err != nil {
 		return err
 	}
+	r.concealSecrets()
+	return nil
+}
+
+func (r *runner) concealSecrets() {
 	for _, secret := range r.plan.Secrets() {
 		r.observer.Conceal(secret)
 	}
-	return nil
 }
 
 func (r *runner) release(ctx context.Context) error {
@@ -236,7 +246,7 @@ func (r *runner) save(ctx context.Context) error {
 			failures = append(failures, report.WriteJSON(filepath.Join(r.dir, evidence.AccessFile), r.evidence.Access))
 		}
 		for name, output := range r.outputs {
-			failures = append(failures, os.WriteFile(filepath.Join(r.dir, name), []byte(r.observer.Scrub(output.String())), 0o644))
+			failures = append(failures, report.WriteFile(filepath.Join(r.dir, name), []byte(r.observer.Scrub(output.String()))))
 		}
 	}
 	return errors.Join(append(failures, r.writeEvidence())...)

@@ -68,31 +68,21 @@ func (r *runner) await(outer context.Context, w wait) (state evidence.State, pen
 }
 
 const (
-	staleAfter = 20 * time.Second
-	// nodeCheckAfter is how long the API server may be silent before the nodes' containers are looked at.
-	nodeCheckAfter = 15 * time.Second
+	staleAfter   = 20 * time.Second
+	gatesTimeout = 15 * time.Second
 )
 
-// next is the observer's, with the components' gates. It does not sit out a timeout for a node that has died.
+// next is the observer's, with the components' gates.
 func (r *runner) next(ctx context.Context) (evidence.State, error) {
 	for {
-		brief, cancel := context.WithTimeout(ctx, nodeCheckAfter)
-		state, err := r.observer.Next(brief)
+		state, err := r.observer.Next(ctx)
 		if err == nil && r.current().Failure == nil { // what a failed action was to bring about will not come
+			brief, cancel := context.WithTimeout(ctx, gatesTimeout)
 			state.Gates, err = r.installer.Gates(brief, state.Workloads)
+			cancel()
 		}
-		cancel()
-		if ctx.Err() != nil {
+		if err == nil || ctx.Err() != nil {
 			return state, cmp.Or(err, context.Cause(ctx))
-		}
-		if err != nil || time.Since(r.nodesChecked) > nodeCheckAfter {
-			r.nodesChecked = time.Now()
-			if dead := r.checkNodes(ctx); dead != nil && ctx.Err() == nil {
-				return state, dead
-			}
-		}
-		if err == nil {
-			return state, nil
 		}
 	}
 }
@@ -102,6 +92,9 @@ func (r *runner) unsettled(ctx context.Context, w wait, state evidence.State, gl
 		if lease, vacant := r.vacantLease(ctx, state, glance); vacant {
 			return []string{"waiting for a new pod to take " + lease.String()}
 		}
+	}
+	if w.quiet > 0 && time.Since(clientsBack(glance)) < w.quiet {
+		return []string{"waiting for clients to come back after the API server's silence"}
 	}
 	if since := time.Since(glance.LastNew); since < w.quiet && glance.LastNew.After(calm) {
 		return []string{fmt.Sprintf("waiting for %s of quiet after %s", w.quiet, glance.Newest)}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -47,19 +48,11 @@ func (r *runner) forget() {
 	r.stalls, r.judgedIll, r.reviews = newStalls(patience(r.current().Index, r.stage().Settle)), nil, map[rbac.Call]review{}
 }
 
-// checkNodes has nothing to check in a cluster that is not ours.
-func (r *runner) checkNodes(ctx context.Context) error {
-	if r.cluster == nil {
-		return nil
-	}
-	return r.cluster.CheckNodes(ctx)
-}
-
 // step acts, lets the cluster settle, observes it, drains it, and observes it again.
 func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	stage := r.plan.Stages[index]
 	step := r.begin(stage.Title)
-	defer func() { step.To = time.Now() }()
+	defer func() { step.To, step.Upset = time.Now(), r.upset(err) }()
 	ctx, stopTiming := context.WithCancel(ctx)
 	defer stopTiming()
 	var outages func(evidence.State) []evidence.Outage
@@ -68,27 +61,37 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	}
 
 	r.doing("step %d, %s", index, stage.Title)
-	err = r.act(ctx)
+	if stage.Run != nil {
+		err = r.command(ctx)
+	} else {
+		err = r.guarded(ctx, r.act)
+	}
 	if failed, ok := errors.AsType[actionError](err); ok && ctx.Err() == nil {
 		step.Failure = &evidence.Failure{Component: failed.component, Message: evidence.Quoted(failed.Error()), Hooks: failed.hooks, Inconclusive: overloaded(failed)}
 	} else if err != nil {
-		return false, r.blameMachine(ctx, err)
+		return false, err
 	}
 	step.Workloads = r.installer.Components()
 
-	if step.Settled, err = r.observe(ctx, wait{quiet: stage.Settle, leases: true}); err != nil {
+	// There is no observation if a node has died: all in it would be that fault's doing.
+	var settled *evidence.Observation
+	if err := r.guarded(ctx, func(ctx context.Context) (err error) {
+		settled, err = r.observe(ctx, wait{quiet: stage.Settle, leases: true})
+		return err
+	}); err != nil {
 		return false, err
 	}
-	if outages != nil {
-		step.Outages = outages(step.Settled.State)
+	if step.Settled = settled; outages != nil {
+		step.Outages = outages(settled.State)
 	}
 	r.done("step %d, %s: %s", index, stage.Title, outcome(step))
-	if step.Failure != nil || len(step.Settled.Gaps) > 0 || index == 0 && check.BrokenStart(r.evidence) {
+	if step.Failure != nil || len(settled.Gaps) > 0 || index == 0 && check.BrokenStart(r.evidence) {
 		return false, nil
 	}
-	if err := r.trialDrain(ctx); err != nil {
-		return false, r.blameMachine(ctx, err)
+	if err := r.guarded(ctx, r.trialDrain); err != nil {
+		return false, err
 	}
+	r.done("step %d, trial drain: %d evictions refused", index, len(step.Blocks))
 	return index > 0 || !check.BrokenStart(r.evidence), nil
 }
 
@@ -101,32 +104,22 @@ func outcome(step *evidence.Step) string {
 	return "settled"
 }
 
-// observe waits, and then takes an observation. There is none if a node has died: all in it would be that fault's doing.
+// observe waits, and then takes an observation.
 func (r *runner) observe(ctx context.Context, w wait) (*evidence.Observation, error) {
 	state, pending, err := r.await(ctx, w)
-	var probes []evidence.Probe
-	if err == nil {
-		probes, err = r.probeNetwork(ctx)
+	if err != nil {
+		return nil, err
 	}
-	var seen *evidence.Observation
-	if err == nil {
-		seen, err = r.observer.Observe(ctx, state)
+	probes, err := r.probeNetwork(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if err := r.blameMachine(ctx, err); err != nil {
+	seen, err := r.observer.Observe(ctx, state)
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		return nil, err
 	}
 	seen.Pending, seen.Probes = pending, probes
 	return seen, nil
-}
-
-// blameMachine prefers an interrupt or a dead node to the error that followed from it.
-func (r *runner) blameMachine(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return context.Cause(ctx)
-	} else if dead := r.checkNodes(ctx); dead != nil {
-		return dead
-	}
-	return err
 }
 
 // within gives one action or wait the step's timeout.
@@ -162,12 +155,6 @@ func (r *runner) act(ctx context.Context) error {
 		err = r.installer.Apply(ctx, stage.Objects)
 	case stage.Delete != nil:
 		err = r.installer.Delete(ctx, stage.Delete, stage.Objects)
-	case stage.Run != nil:
-		output := r.output("run")
-		env := []string{"KUBECONFIG=" + r.cluster.Kubeconfig(), "REHEARSE_CLUSTER=" + r.cluster.Name, "REHEARSE_ENGINE=" + string(r.cluster.Engine())}
-		if err = install.Command(ctx, stage.Run.Args, filepath.Dir(stage.File), env, output); err != nil {
-			err = fmt.Errorf("%w\n%s", err, cluster.LastLines(output.String(), 10))
-		}
 	}
 	for i := 0; err == nil && i < len(stage.Wait); i++ {
 		err = r.installer.Wait(ctx, stage.Wait[i])
@@ -179,6 +166,18 @@ func (r *runner) act(ctx context.Context) error {
 		return actionError{error: err}
 	}
 	return nil
+}
+
+// command is not guarded, since it may restart a node on purpose.
+func (r *runner) command(ctx context.Context) error {
+	stage, output := r.stage(), r.output("run")
+	limited, cancel := r.within(ctx)
+	defer cancel()
+	env := []string{"KUBECONFIG=" + r.cluster.Kubeconfig(), "REHEARSE_CLUSTER=" + r.cluster.Name, "REHEARSE_ENGINE=" + string(r.cluster.Engine())}
+	if err := install.Command(limited, stage.Run.Args, filepath.Dir(stage.File), env, output); err != nil {
+		return actionError{error: fmt.Errorf("%w\n%s", err, cluster.LastLines(output.String(), 10))}
+	}
+	return r.cluster.AcceptNodes(ctx)
 }
 
 // disrupt marks the time that something takes, and a while after, as the harness's own doing.

@@ -8,6 +8,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"fmt"
+	"maps"
 	"net"
 	"time"
 
@@ -36,6 +37,11 @@ func NewAuthority() (*Authority, error) {
 	// An engine's virtual machine may run behind our clock.
 	root, err := cert.NewSelfSignedCACert(cert.Config{CommonName: "rehearse", NotBefore: time.Now().Add(-24 * time.Hour)}, key)
 	return &Authority{root, key, map[string]keyPair{}, map[string]bool{}}, err
+}
+
+// Fork serves another rendering of the same scenario, with the same certificates.
+func (a *Authority) Fork() *Authority {
+	return &Authority{a.cert, a.key, maps.Clone(a.issued), map[string]bool{}}
 }
 
 func encodeCert(der []byte) []byte {

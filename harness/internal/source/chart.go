@@ -33,11 +33,11 @@ func (f *Fetcher) findChart(ctx context.Context, h *scenario.Helm) (*chart.Chart
 	location := Locate(h.Chart)
 	switch info, statErr := os.Stat(location); {
 	case registry.IsOCI(h.Repo):
-		archive, err = f.pull(strings.TrimSuffix(h.Repo, "/")+"/"+h.Chart.Value, h)
+		archive, err = f.pull(ctx, strings.TrimSuffix(h.Repo, "/")+"/"+h.Chart.Value, h)
 	case h.Repo != "":
 		archive, err = f.fromRepository(ctx, h)
 	case registry.IsOCI(h.Chart.Value):
-		archive, err = f.pull(h.Chart.Value, h)
+		archive, err = f.pull(ctx, h.Chart.Value, h)
 	case statErr == nil && info.IsDir():
 		return loader.LoadDir(location)
 	default:
@@ -84,12 +84,19 @@ func (f *Fetcher) fromRepository(ctx context.Context, h *scenario.Helm) ([]byte,
 		return nil, err
 	}
 	if registry.IsOCI(chartURL) {
-		return f.pull(chartURL, h)
+		return f.pull(ctx, chartURL, h)
 	}
 	return f.Read(ctx, chartURL)
 }
 
-func (f *Fetcher) pull(reference string, h *scenario.Helm) ([]byte, error) {
+// bounded gives a context to a client that takes none.
+type bounded struct{ ctx context.Context }
+
+func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
+	return http.DefaultTransport.RoundTrip(request.WithContext(b.ctx))
+}
+
+func (f *Fetcher) pull(ctx context.Context, reference string, h *scenario.Helm) ([]byte, error) {
 	u, err := url.Parse(reference)
 	if err != nil {
 		return nil, errors.New("chart is not a valid oci:// reference")
@@ -101,7 +108,9 @@ func (f *Fetcher) pull(reference string, h *scenario.Helm) ([]byte, error) {
 	}
 	u.Path = name + "-" + version + ".tgz"
 	return f.remote(u, func() ([]byte, error) {
-		options := []registry.ClientOption{registry.ClientOptWriter(io.Discard), registry.ClientOptHTTPClient(&http.Client{Timeout: downloadTimeout})}
+		ctx, cancel := forDownload(ctx)
+		defer cancel()
+		options := []registry.ClientOption{registry.ClientOptWriter(io.Discard), registry.ClientOptHTTPClient(&http.Client{Transport: bounded{ctx}})}
 		if h.PlainHTTP {
 			options = append(options, registry.ClientOptPlainHTTP())
 		}

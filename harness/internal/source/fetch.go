@@ -160,8 +160,12 @@ func store(file string, data []byte) error {
 	return nil
 }
 
+func forDownload(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, downloadTimeout, fmt.Errorf("not finished after %s", downloadTimeout))
+}
+
 func download(ctx context.Context, u *url.URL) ([]byte, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, downloadTimeout, fmt.Errorf("not finished after %s", downloadTimeout))
+	ctx, cancel := forDownload(ctx)
 	defer cancel()
 	describe := func(err error) error {
 		if urlErr, ok := errors.AsType[*url.Error](err); ok {

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"log"
@@ -141,6 +142,23 @@ func TestDownloads(t *testing.T) {
 	server.Close()
 	assert.Equal(t, "two", mustRead("/main/m.yaml"))
 	assert.Contains(t, warnings, "using a cached copy")
+}
+
+func TestAStalledDownloadEndsWithItsContext(t *testing.T) {
+	t.Setenv("HELM_CONFIG_HOME", t.TempDir())
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	for _, scheme := range []string{"http", "oci"} {
+		ctx, giveUp := context.WithCancel(t.Context())
+		server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+			giveUp()
+			<-r.Context().Done()
+		}))
+		f := Fetcher{Cache: t.TempDir()}
+		_, err := f.findChart(ctx, &scenario.Helm{Chart: texts(strings.Replace(server.URL, "http", scheme, 1) + "/widget")[0], Version: "1.0.0", PlainHTTP: true})
+		assert.ErrorAs(t, err, new(UnreachableError), scheme)
+		assert.ErrorContains(t, err, "context canceled", scheme)
+		server.Close()
+	}
 }
 
 func TestMirrorServesOnlyItsOwnFiles(t *testing.T) {

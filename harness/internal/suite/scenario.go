@@ -27,6 +27,8 @@ type Scenario struct {
 	Plan    *plan.Plan
 	// Warnings are about downloads that a cached copy stood in for.
 	Warnings []string
+	// Hold, if it is set, pauses its run.
+	Hold *run.Hold
 
 	fix plan.Fix
 	// isVariant: it was changed after loading, so no command of run's repeats it.
@@ -72,7 +74,7 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (
 	options = options.Filled()
 	result, seen := run.Scenario(ctx, s.Plan, run.Options{
 		Engine: s.Machine.Engine, StateDir: stateDir(), ArchiveDir: filepath.Join(cacheDir(), "images"),
-		Out: options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress, Then: then, Rerun: s.rerun(options.Strict),
+		Out: options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress, Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict),
 	})
 	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
 	result.Notes = append(result.Notes, s.Warnings...)

@@ -73,11 +73,11 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 		if err := os.WriteFile(unproved, rbac.Manifest(s.objects()), 0o644); err != nil {
 			return found, err
 		}
-		fixed, step, err := t.with(ctx, plan.Candidate{Manifests: []string{unproved}, Step: &s.step})
+		fixed, step, err := t.with(ctx, t.nextFix(), plan.Candidate{Manifests: []string{unproved}, Step: &s.step})
 		if err != nil {
 			return found, err
 		}
-		if found.Verification = t.green(ctx, fixed, step, s.mendCluster); found.Verdict == report.Pass {
+		if found.Verification = t.judgeFix(t.run(ctx, fixed, step, s.mendCluster), fixed, step); found.Verdict == report.Pass {
 			found.Candidate = plan.Candidate{Manifests: []string{proved}, Step: &s.step}
 			s.describe(&found, options)
 			return found, os.Rename(unproved, proved)

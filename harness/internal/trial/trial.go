@@ -72,6 +72,10 @@ func (t *Trial) faults(seen *evidence.Run, from int) []report.Finding {
 
 func (t *Trial) run(ctx context.Context, s *suite.Scenario, from int, then run.Then) *outcome {
 	result, seen := s.Run(ctx, t.options, then)
+	return t.ran(result, seen, from)
+}
+
+func (t *Trial) ran(result report.Scenario, seen *evidence.Run, from int) *outcome {
 	if t.Ran != nil {
 		t.Ran(result)
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
@@ -30,17 +29,25 @@ type Added struct {
 // Verify passes only a fix without which the scenario is red, and with which it is green.
 // Its error is bad input, or a failed download, and comes before any cluster.
 func (t *Trial) Verify(ctx context.Context, candidate plan.Candidate) (Verification, error) {
-	fixed, step, err := t.with(ctx, candidate)
+	fixed, step, err := t.with(ctx, t.nextFix(), candidate)
 	if err != nil {
 		return Verification{}, err
 	}
 	if _, stop := t.red(ctx, nil); stop != nil {
 		return Verification{Conclusion: *stop}, nil
 	}
-	return t.green(ctx, fixed, step, nil), nil
+	return t.judgeFix(t.run(ctx, fixed, step, nil), fixed, step), nil
 }
 
-func (t *Trial) with(ctx context.Context, candidate plan.Candidate) (*suite.Scenario, int, error) {
+// nextFix gives what the name of the next run with a fix ends in.
+func (t *Trial) nextFix() string {
+	if t.fixes++; t.fixes > 1 {
+		return "with-fix-" + strconv.Itoa(t.fixes)
+	}
+	return "with-fix"
+}
+
+func (t *Trial) with(ctx context.Context, suffix string, candidate plan.Candidate) (*suite.Scenario, int, error) {
 	s := t.scenario
 	if s.Plan.Unreachable != nil {
 		return nil, 0, s.Plan.Unreachable
@@ -49,16 +56,11 @@ func (t *Trial) with(ctx context.Context, candidate plan.Candidate) (*suite.Scen
 	if err != nil {
 		return nil, 0, err
 	}
-	suffix := "with-fix"
-	if t.fixes++; t.fixes > 1 {
-		suffix += "-" + strconv.Itoa(t.fixes)
-	}
 	fixed, err := s.Vary(ctx, suffix, *s.Plan.Scenario, fix)
 	return fixed, fix.Step, err
 }
 
-func (t *Trial) green(ctx context.Context, fixed *suite.Scenario, step int, then run.Then) (v Verification) {
-	o := t.run(ctx, fixed, step, then)
+func (t *Trial) judgeFix(o *outcome, fixed *suite.Scenario, step int) (v Verification) {
 	switch {
 	case len(o.faults) > 0:
 		v.Conclusion = conclude(report.Fail, "not verified: red without the fix, and still red with it")
