@@ -84,12 +84,9 @@ func (c *Cluster) Create(ctx context.Context) error {
 	return c.openControlPlanes(ctx)
 }
 
-// A lone control plane has nobody to elect, yet each new controller manager and scheduler would wait out the old one's lease.
-const noElections = `
-kind: ClusterConfiguration
-controllerManager: {extraArgs: {leader-elect: "false"}}
-scheduler: {extraArgs: {leader-elect: "false"}}
-`
+// A lone scheduler has no rival, yet each new one would wait out the old one's lease. The controller manager
+// keeps its election: without one it exits if the API server takes more than 10 s to start.
+const loneScheduler = `{kind: ClusterConfiguration, scheduler: {extraArgs: {leader-elect: "false"}}}`
 
 func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 	dir := filepath.Join(c.dir, "audit")
@@ -108,7 +105,7 @@ func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 		node.ExtraMounts = append(node.ExtraMounts, v1alpha4.Mount{HostPath: c.archives, ContainerPath: archiveMount, Readonly: true})
 	}
 	if len(config.Nodes)-c.Spec.workers() == 1 {
-		config.KubeadmConfigPatches = append([]string{noElections}, config.KubeadmConfigPatches...)
+		config.KubeadmConfigPatches = append([]string{loneScheduler}, config.KubeadmConfigPatches...)
 	}
 	// From 1.35 the kubelet refuses cgroup v1 unless told; the setting exists from 1.31.
 	cgroups, err := c.engine.cgroupVersion(ctx)

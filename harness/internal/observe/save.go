@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -81,7 +80,7 @@ func (o *Observer) Save(ctx context.Context, dir string) error {
 	for name, text := range files {
 		failures = append(failures, report.WriteFile(filepath.Join(dir, name), []byte(o.Scrub(text))))
 	}
-	return errors.Join(failures...)
+	return cmp.Or(failures...)
 }
 
 func formatEvents(events []corev1.Event) string {

@@ -2,6 +2,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -249,7 +250,7 @@ func (r *runner) save(ctx context.Context) error {
 			failures = append(failures, report.WriteFile(filepath.Join(r.dir, name), []byte(r.observer.Scrub(output.String()))))
 		}
 	}
-	return errors.Join(append(failures, r.writeEvidence())...)
+	return cmp.Or(r.writeEvidence(), cmp.Or(failures...))
 }
 
 func (r *runner) writeEvidence() error {
