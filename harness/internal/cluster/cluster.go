@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -36,6 +37,9 @@ type Cluster struct {
 	archives string
 	// started tells one run of each node's container from the next.
 	started []string
+	// loaded maps the images that are in the nodes to their IDs.
+	loaded  map[string]string
+	loading sync.Mutex
 }
 
 // New claims a name, and creates nothing yet. Delete or Keep must follow.
@@ -47,7 +51,7 @@ func New(ctx context.Context, engine Engine, stateDir, archiveDir string, spec S
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{claim: claim, Spec: spec, archives: archiveDir}, nil
+	return &Cluster{claim: claim, Spec: spec, archives: archiveDir, loaded: map[string]string{}}, nil
 }
 
 // Nodes lists the control planes, then the workers.

@@ -55,8 +55,13 @@ func (c *Cluster) LocalImages(ctx context.Context, images []string) map[string]s
 	return local
 }
 
-// LoadImage copies an image with this ID from the engine into every node.
+// LoadImage copies an image with this ID from the engine into every node, unless they have it. It is safe for concurrent use.
 func (c *Cluster) LoadImage(ctx context.Context, image, id string) error {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	if c.loaded[image] == id {
+		return nil
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("not finished after %s", pullTimeout))
 	defer cancel()
 	saved, err := c.archive(image, id, func(to io.Writer) error { return c.engine.run(ctx, nil, to, "save", qualified(image)) })
@@ -66,6 +71,7 @@ func (c *Cluster) LoadImage(ctx context.Context, image, id string) error {
 	if err != nil {
 		return fmt.Errorf("loading %s into the nodes: %w", image, err)
 	}
+	c.loaded[image] = id
 	return nil
 }
 

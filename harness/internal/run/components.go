@@ -3,7 +3,6 @@ package run
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
@@ -86,14 +85,23 @@ func (r *runner) change(ctx context.Context, name string, hooks []evidence.Ref, 
 // loadImages asks the engine each time, because a run step may have built an image since.
 func (r *runner) loadImages(ctx context.Context, images []string) error {
 	for image, id := range r.cluster.LocalImages(ctx, images) {
-		if r.imageIDs[image] != id {
-			r.doing("loading %s", image)
-			if err := r.cluster.LoadImage(ctx, image, id); err != nil {
-				return err
-			}
-			r.imageIDs[image], r.evidence.Images[image] = id, id
+		r.doing("loading %s", image)
+		if err := r.cluster.LoadImage(ctx, image, id); err != nil {
+			return err
+		}
+		if r.evidence.Images[image] = id; !slices.Contains(r.installer.Loaded, image) {
+			r.installer.Loaded = append(r.installer.Loaded, image)
 		}
 	}
-	r.installer.Loaded = slices.Collect(maps.Keys(r.imageIDs))
 	return nil
+}
+
+// stageImages copies the later steps' images onto the nodes while the starting stack settles.
+func (r *runner) stageImages(ctx context.Context) {
+	images := r.plan.Images()
+	r.staging.Go(func() {
+		for image, id := range r.cluster.LocalImages(ctx, images) {
+			_ = r.cluster.LoadImage(ctx, image, id) // the step that needs it tries again, and reports
+		}
+	})
 }

@@ -29,6 +29,9 @@ const (
 	afterDrain = 2 * time.Second
 )
 
+// coreDNS lingers for 5 s to serve its last clients. A trial drain, whose outages are not timed, need not wait for that on every node.
+var coreDNS = evidence.Ref{Kind: "Deployment", Namespace: metav1.NamespaceSystem, Name: "coredns"}
+
 // trialDrain asks for each covered pod's eviction as a dry run, then drains each node in turn for real.
 func (r *runner) trialDrain(ctx context.Context) (err error) {
 	step := r.current()
@@ -215,6 +218,8 @@ func (r *runner) advance(ctx context.Context, e *eviction, pod evidence.Pod, cen
 	drainer := r.drainer(ctx)
 	if mode == dryRun {
 		drainer.DryRunStrategy = cmdutil.DryRunServer
+	} else if mode == trial && pod.Workload == coreDNS {
+		drainer.GracePeriodSeconds = 1
 	}
 	err := drainer.EvictPod(e.pod, policyv1.SchemeGroupVersion)
 	if err == nil || apierrors.IsNotFound(err) {

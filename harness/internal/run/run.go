@@ -72,8 +72,6 @@ type runner struct {
 	// staged gives each Kubernetes release once it is on the nodes.
 	staged  map[cluster.NodeImage]func() (cluster.Staged, error)
 	staging *sync.WaitGroup
-	// imageIDs holds the images that are in the nodes.
-	imageIDs map[string]string
 	// outputs are the commands', by file name.
 	outputs map[string]*tailBuffer
 
@@ -91,7 +89,7 @@ type runner struct {
 func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenario, *evidence.Run) {
 	started, s := time.Now(), p.Scenario
 	r := &runner{
-		Options: options, plan: p, dir: filepath.Join(options.Out, s.Name.Value), imageIDs: map[string]string{}, outputs: map[string]*tailBuffer{}, staging: &sync.WaitGroup{},
+		Options: options, plan: p, dir: filepath.Join(options.Out, s.Name.Value), outputs: map[string]*tailBuffer{}, staging: &sync.WaitGroup{},
 		evidence: &evidence.Run{
 			APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict, Rerun: evidence.Quoted(options.Rerun),
 			Allow: p.Allow, Expect: s.Expect, Planned: len(p.Stages), Images: map[string]string{},

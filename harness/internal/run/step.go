@@ -53,11 +53,11 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	stage := r.plan.Stages[index]
 	step := r.begin(stage.Title)
 	defer func() { step.To, step.Upset = time.Now(), r.upset(err) }()
-	ctx, stopTiming := context.WithCancel(ctx)
+	timing, stopTiming := context.WithCancel(ctx)
 	defer stopTiming()
 	var outages func(evidence.State) []evidence.Outage
 	if index > 0 { // a stack that is coming up has none
-		outages = r.observer.TimeOutages(ctx)
+		outages = r.observer.TimeOutages(timing)
 	}
 
 	r.doing("step %d, %s", index, stage.Title)
@@ -71,7 +71,9 @@ func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
 	} else if err != nil {
 		return false, err
 	}
-	step.Workloads = r.installer.Components()
+	if step.Workloads = r.installer.Components(); index == 0 {
+		r.stageImages(ctx)
+	}
 
 	// There is no observation if a node has died: all in it would be that fault's doing.
 	var settled *evidence.Observation
