@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -60,7 +61,10 @@ func SyntaxProblem(start Pos, err error) Problem {
 	return Problem{Pos{start.File, start.Line + line - 1}, m[2]}
 }
 
-var unquotedVariable = regexp.MustCompile(`[{\[,][^"'#]*\$\{`)
+var (
+	unquotedVariable = regexp.MustCompile(`[{\[,][^"'#]*\$\{`)
+	tabMessage       = regexp.MustCompile(`a tab character|cannot start any token`)
+)
 
 // readTree parses a file's one document into nodes that hold no aliases or merge keys.
 func readTree(path string) (*yaml.Node, error) {
@@ -73,6 +77,7 @@ func readTree(path string) (*yaml.Node, error) {
 
 func parseTree(path string, data []byte) (*yaml.Node, error) {
 	var root *yaml.Node
+	data = requoteJSON(ToUTF8(data))
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		switch err := documents.Decode(&doc); {
@@ -92,6 +97,20 @@ func parseTree(path string, data []byte) (*yaml.Node, error) {
 	}
 }
 
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// requoteJSON spells a JSON file's strings without the escapes that the YAML library lacks: \/ and surrogate pairs.
+func requoteJSON(data []byte) []byte {
+	if !json.Valid(data) {
+		return data
+	}
+	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
+		var text string
+		_ = json.Unmarshal(quoted, &text) // the whole is valid
+		return strconv.AppendQuote(nil, text)
+	})
+}
+
 // explainSyntax names the two mistakes that the YAML library's messages do not.
 func explainSyntax(p Problem, data []byte) Problem {
 	for i, line := range strings.Split(string(data), "\n") {
@@ -99,7 +118,7 @@ func explainSyntax(p Problem, data []byte) Problem {
 		case i+1 < p.Line:
 		case strings.Contains(p.Message, "expected ','") && unquotedVariable.MatchString(line):
 			return Problem{Pos{p.File, i + 1}, `inside { } or [ ], a value with a variable needs quotes: "${name}"`}
-		case strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
+		case tabMessage.MatchString(p.Message) && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
 			return Problem{Pos{p.File, i + 1}, "a tab in the indentation; YAML takes only spaces"}
 		}
 	}

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strings"
@@ -79,11 +80,18 @@ func (r *Renderer) Values(ctx context.Context, h *scenario.Helm) scenario.Values
 			r.fail(ref.Pos, err)
 			continue
 		}
-		values, err := chartutil.ReadValues(data)
-		if err != nil {
-			r.fail(ref.Pos, scenario.Problems{scenario.SyntaxProblem(scenario.Pos{File: Public(Locate(ref)), Line: 1}, err)})
+		// Helm's own reader would drop all but the first document, even an empty one.
+		var problems scenario.Problems
+		eachDocument(Public(Locate(ref)), data, &problems, func(start scenario.Pos, document json.RawMessage) {
+			var values map[string]any
+			if json.Unmarshal(document, &values) != nil {
+				problems.Add(start, "values must be a map")
+			}
+			merged = MergeValues(merged, values)
+		})
+		if len(problems) > 0 {
+			r.fail(ref.Pos, problems)
 		}
-		merged = MergeValues(merged, scenario.Values(values))
 	}
 	return MergeValues(merged, h.Values)
 }

@@ -4,13 +4,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"path"
-	"regexp"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -41,71 +37,18 @@ func (o Object) Key() string { return o.GroupVersionKind().Group + "/" + o.Strin
 // Copy shares nothing with the original.
 func (o Object) Copy() Object { return Object{o.DeepCopy(), o.From, o.Wave} }
 
-var (
-	separator = regexp.MustCompile(`^(---|\.\.\.)(\s|$)`)
-	// YAML takes all three for the end of a line.
-	lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-)
-
 // Parse reads YAML documents or JSON values, and unpacks lists. Its error is scenario.Problems.
 func Parse(file string, data []byte) ([]Object, error) {
-	var (
-		objects  []Object
-		problems scenario.Problems
-		document []byte
-		start    = scenario.Pos{File: file, Line: 1}
-		number   int
-	)
-	flush := func() {
-		values, err := toJSON(document)
-		if err != nil {
-			problems = append(problems, scenario.SyntaxProblem(start, err))
+	var objects []Object
+	var problems scenario.Problems
+	eachDocument(file, data, &problems, func(start scenario.Pos, value json.RawMessage) {
+		var content any
+		if err := kubejson.Unmarshal(value, &content); err != nil {
+			problems.Add(start, "%v", err)
 		}
-		for _, value := range values {
-			var content any
-			if err := kubejson.Unmarshal(value, &content); err != nil {
-				problems.Add(start, "%v", err)
-			}
-			objects = append(objects, unpack(content, start, &problems)...)
-		}
-	}
-	for line := range bytes.Lines([]byte(lineEnds.Replace(string(scenario.ToUTF8(data))))) {
-		number++
-		if separator.Match(line) {
-			flush()
-			document, line = nil, bytes.TrimLeft(line[3:], " \t")
-		}
-		// A document starts at its first content, which is where a reader would look for it.
-		if text := bytes.TrimSpace(line); len(document) == 0 {
-			if len(text) == 0 || text[0] == '#' || text[0] == '%' {
-				continue
-			}
-			start.Line = number
-		}
-		document = append(document, line...)
-	}
-	flush()
+		objects = append(objects, unpack(content, start, &problems)...)
+	})
 	return objects, problems.Err()
-}
-
-// toJSON reads a run of JSON values itself, since the YAML library would drop all but the first.
-func toJSON(document []byte) ([]json.RawMessage, error) {
-	var values []json.RawMessage
-	for stream := json.NewDecoder(bytes.NewReader(document)); ; {
-		var value json.RawMessage
-		switch err := stream.Decode(&value); {
-		case errors.Is(err, io.EOF):
-			return values, nil
-		case err != nil && len(values) > 0 && values[0][0] == '{' && !isComment(document[stream.InputOffset():]):
-			return nil, err
-		case err != nil:
-			if value, err = yaml.YAMLToJSON(document); err != nil {
-				return nil, err
-			}
-			return []json.RawMessage{value}, nil
-		}
-		values = append(values, value)
-	}
 }
 
 func unpack(content any, from scenario.Pos, problems *scenario.Problems) []Object {
@@ -199,5 +142,3 @@ func SecretValues(objects []Object) [][]byte {
 	}
 	return values
 }
-
-func isComment(text []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(text), []byte("#")) }
