@@ -127,7 +127,7 @@ var inquiries = map[string]func(inquiry){
 	},
 	"kubespray-12487-as-reported": func(q inquiry) {
 		blame := q.Bisect(interrupted)
-		assert.Contains(q, q.concluded(harness.Pass, blame.Verdict, blame.Lines), "not to blame: kubernetes 1.30 → 1.31")
+		assert.Regexp(q, `not to blame: kubernetes 1\.30\.\d+ → 1\.31\.\d+`, q.concluded(harness.Pass, blame.Verdict, blame.Lines))
 		assert.Equal(q, [][]string{{"stand-in-apiserver"}}, blame.Culprits)
 	},
 }

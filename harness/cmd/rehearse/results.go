@@ -62,9 +62,8 @@ func claimFolder(out string) (*flock.Flock, error) {
 			return nil, err
 		}
 		lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
-		free, err := lock.TryLock()
-		if unlockable := err != nil; free || unlockable { // some file systems have no locks
-			return lock, nil
+		if free, err := lock.TryLock(); free || err != nil {
+			return lock, nil //nolint:nilerr // some file systems have no locks
 		}
 	}
 }
