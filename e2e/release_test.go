@@ -19,7 +19,8 @@ func TestInstall(t *testing.T) {
 	require.Len(t, archives, 1)
 	for name, script := range map[string]string{
 		"from an archive": `tar -xf "$ARCHIVE" && test -f LICENSE && test -f completions/rehearse.bash`,
-		"from a clone":    `git clone --quiet "file://$REPOSITORY" clone && GOBIN=$PWD go -C clone install ./harness/cmd/rehearse && rm -rf clone`,
+		// The flag is Go's default, which a machine's settings may turn off. The version comes from it.
+		"from a clone": `git clone --quiet "file://$REPOSITORY" clone && GOBIN=$PWD go -C clone install -buildvcs=auto ./harness/cmd/rehearse && rm -rf clone`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
