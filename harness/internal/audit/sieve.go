@@ -19,7 +19,7 @@ func NewLog() *Log { return &Log{Denials: NewDenials()} }
 
 // Add reads one line, and tells whether it is an audit event.
 func (l *Log) Add(line []byte) bool {
-	if !bytes.HasPrefix(line, []byte("{")) || !bytes.Contains(line, []byte(`"auditID"`)) {
+	if !bytes.HasPrefix(line, []byte("{")) || after(line, `"audit`, `ID"`) == nil {
 		return false
 	}
 	if !l.idle(line) {
@@ -37,15 +37,15 @@ func (l *Log) Add(line []byte) bool {
 
 // idle is true only of a line laid out as the API server writes it. Any other is decoded.
 func (l *Log) idle(line []byte) bool {
-	uri, rest := field(line, `"requestURI":"`)
-	verb, rest := field(rest, `"verb":"`)
-	user, rest := field(rest, `"user":{"username":"`)
+	uri, rest := field(line, `"request`, `URI":"`)
+	verb, rest := field(rest, `"`, `verb":"`)
+	user, rest := field(rest, `"`, `user":{"username":"`)
 	if rest == nil || !bytes.HasSuffix(line, []byte("}")) || bytes.IndexByte(user, '\\') >= 0 ||
-		bytes.Contains(rest, []byte(`:403`)) || bytes.Contains(rest, []byte(`forbid"`)) || bytes.Contains(rest, []byte(`impersonatedUser"`)) {
+		after(rest, `:`, `403`) != nil || after(rest, ``, `forbid"`) != nil || after(rest, `impersonated`, `User"`) != nil {
 		return false
 	}
 	if string(user) == loopback {
-		if uid, _ := field(rest, `"uid":"`); !l.Starts.seen[string(uid)] {
+		if uid, _ := field(rest, `"`, `uid":"`); !l.Starts.seen[string(uid)] {
 			return false
 		}
 	}
@@ -61,8 +61,21 @@ func (l *Log) idle(line []byte) bool {
 }
 
 // field gives the text between a key and the next quote, and what follows. Both are nil if the key is missing.
-func field(line []byte, key string) (value, rest []byte) {
-	_, rest, _ = bytes.Cut(line, []byte(key))
-	value, rest, _ = bytes.Cut(rest, []byte(`"`))
+func field(line []byte, head, tail string) (value, rest []byte) {
+	value, rest, _ = bytes.Cut(after(line, head, tail), []byte(`"`))
 	return value, rest
+}
+
+// after gives what follows the first head+tail, or nil. bytes.Index stops at every copy of its
+// first byte, so the tail should begin with one that is rare in an event.
+func after(text []byte, head, tail string) []byte {
+	for at := 0; ; at++ {
+		i := bytes.Index(text[at:], []byte(tail))
+		if i < 0 {
+			return nil
+		}
+		if at += i; bytes.HasSuffix(text[:at], []byte(head)) {
+			return text[at+len(tail):]
+		}
+	}
 }
