@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -19,6 +20,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
+
+// mustCleanUp is set before a command gathers evidence or makes a cluster. Until then, a signal ends it at once.
+var mustCleanUp atomic.Bool
 
 func main() {
 	// Helm and client-go log what is already in our errors.
@@ -32,6 +36,10 @@ func main() {
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
 		cancel(fmt.Errorf("interrupted (%s)", <-signals))
+		if !mustCleanUp.Load() { // it may be blocked in a read that takes no context
+			fmt.Fprintln(os.Stderr, context.Cause(ctx))
+			os.Exit(report.ExitCannotSay)
+		}
 		fmt.Fprintln(os.Stderr, "\ninterrupted: saving the evidence and cleaning up")
 	}()
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))

@@ -72,6 +72,20 @@ func TestNoEngineIsExit3(t *testing.T) {
 	assert.NotContains(t, string(report), "null")
 }
 
+func TestATrialWithNoConclusionNeverLooksGreen(t *testing.T) {
+	newcomer(t)
+	code, _, _ := rehearse(t, "verify", ".", "--fix", "absent.yaml")
+	require.Equal(t, 2, code)
+	code, stdout, _ := rehearse(t, "report", "rehearse-out")
+	assert.Equal(t, 3, code)
+	assert.Contains(t, stdout, "ERROR  rehearse verify")
+
+	rehearse(t, "bisect", ".")
+	_, stdout, _ = rehearse(t, "report", "rehearse-out")
+	assert.Contains(t, stdout, "could not tell whether the scenario is red")
+	assert.NotContains(t, stdout, "no result")
+}
+
 func TestAFailedDownloadIsExit3(t *testing.T) {
 	newcomer(t)
 	server := httptest.NewServer(nil)

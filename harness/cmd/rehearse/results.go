@@ -25,16 +25,17 @@ type results struct {
 	progress *report.Progress
 	stop     func()
 	err      error
-}
-
-func startProgress(cmd *cobra.Command) (*report.Progress, func()) {
-	return report.NewProgress(cmd.ErrOrStderr(), terminalWidth(cmd.ErrOrStderr()))
+	// openEnded: its runs are not known ahead, so the command itself is what has no result until its end.
+	openEnded bool
 }
 
 // startResults also sets the options' Progress. end must follow.
 func startResults(cmd *cobra.Command, options *suite.RunOptions, empty report.Report) (*results, error) {
-	r := &results{Report: empty, printer: printer(cmd)}
-	r.APIVersion = scenario.APIVersion
+	mustCleanUp.Store(true)
+	r := &results{Report: empty, printer: printer(cmd), openEnded: empty.Planned == nil}
+	if r.APIVersion = scenario.APIVersion; r.openEnded {
+		r.Planned = []report.Planned{{Name: cmd.CommandPath()}}
+	}
 	lock, err := claimFolder(options.Out)
 	if err == nil {
 		// An earlier run's reports must not outlive the start of this one.
@@ -49,7 +50,7 @@ func startResults(cmd *cobra.Command, options *suite.RunOptions, empty report.Re
 	if r.out != options.Out {
 		cmd.PrintErrln(report.Printable("another run is writing to " + options.Out + ", so this one writes to " + r.out))
 	}
-	progress, stop := startProgress(cmd)
+	progress, stop := report.NewProgress(cmd.ErrOrStderr(), terminalWidth(cmd.ErrOrStderr()))
 	r.progress, r.stop = progress, func() { stop(); _ = lock.Close() }
 	options.Out, options.Progress = r.out, progress
 	return r, nil
@@ -82,7 +83,8 @@ func (r *results) tell(conclusion trial.Conclusion) {
 
 func (r *results) end(conclusion []string, code int) error {
 	r.stop()
-	if r.Conclusion = conclusion; conclusion != nil {
+	if r.openEnded {
+		r.Planned, r.Conclusion = nil, conclusion
 		r.err = r.Completed().Write(r.out)
 	}
 	if r.err != nil {
