@@ -1,10 +1,7 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -49,15 +46,12 @@ func TestScanRecordedAuditLogs(t *testing.T) {
 		assert.Equal(t, want, failing)
 
 		// Laid out otherwise, no line can be passed over undecoded.
-		packed, err := os.ReadFile(file)
-		require.NoError(t, err)
-		unpacker, err := gzip.NewReader(bytes.NewReader(packed))
-		require.NoError(t, err)
-		text, err := io.ReadAll(unpacker)
-		require.NoError(t, err)
+		text := outside.Unpacked(t, "cases/"+name)
 		decoded, _ := scanned(t, fileOf(t, strings.ReplaceAll(string(text), `"verb":"`, `"verb": "`)))
 		assert.Equal(t, decoded, all)
 
+		packed, err := os.ReadFile(file)
+		require.NoError(t, err)
 		code, _, stderr := rehearse(t, "scan", fileOf(t, string(packed[:len(packed)/2])))
 		assert.Equal(t, 2, code)
 		assert.Contains(t, stderr, "unexpected EOF")

@@ -1,9 +1,8 @@
 package audit
 
 import (
-	"compress/gzip"
+	"bytes"
 	"encoding/json"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -18,13 +17,8 @@ import (
 
 // standing reads a recorded log, and gives the denials that nothing in it excuses, and the count of refused requests.
 func standing(t *testing.T, name string) (calls []string, requests int, starts Starts) {
-	file, err := os.Open(outside.Path(t, "cases/"+name))
-	require.NoError(t, err)
-	defer file.Close()
-	text, err := gzip.NewReader(file)
-	require.NoError(t, err)
 	denials := NewDenials()
-	for events := json.NewDecoder(text); events.More(); {
+	for events := json.NewDecoder(bytes.NewReader(outside.Unpacked(t, "cases/"+name))); events.More(); {
 		var e Event
 		require.NoError(t, events.Decode(&e))
 		denials.Add(&e)

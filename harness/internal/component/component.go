@@ -108,11 +108,7 @@ func (r Request) first() *semver.Version {
 }
 
 func (r Request) refs(locations ...string) []scenario.Text {
-	refs := make([]scenario.Text, len(locations))
-	for i, location := range locations {
-		refs[i] = scenario.Text{Pos: r.At, Value: location}
-	}
-	return refs
+	return scenario.Texts(r.At, locations...)
 }
 
 // manifests renders the published files, or the user's in their place.

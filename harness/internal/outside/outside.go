@@ -2,9 +2,13 @@
 package outside
 
 import (
+	"compress/gzip"
+	"io"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/stretchr/testify/require"
 )
 
 // Path gives a file under $REHEARSE_TESTDATA. Without that folder the test is skipped. In CI it fails
@@ -18,4 +22,17 @@ func Path(t testing.TB, name string) string {
 		t.Skipf("set REHEARSE_TESTDATA to a folder that holds %s", name)
 	}
 	return filepath.Join(dir, name)
+}
+
+// Unpacked gives the text of a gzipped file there.
+func Unpacked(t testing.TB, name string) []byte {
+	t.Helper()
+	file, err := os.Open(Path(t, name))
+	require.NoError(t, err)
+	defer file.Close()
+	packed, err := gzip.NewReader(file)
+	require.NoError(t, err)
+	text, err := io.ReadAll(packed)
+	require.NoError(t, err)
+	return text
 }

@@ -124,11 +124,7 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 			r.CheckPatches(release, own.Patches)
 		})
 	}
-	var refs []scenario.Text
-	for _, location := range c.Manifests {
-		refs = append(refs, scenario.Text{Value: location})
-	}
-	objects := r.Manifests(ctx, refs, in)
+	objects := r.Manifests(ctx, scenario.Texts(scenario.Pos{}, c.Manifests...), in)
 	r.Check(objects)
 	for _, o := range objects {
 		if i := slices.IndexFunc(installed, func(release *source.Release) bool { return release.Owns(o) }); i >= 0 {

@@ -2,9 +2,6 @@ package scan
 
 import (
 	"bytes"
-	"compress/gzip"
-	"io"
-	"os"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,12 +10,7 @@ import (
 )
 
 func BenchmarkAuditLog(b *testing.B) {
-	packed, err := os.ReadFile(outside.Path(b, "cases/audit-cilium-and-cluster-api.log.gz"))
-	require.NoError(b, err)
-	unpacked, err := gzip.NewReader(bytes.NewReader(packed))
-	require.NoError(b, err)
-	log, err := io.ReadAll(unpacked)
-	require.NoError(b, err)
+	log := outside.Unpacked(b, "cases/audit-cilium-and-cluster-api.log.gz")
 	b.SetBytes(int64(len(log)))
 	s := New()
 	for b.Loop() {

@@ -148,6 +148,14 @@ type Text struct {
 	Value string
 }
 
+// Texts gives strings that were all written in one place.
+func Texts(at Pos, values ...string) (texts []Text) {
+	for _, value := range values {
+		texts = append(texts, Text{at, value})
+	}
+	return texts
+}
+
 // Values is free-form data, as Helm would read it from a values file.
 type Values map[string]any
 

@@ -41,17 +41,12 @@ func (m *Machine) RBAC(ctx context.Context, side string, o Sides, warn func(stri
 		return m.ofScenario(ctx, name, version)
 	}
 	r := &source.Renderer{Fetcher: m.Fetcher(warn)}
-	files := func(paths []string) (refs []scenario.Text) {
-		for _, path := range paths {
-			refs = append(refs, scenario.Text{Value: path})
-		}
-		return refs
-	}
+	values, vars := scenario.Texts(scenario.Pos{}, o.Values...), scenario.Texts(scenario.Pos{}, o.Vars...)
 	authority, err := source.NewAuthority()
 	if err != nil {
 		return nil, err
 	}
-	target := source.Target{Kubernetes: o.Kubernetes, Nodes: 2, Authority: authority, Vars: r.Values(ctx, &scenario.Helm{ValuesFiles: files(o.Vars)})}
+	target := source.Target{Kubernetes: o.Kubernetes, Nodes: 2, Authority: authority, Vars: r.Values(ctx, &scenario.Helm{ValuesFiles: vars})}
 	for variable, text := range m.Set {
 		var list []any
 		if target.Vars[variable] = text; strings.HasPrefix(text, "[") && yaml.Unmarshal([]byte(text), &list) == nil {
@@ -64,19 +59,19 @@ func (m *Machine) RBAC(ctx context.Context, side string, o Sides, warn func(stri
 	switch overrides := component.All()[name]; {
 	case overrides != nil && version != "" && o.Repo == "":
 		c.Name, c.Version.Value, c.With = name, version, reflect.New(overrides).Interface().(scenario.Overrides)
-		*c.With.Common() = scenario.With{Settings: c.Settings, ValuesFiles: files(o.Values)}
+		*c.With.Common() = scenario.With{Settings: c.Settings, ValuesFiles: values}
 		builtIn, _ := component.Of(c)
 		if result, _ := builtIn.Render(ctx, c, component.Request{Renderer: r, Target: target}); result.Releases != nil {
 			release = result.Releases[len(result.Releases)-1]
 		}
 	case version != "" && o.Repo != "", notAChart == nil, strings.HasSuffix(name, ".tgz"), strings.HasPrefix(name, "oci://"):
-		c.Helm = &scenario.Helm{Chart: scenario.Text{Value: name}, Version: version, ValuesFiles: files(o.Values)}
+		c.Helm = &scenario.Helm{Chart: scenario.Text{Value: name}, Version: version, ValuesFiles: values}
 		if version != "" && !strings.HasPrefix(name, "oci://") {
 			c.Helm.Repo = o.Repo
 		}
 		release = r.Component(ctx, c, target)
 	default:
-		c.Manifests = files([]string{side})
+		c.Manifests = []scenario.Text{{Value: side}}
 		release = r.Component(ctx, c, target)
 	}
 	if err := cmp.Or(r.Problems.Err(), errors.Join(r.Unreachable...)); err != nil {
