@@ -25,13 +25,13 @@ type actionError struct {
 	hooks     []evidence.Ref
 }
 
-// overloaded tells the failures that a starved machine brings as readily as a fault: etcd missing its own deadlines,
-// and the Job to which kubeadm gives 15 s before it changes anything. A real cause would show in the health check.
+// overloaded tells the failures that a starved machine brings as readily as a fault: etcd or the quota check missing
+// its own deadline, and the Job to which kubeadm gives 15 s before it changes anything. A real cause would show in the health check.
 func overloaded(err error) bool {
 	return starvation.MatchString(err.Error())
 }
 
-var starvation = regexp.MustCompile(`etcdserver: (request timed out|leader changed|no leader)|\[ERROR CreateJob\].*did not complete`)
+var starvation = regexp.MustCompile(`etcdserver: (request timed out|leader changed|no leader)|resource quota evaluation timed out|\[ERROR CreateJob\].*did not complete`)
 
 func (r *runner) current() *evidence.Step { return &r.evidence.Steps[len(r.evidence.Steps)-1] }
 
