@@ -27,19 +27,23 @@ func NewClient(config *rest.Config) (*kubernetes.Clientset, error) {
 	return kubernetes.NewForConfig(config)
 }
 
-// Patient gives a configuration whose calls wait out a restart of the API server.
-func Patient(config *rest.Config) *rest.Config {
+// Patient gives a configuration whose calls wait out a restart of the API server. They all fail once ctx has
+// ended, since Helm and discovery make many that take no context of their own.
+func Patient(ctx context.Context, config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return patient{next} })
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return patient{ctx, next} })
 	return config
 }
 
-type patient struct{ next http.RoundTripper }
+type patient struct {
+	life context.Context
+	next http.RoundTripper
+}
 
 // RoundTrip repeats only what is safe to repeat: reads, and writes that were never sent.
 func (p patient) RoundTrip(request *http.Request) (*http.Response, error) {
 	deadline := time.Now().Add(outageLimit)
-	for again := time.Tick(300 * time.Millisecond); ; {
+	for again := time.Tick(300 * time.Millisecond); p.life.Err() == nil; {
 		var sent atomic.Bool
 		attempt := request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}))
 		response, err := p.next.RoundTrip(attempt)
@@ -61,6 +65,7 @@ func (p patient) RoundTrip(request *http.Request) (*http.Response, error) {
 		case <-again:
 		}
 	}
+	return nil, context.Cause(p.life)
 }
 
 func untaint(ctx context.Context, client kubernetes.Interface, name string) error {

@@ -173,7 +173,7 @@ func (c *Cluster) openControlPlanes(ctx context.Context) error {
 	if c.Spec.workers() >= 2 {
 		return nil
 	}
-	client, err := NewClient(Patient(c.Config))
+	client, err := NewClient(Patient(ctx, c.Config))
 	if err != nil {
 		return err
 	}

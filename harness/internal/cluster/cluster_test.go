@@ -45,7 +45,7 @@ func TestPatientRepeatsOnlyWhatIsSafe(t *testing.T) {
 		tries  int
 	}{{http.MethodGet, true, 2}, {http.MethodPost, false, 2}, {http.MethodPost, true, 1}} {
 		tries := 0
-		client := patient{transport(func(r *http.Request) (*http.Response, error) {
+		client := patient{t.Context(), transport(func(r *http.Request) (*http.Response, error) {
 			body, _ := io.ReadAll(r.Body)
 			assert.Equal(t, "body", string(body))
 			if tries++; tries > 1 {
@@ -105,4 +105,19 @@ func TestFollowLosesNoLineToRotationOrRemoval(t *testing.T) {
 	require.NoError(t, input.Close())
 	_ = cmd.Wait() // it ends with read's status
 	assert.NoError(t, ctx.Err(), "it ends when its input closes")
+}
+
+func TestACallWithNoContextEndsWithTheRun(t *testing.T) {
+	life, end := context.WithCancelCause(t.Context())
+	dead, attempts := errors.New("a node is dead"), 0
+	client := patient{life, transport(func(*http.Request) (*http.Response, error) {
+		attempts++
+		end(dead)
+		return nil, errors.New("connection refused")
+	})}
+	for range 2 {
+		_, err := client.RoundTrip(&http.Request{Method: http.MethodGet}) //nolint:bodyclose // there is no response
+		require.ErrorIs(t, err, dead)
+	}
+	assert.Equal(t, 1, attempts)
 }

@@ -71,7 +71,7 @@ func Start(ctx context.Context, options Options) (*Observer, error) {
 	}
 	var errs [3]error
 	o.quick, errs[0] = cluster.NewClient(options.Config)
-	o.patient, errs[1] = cluster.NewClient(cluster.Patient(options.Config))
+	o.patient, errs[1] = cluster.NewClient(cluster.Patient(context.WithoutCancel(ctx), options.Config))
 	o.canaryClient, errs[2] = newCanaryClient(options.Config)
 	if err := cmp.Or(errs[:]...); err != nil {
 		return nil, err

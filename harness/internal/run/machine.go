@@ -35,6 +35,7 @@ func (r *runner) guarded(ctx context.Context, do func(context.Context) error) er
 		asked := time.Now()
 		if dead := r.cluster.CheckNodes(watched); dead != nil {
 			cancel(machineFault{dead, alive})
+			r.abandon(dead)
 		}
 		alive = asked
 	}

@@ -69,6 +69,8 @@ type runner struct {
 	client    kubernetes.Interface
 	installer *install.Installer
 	observer  *observe.Observer
+	// abandon fails every later call of client and installer.
+	abandon context.CancelCauseFunc
 	// staged gives each Kubernetes release once it is on the nodes.
 	staged  map[cluster.NodeImage]func() (cluster.Staged, error)
 	staging *sync.WaitGroup
@@ -177,7 +179,9 @@ func (r *runner) create(ctx context.Context) (err error) {
 	if err := c.Create(ctx); err != nil {
 		return err
 	}
-	patient := cluster.Patient(c.Config)
+	life, abandon := context.WithCancelCause(ctx)
+	r.abandon = abandon
+	patient := cluster.Patient(life, c.Config)
 	if r.client, err = cluster.NewClient(patient); err != nil {
 		return err
 	}
