@@ -92,6 +92,9 @@ func (c *Cluster) Create(ctx context.Context) error {
 // keeps its election: without one it exits if the API server takes more than 10 s to start.
 const loneScheduler = `{kind: ClusterConfiguration, scheduler: {extraArgs: {leader-elect: "false"}}}`
 
+// A kubelet that could not post a new API server's mirror pod tries again at its next sync, and kubeadm waits for that pod.
+const briskKubelet = `{kind: KubeletConfiguration, syncFrequency: 10s}`
+
 func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 	dir := filepath.Join(c.dir, "audit")
 	if err := os.Mkdir(dir, 0o755); err != nil {
@@ -108,8 +111,9 @@ func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 		node := &config.Nodes[i]
 		node.ExtraMounts = append(node.ExtraMounts, v1alpha4.Mount{HostPath: c.archives, ContainerPath: archiveMount, Readonly: true})
 	}
+	config.KubeadmConfigPatches = slices.Insert(config.KubeadmConfigPatches, 0, briskKubelet)
 	if len(config.Nodes)-c.Spec.workers() == 1 {
-		config.KubeadmConfigPatches = append([]string{loneScheduler}, config.KubeadmConfigPatches...)
+		config.KubeadmConfigPatches = slices.Insert(config.KubeadmConfigPatches, 0, loneScheduler)
 	}
 	// From 1.35 the kubelet refuses cgroup v1 unless told; the setting exists from 1.31.
 	cgroups, err := c.engine.cgroupVersion(ctx)
