@@ -39,7 +39,7 @@ func Judge(run *evidence.Run) report.Scenario {
 	}
 	l.prove()
 	result.Findings, result.Timeline = l.list(), l.timeline()
-	result.Errors, result.NotReproduced = orEmpty(l.errors), []string{}
+	result.Errors, result.NotReproduced = report.OrEmpty(l.errors), []string{}
 	result.Notes = append(result.Notes, l.notes(result.Steps)...)
 
 	switch {
@@ -47,7 +47,7 @@ func Judge(run *evidence.Run) report.Scenario {
 		result.Verdict = report.Error
 	case len(run.Expect) > 0:
 		missing, unexpected := reproduce(run.Expect, result.Findings, run.Strict)
-		result.NotReproduced = orEmpty(slices.Concat(missing, unexpected))
+		result.NotReproduced = report.OrEmpty(slices.Concat(missing, unexpected))
 		// A finding that is missing may have been lost with the evidence; one too many is real.
 		result.Verdict = verdict(unexpected != nil || missing != nil && l.errors == nil, l.errors)
 		result.Reproduced = result.Verdict == report.Pass
@@ -76,13 +76,6 @@ func BrokenStart(run *evidence.Run) bool {
 	l := newLedger(run)
 	l.step(run.Steps[0])
 	return len(l.errors) > 0
-}
-
-func orEmpty[T any](list []T) []T {
-	if list == nil {
-		return []T{}
-	}
-	return list
 }
 
 // Seconds rounds a duration for a report.

@@ -95,7 +95,7 @@ func (l *ledger) isBaseline(step int) bool { return step == 0 && !l.run.NoBaseli
 func (l *ledger) list() []report.Finding {
 	findings := []report.Finding{}
 	for _, f := range l.findings {
-		f.CausedBy, f.Pods = orEmpty(f.CausedBy), orEmpty(f.Pods)
+		f.CausedBy, f.Pods = report.OrEmpty(f.CausedBy), report.OrEmpty(f.Pods)
 		findings = append(findings, *f)
 	}
 	return findings

@@ -3,13 +3,13 @@ package cluster
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"time"
 
+	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -29,19 +29,19 @@ func (c *Cluster) archive(what, version string, produce func(io.Writer) error) (
 	if os.Chtimes(file, time.Time{}, time.Now()) == nil {
 		return name, nil
 	}
-	partial, err := os.CreateTemp(c.archives, "partial-")
+	partial, err := renameio.TempFile(c.archives, file)
 	if err != nil {
 		return "", err
 	}
-	defer os.Remove(partial.Name())
-	if err := errors.Join(produce(partial), partial.Close()); err != nil {
+	defer partial.Cleanup()
+	if err := produce(partial); err != nil {
 		return "", err
 	}
 	sweep(c.archives, func(old os.FileInfo) bool {
 		superseded, _ := filepath.Match(short(what)+"-*", old.Name()) // the pattern is well formed
 		return superseded && old.Name() != name || time.Since(old.ModTime()) > archiveLife
 	})
-	return name, os.Rename(partial.Name(), file)
+	return name, partial.CloseAtomicallyReplace()
 }
 
 // sweep does what it can: a file that stays costs only its space.

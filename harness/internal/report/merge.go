@@ -44,7 +44,7 @@ func (r Report) Completed() Report {
 			all = append(all, Scenario{Name: p.Name, File: p.File, Of: p.Of, Matrix: p.Matrix, Verdict: Error, NotRun: true, Errors: []string{why}})
 		}
 	}
-	r.Scenarios = orEmpty(slices.Concat(all, results))
+	r.Scenarios = OrEmpty(slices.Concat(all, results))
 	for i := range r.Scenarios {
 		r.Scenarios[i].fill()
 	}
@@ -53,21 +53,22 @@ func (r Report) Completed() Report {
 
 // fill leaves no field null.
 func (s *Scenario) fill() {
-	s.Findings, s.Errors, s.NotReproduced, s.Notes, s.Steps = orEmpty(s.Findings), orEmpty(s.Errors), orEmpty(s.NotReproduced), orEmpty(s.Notes), orEmpty(s.Steps)
+	s.Findings, s.Errors, s.NotReproduced, s.Notes, s.Steps = OrEmpty(s.Findings), OrEmpty(s.Errors), OrEmpty(s.NotReproduced), OrEmpty(s.Notes), OrEmpty(s.Steps)
 	if s.Images == nil {
 		s.Images = map[string]string{}
 	}
 	for _, findings := range [][]Finding{s.Findings, s.Fixed} {
 		for i, f := range findings {
-			findings[i].CausedBy, findings[i].Pods = orEmpty(f.CausedBy), orEmpty(f.Pods)
+			findings[i].CausedBy, findings[i].Pods = OrEmpty(f.CausedBy), OrEmpty(f.Pods)
 		}
 	}
 	for i, step := range s.Steps {
-		s.Steps[i].Idle, s.Steps[i].Unavailable = orEmpty(step.Idle), orEmpty(step.Unavailable)
+		s.Steps[i].Idle, s.Steps[i].Unavailable = OrEmpty(step.Idle), OrEmpty(step.Unavailable)
 	}
 }
 
-func orEmpty[T any](list []T) []T { return append([]T{}, list...) }
+// OrEmpty copies a list so that JSON has [] for it, never null.
+func OrEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
 const (
 	jsonFile       = "report.json"

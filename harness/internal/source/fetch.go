@@ -2,6 +2,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
@@ -139,22 +142,8 @@ func (f *Fetcher) cacheFile(u *url.URL) string {
 
 // store renames into place, so that runs side by side never read half a file.
 func store(file string, data []byte) error {
-	write := func() error {
-		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
-			return err
-		}
-		tmp, err := os.CreateTemp(filepath.Dir(file), "partial-")
-		if err != nil {
-			return err
-		}
-		defer os.Remove(tmp.Name())
-		_, err = tmp.Write(data)
-		if err = errors.Join(err, tmp.Close()); err != nil {
-			return err
-		}
-		return os.Rename(tmp.Name(), file)
-	}
-	if err := write(); err != nil {
+	dir := filepath.Dir(file)
+	if err := cmp.Or(os.MkdirAll(dir, 0o700), renameio.WriteFile(file, data, 0o600, renameio.WithTempDir(dir))); err != nil {
 		return UnreachableError{fmt.Errorf("writing the download cache: %w", err)}
 	}
 	return nil
