@@ -33,7 +33,7 @@ func (c *Cluster) archive(what, version string, produce func(io.Writer) error) (
 	if err != nil {
 		return "", err
 	}
-	defer partial.Cleanup()
+	defer func() { _ = partial.Cleanup() }() // sweep gets what this leaves
 	if err := produce(partial); err != nil {
 		return "", err
 	}
