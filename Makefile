@@ -35,7 +35,7 @@ unit:
 
 e2e: build
 	go mod download
-	LAB_IMAGES=all fixtures/with-engine "widget apiserver operator" $(E2E) -run '$(RUN)'
+	LAB_IMAGES="all $(ADDONS)" fixtures/with-engine "widget apiserver operator" $(E2E) -run '$(RUN)'
 
 soak: build
 	fixtures/with-engine widget go test -tags e2e,soak ./e2e -count=1 -v -timeout 4h -run TestSoak
@@ -55,7 +55,7 @@ images:
 	fixtures/build-images
 
 lab-images:
-	fixtures/lab/lab all
+	fixtures/lab/lab all $(ADDONS)
 	fixtures/lab/lab outside fixtures/build-images
 
 schema:
