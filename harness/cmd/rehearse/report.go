@@ -1,9 +1,6 @@
 package main
 
 import (
-	"errors"
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
@@ -33,8 +30,9 @@ The exit code is the one that a single run of them all would have had; a missing
 			}
 			merged.Compare(earlier.Report)
 		}
-		if err := errors.Join(merged.Write(*out), merged.CopyEvidence(*out)); err != nil {
-			return cannotTell(fmt.Errorf("writing the reports: %w", err))
+		err = merged.Save(*out)
+		if err != nil {
+			return cannotTell(err)
 		}
 		for _, s := range merged.Scenarios {
 			printer(cmd).Scenario(s)

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -70,10 +69,7 @@ func (s *Scenario) fill() {
 // OrEmpty copies a list so that JSON has [] for it, never null.
 func OrEmpty[T any](list []T) []T { return append([]T{}, list...) }
 
-const (
-	jsonFile       = "report.json"
-	maxReportBytes = 256 << 20
-)
+const maxReportBytes = 256 << 20
 
 // ReadJSON reads a file that WriteJSON wrote, in this version of the format. Its error is scenario.Problems.
 func ReadJSON[T any](file string) (value T, err error) {
@@ -174,28 +170,21 @@ func Merge(dirs []string, out string) (Merged, error) {
 // MostShards is the limit on N in I/N.
 const MostShards = 1000
 
-// CopyEvidence brings each scenario's evidence beside the merged report.
-func (m Merged) CopyEvidence(out string) error {
+// Save writes the reports into out, and copies each scenario's evidence beside them.
+// If a user's file is in the way it writes nothing, and its error is scenario.Problems.
+func (m Merged) Save(out string) error {
+	sources := map[string]string{}
 	for _, s := range m.Scenarios {
 		folders := []string{s.Evidence}
 		for _, a := range s.Attempts {
 			folders = append(folders, a.Evidence)
 		}
 		for _, folder := range folders {
-			from, to := filepath.Join(m.from[s.Name], folder), filepath.Join(out, folder)
 			// The name comes from a file, and must not lead out of the folder.
-			if _, err := os.Stat(filepath.Join(from, evidence.File)); err != nil || folder != scenario.SafeName(folder) || sameFolder(from, to) {
-				continue
-			}
-			if _, err := os.Stat(filepath.Join(to, evidence.File)); err == nil {
-				if err := os.RemoveAll(to); err != nil {
-					return err
-				}
-			}
-			if err := os.CopyFS(to, os.DirFS(from)); err != nil {
-				return err
+			if folder == scenario.SafeName(folder) && m.from[s.Name] != "" {
+				sources[folder] = filepath.Join(m.from[s.Name], folder)
 			}
 		}
 	}
-	return nil
+	return m.WriteWithEvidence(out, sources)
 }

@@ -2,8 +2,8 @@ package report
 
 import (
 	"cmp"
+	"crypto/rand"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -12,10 +12,23 @@ import (
 	"strings"
 )
 
-// Write writes the four reports into a folder.
+// The four reports.
+const (
+	jsonFile     = "report.json"
+	junitFile    = "junit.xml"
+	markdownFile = "summary.md"
+	htmlFile     = "report.html"
+)
+
+// Write writes the four reports into a folder. It writes none if a user's file has the name of one.
 func (r Report) Write(dir string) error {
+	err := CheckReports(dir)
+	if err != nil {
+		return err
+	}
 	failures := []error{WriteJSON(filepath.Join(dir, jsonFile), r)}
-	for name, render := range map[string]func() ([]byte, error){"junit.xml": r.junit, "summary.md": r.markdown, "report.html": r.html} {
+	renderers := map[string]func() ([]byte, error){junitFile: r.junit, markdownFile: r.markdown, htmlFile: r.html}
+	for name, render := range renderers {
 		data, err := render()
 		if err == nil {
 			err = WriteFile(filepath.Join(dir, name), data)
@@ -39,10 +52,16 @@ func WriteFile(file string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
-	if err := os.WriteFile(file+".partial", data, 0o644); err != nil {
-		return errors.Join(err, os.RemoveAll(file+".partial"))
+	// A random name is no file of the user's.
+	partial := filepath.Join(filepath.Dir(file), ".rehearse-"+rand.Text())
+	err := os.WriteFile(partial, data, 0o644)
+	if err == nil {
+		err = os.Rename(partial, file)
 	}
-	return os.Rename(file+".partial", file)
+	if err != nil {
+		_ = os.Remove(partial) // it may never have been made
+	}
+	return err
 }
 
 // plain is what a Printer writes, with no colour. Nothing in it is a control character but the line ends.

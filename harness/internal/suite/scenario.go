@@ -3,10 +3,8 @@ package suite
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -72,12 +70,26 @@ func (o RunOptions) Filled() RunOptions {
 // Run takes the scenario through a cluster of its own. then may be nil.
 func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (report.Scenario, *evidence.Run) {
 	options = options.Filled()
+	err := report.CheckEvidence(filepath.Join(options.Out, s.Plan.Scenario.Name.Value))
+	if err != nil {
+		return s.refused(err)
+	}
 	result, seen := run.Scenario(ctx, s.Plan, run.Options{
 		Engine: s.Machine.Engine, StateDir: stateDir(), ArchiveDir: filepath.Join(cacheDir(), "images"),
 		Out: options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress, Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict),
 	})
 	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
 	result.Notes = append(result.Notes, s.Warnings...)
+	return result, seen
+}
+
+// refused is the result of a run that could not start.
+func (s *Scenario) refused(why error) (report.Scenario, *evidence.Run) {
+	spec := s.Plan.Scenario
+	seen := &evidence.Run{Scenario: spec.Name.Value, File: spec.File}
+	seen.Errors = append(seen.Errors, evidence.Quoted(why.Error()))
+	result := check.Judge(seen)
+	result.Of, result.Matrix = spec.Base, spec.Cell
 	return result, seen
 }
 
@@ -114,13 +126,19 @@ func (s *Scenario) Persist(ctx context.Context, options RunOptions, retries int)
 	var attempts []report.Attempt
 	for {
 		result, seen := s.Run(ctx, options, nil)
-		if result.Attempts = attempts; len(attempts) == retries || ctx.Err() != nil || !check.InfrastructureFault(seen) {
+		result.Attempts = attempts
+		if len(attempts) == retries || ctx.Err() != nil || result.Evidence == "" || !check.InfrastructureFault(seen) {
 			return result
 		}
-		attempt := report.Attempt{Errors: result.Errors, Seconds: result.Seconds, Evidence: fmt.Sprintf("%s.attempt-%d", result.Evidence, len(attempts)+1)}
-		kept := filepath.Join(options.Out, attempt.Evidence)
+		kept := fmt.Sprintf("%s.attempt-%d", result.Evidence, len(attempts)+1)
+		attempt := report.Attempt{Errors: result.Errors, Seconds: result.Seconds, Evidence: kept}
 		again := &Scenario{Machine: s.Machine, fix: s.fix} // rendered anew, since a download may be what failed
-		if err := errors.Join(again.render(ctx, s.Plan.Scenario, s.Machine.Fetcher(nil)), os.RemoveAll(kept)); err != nil || os.Rename(filepath.Join(options.Out, result.Evidence), kept) != nil {
+		err := again.render(ctx, s.Plan.Scenario, s.Machine.Fetcher(nil))
+		if err == nil {
+			err = report.MoveEvidence(filepath.Join(options.Out, result.Evidence), filepath.Join(options.Out, kept))
+		}
+		if err != nil {
+			result.Notes = append(result.Notes, "not tried again: "+err.Error())
 			return result
 		}
 		options.Progress.Done(result.Name, "trying again after an infrastructure error: "+result.Errors[0])

@@ -25,12 +25,6 @@ const (
 	mostClusters = 5
 )
 
-// The fix has its name only once it is proved.
-const (
-	fixFile      = "fix.yaml"
-	unprovedFile = "fix.unproved.yaml"
-)
-
 // FixOptions say what a fix may hold, and how to tell of it.
 type FixOptions struct {
 	// AllowDangerous lets it grant Secrets, escalate, bind, impersonate and the like.
@@ -59,7 +53,9 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 	proved, unproved := filepath.Join(t.options.Out, fixFile), filepath.Join(t.options.Out, unprovedFile)
 	if t.asWritten != nil {
 		return found, errors.New("the scenario's cluster is gone; Fix must come first")
-	} else if err := errors.Join(os.MkdirAll(t.options.Out, 0o755), os.RemoveAll(proved), os.RemoveAll(unproved)); err != nil {
+	}
+	err = errors.Join(os.MkdirAll(t.options.Out, 0o755), removeEarlierFix(proved), removeEarlierFix(unproved))
+	if err != nil {
 		return found, err
 	}
 	s := &search{Trial: t, grants: grants{calls: map[rbac.Call]int{}, mended: map[rbac.Name]rbac.Object{}, allowDangerous: options.AllowDangerous}}

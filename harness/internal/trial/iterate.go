@@ -3,13 +3,13 @@ package trial
 import (
 	"context"
 	"errors"
-	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
@@ -59,7 +59,7 @@ func (t *Trial) again(ctx context.Context, candidate plan.Candidate, edited <-ch
 	}}
 	result, seen := standby.Run(running, t.options, nil)
 	if <-read; fixed == nil {
-		return nil, os.RemoveAll(filepath.Join(t.options.Out, result.Evidence))
+		return nil, report.RemoveEvidence(filepath.Join(t.options.Out, result.Evidence))
 	}
 	return new(t.judgeFix(t.ran(result, seen, step), fixed, step)), nil
 }
