@@ -11,7 +11,8 @@ func reportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "report DIR... --out DIR",
 		Short: "Merge shards, and write the reports again",
-		Long: `Merge the reports and evidence of shards, and write the four reports again. A DIR may also be a folder of such folders.
+		Long: `Merge the reports and evidence of shards, and write the four reports again.
+Every report in a DIR is read, at any depth.
 The exit code is the one that a single run of them all would have had; a missing shard is 3.`,
 		Example: "  rehearse report shard-1 shard-2 --out night --baseline last-night",
 		Args:    needs("a folder with a report.json"),
@@ -19,16 +20,16 @@ The exit code is the one that a single run of them all would have had; a missing
 	out := cmd.Flags().String("out", suite.DefaultOut, "write the merged reports and evidence to `DIR`")
 	baseline := cmd.Flags().String("baseline", "", "mark what is new, still failing and fixed since the report in `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
-		merged, err := report.Merge(dirs, *out)
+		merged, err := report.Merge(dirs, *out, *baseline)
 		if err != nil {
 			return err
 		}
 		if *baseline != "" {
-			earlier, err := report.Merge([]string{*baseline}, "")
+			earlier, err := report.ReadBaseline(*baseline)
 			if err != nil {
 				return err
 			}
-			merged.Compare(earlier.Report)
+			merged.Compare(earlier)
 		}
 		err = merged.Save(*out)
 		if err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -101,4 +102,66 @@ func TestFixSparesTheUsersOwnFix(t *testing.T) {
 			assert.Equal(t, role, read(t, "out/"+file))
 		})
 	}
+}
+
+func TestReportFindsAFailureAtAnyDepth(t *testing.T) {
+	for _, red := range []string{"all/concurrent.2", "all/1/concurrent.2", "all/a/b/c", "all/out"} {
+		t.Run(red, func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			ran(t, "all", "top", harness.Pass)
+			ran(t, "all/1", "green", harness.Pass)
+			ran(t, red, "red", harness.Fail)
+			write(t, "all/coverage/report.json", `{"lines": 80}`)
+			require.NoError(t, os.Symlink("..", "all/1/loop"))
+			for _, out := range []string{"elsewhere", "all/out", "all/out", "all", "all"} {
+				assert.Contains(t, exits(t, 1, "report", "all", "--out", out), "2 pass, 1 fail, 0 error")
+			}
+		})
+	}
+}
+
+func TestReportFollowsAShardThatChangedSinceTheLastMerge(t *testing.T) {
+	for _, args := range [][]string{
+		{"shards", "--out", "shards"}, {"shards", "--out", "shards/all"}, {".", "--out", "night"},
+		{"shards/1", "shards/2", "--out", "shards/1"},
+	} {
+		t.Run(strings.Join(args, " "), func(t *testing.T) {
+			t.Chdir(t.TempDir())
+			ran(t, "shards/1", "a", harness.Pass)
+			for _, verdict := range []harness.Verdict{harness.Pass, harness.Fail, harness.Error, harness.Pass} {
+				ran(t, "shards/2", "b", verdict)
+				exits(t, verdict.ExitCode(), append([]string{"report"}, args...)...)
+				assert.Equal(t, string(verdict), read(t, args[len(args)-1]+"/b/events.txt"))
+			}
+		})
+	}
+}
+
+func TestReportKeepsAFailureWhoseFolderWasUsedAgain(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ran(t, "latest", "a", harness.Fail)
+	exits(t, 1, "report", "latest", "--out", "all")
+	ran(t, "latest", "b", harness.Pass)
+	assert.Contains(t, exits(t, 1, "report", "all", "latest", "--out", "all"), "1 pass, 1 fail")
+
+	ran(t, "other", "a", harness.Pass)
+	assert.Contains(t, exits(t, 2, "report", "all", "other", "--out", "all"), "a has a result in all too")
+}
+
+func TestReportRefusesAReportWithNoScenarios(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ran(t, "green", "a", harness.Pass)
+	write(t, "empty/report.json", `{"apiVersion": "rehearse/v1", "scenarios": []}`)
+	write(t, "shard/report.json", `{"apiVersion": "rehearse/v1", "shard": {"index": 1, "of": 1}}`)
+	for _, dirs := range [][]string{{"empty"}, {"green", "empty"}, {"shard"}} {
+		assert.Contains(t, exits(t, 2, append([]string{"report"}, dirs...)...), "no scenarios")
+	}
+	exits(t, 0, "report", "green", "--baseline", "empty")
+}
+
+func TestTheBaselineIsNotMerged(t *testing.T) {
+	t.Chdir(t.TempDir())
+	ran(t, "tonight/1", "a", harness.Pass)
+	ran(t, "last/night", "a", harness.Fail)
+	assert.Contains(t, exits(t, 0, "report", ".", "--baseline", "last/night"), "PASS  a   fixed")
 }

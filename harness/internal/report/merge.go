@@ -1,174 +1,124 @@
 package report
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
-// Shard is one of several runs that share out the scenarios. The zero Shard is a whole run.
-type Shard struct {
-	Index int `json:"index"`
-	Of    int `json:"of"`
-}
-
-func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, s.Of) }
-
-// Planned is a scenario, or a cell of a matrix, that some shard is to run.
-type Planned struct {
-	Name   string            `json:"name"`
-	File   string            `json:"file"`
-	Of     string            `json:"of"`
-	Matrix map[string]string `json:"matrix,omitempty"`
-	Shard  Shard             `json:"shard,omitzero"`
-}
-
-// Completed adds an error for each of its planned scenarios that has no result, so that a run cut short never looks green.
-func (r Report) Completed() Report {
-	results, all := slices.Clone(r.Scenarios), []Scenario{}
-	for _, p := range r.Planned {
-		if i := slices.IndexFunc(results, func(s Scenario) bool { return s.Name == p.Name }); i >= 0 {
-			all, results = append(all, results[i]), slices.Delete(results, i, i+1)
-		} else if r.Shard == (Shard{}) || r.Shard == p.Shard {
-			why := "it has no result; its run has not ended, or was killed"
-			if slices.Contains(r.MissingShards, p.Shard) {
-				why = "it has no result; the report of shard " + p.Shard.String() + " is missing"
-			}
-			all = append(all, Scenario{Name: p.Name, File: p.File, Of: p.Of, Matrix: p.Matrix, Verdict: Error, NotRun: true, Errors: []string{why}})
-		}
-	}
-	r.Scenarios = OrEmpty(slices.Concat(all, results))
-	for i := range r.Scenarios {
-		r.Scenarios[i].fill()
-	}
-	return r
-}
-
-// fill leaves no field null.
-func (s *Scenario) fill() {
-	s.Findings, s.Errors, s.NotReproduced, s.Notes, s.Steps = OrEmpty(s.Findings), OrEmpty(s.Errors), OrEmpty(s.NotReproduced), OrEmpty(s.Notes), OrEmpty(s.Steps)
-	if s.Images == nil {
-		s.Images = map[string]string{}
-	}
-	for _, findings := range [][]Finding{s.Findings, s.Fixed} {
-		for i, f := range findings {
-			findings[i].CausedBy, findings[i].Pods = OrEmpty(f.CausedBy), OrEmpty(f.Pods)
-		}
-	}
-	for i, step := range s.Steps {
-		s.Steps[i].Idle, s.Steps[i].Unavailable = OrEmpty(step.Idle), OrEmpty(step.Unavailable)
-	}
-}
-
-// OrEmpty copies a list so that JSON has [] for it, never null.
-func OrEmpty[T any](list []T) []T { return append([]T{}, list...) }
-
-const maxReportBytes = 256 << 20
-
-// ReadJSON reads a file that WriteJSON wrote, in this version of the format. Its error is scenario.Problems.
-func ReadJSON[T any](file string) (value T, err error) {
-	var head struct{ APIVersion string }
-	data, err := scenario.ReadFile(file, maxReportBytes)
-	if data = scenario.ToUTF8(data); err == nil {
-		err = cmp.Or(json.Unmarshal(data, &head), json.Unmarshal(data, &value))
-	}
-	if err == nil && head.APIVersion != scenario.APIVersion {
-		err = fmt.Errorf("its apiVersion is %q, and this rehearse reads %s", head.APIVersion, scenario.APIVersion)
-	}
-	if err != nil {
-		return value, scenario.Problems{{Pos: scenario.Pos{File: file}, Message: err.Error()}}
-	}
-	return value, nil
-}
-
-// find takes a folder with a report, or a folder of such folders, as CI systems download artifacts.
-func find(dirs []string, except string) (found []string, err error) {
-	for _, dir := range dirs {
-		candidates := []string{dir}
-		if _, err := os.Stat(filepath.Join(dir, jsonFile)); err != nil {
-			entries, _ := os.ReadDir(dir) // it has no report either way
-			candidates = nil
-			for _, entry := range entries {
-				inner := filepath.Join(dir, entry.Name())
-				if _, err := os.Stat(filepath.Join(inner, jsonFile)); err == nil && !sameFolder(inner, except) {
-					candidates = append(candidates, inner)
-				}
-			}
-		}
-		if candidates == nil {
-			return nil, scenario.Problems{{Pos: scenario.Pos{File: dir}, Message: "no " + jsonFile + " is in this folder, or in the folders in it"}}
-		}
-		for _, c := range candidates {
-			if !slices.ContainsFunc(found, func(other string) bool { return sameFolder(c, other) }) {
-				found = append(found, c)
-			}
-		}
-	}
-	return found, nil
-}
-
-func sameFolder(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
-}
-
 // Merged is several reports as one.
 type Merged struct {
 	Report
-	// from maps each scenario to the folder that it was read from.
-	from map[string]string
+	// from maps each scenario to the report that it was read from.
+	from map[string]*stored
 }
 
-// Merge reads the reports in folders. out is not searched for one. Its error is scenario.Problems.
-func Merge(dirs []string, out string) (Merged, error) {
-	m := Merged{Report{APIVersion: scenario.APIVersion}, map[string]string{}}
-	dirs, err := find(dirs, out)
-	problems, _ := errors.AsType[scenario.Problems](err)
+// Merge reads the reports at any depth in dirs, other than under except. out is where the merge will be saved.
+// Its error is scenario.Problems.
+func Merge(dirs []string, out string, except ...string) (Merged, error) {
+	reports, err := readAll(dirs, except)
+	if err != nil {
+		return Merged{}, err
+	}
+	var problems scenario.Problems
+	for _, r := range reports {
+		// There may be more shards than scenarios.
+		if len(r.Scenarios)+len(r.Planned)+len(r.MissingShards) == 0 && r.Shard.Of == 0 {
+			problems.Add(scenario.Pos{File: r.dir}, "its report has no scenarios")
+		}
+	}
+	m, err := merge(reports, realPath(out))
+	problems.Gather(err)
+	if len(problems)+len(m.Scenarios)+len(m.MissingShards) == 0 {
+		problems.Add(scenario.Pos{File: strings.Join(dirs, ", ")}, "the reports have no scenarios")
+	}
+	return m, problems.Err()
+}
+
+// ReadBaseline is Merge for earlier results, of which there may be none.
+func ReadBaseline(dir string) (Report, error) {
+	reports, err := readAll([]string{dir}, nil)
+	if err != nil {
+		return Report{}, err
+	}
+	// Reports further down may be the very ones that are to be compared with it.
+	if reports[0].named {
+		reports = reports[:1]
+	}
+	m, err := merge(reports, realPath(dir))
+	return m.Report, err
+}
+
+func merge(reports []*stored, out string) (Merged, error) {
+	m := Merged{Report{APIVersion: scenario.APIVersion}, map[string]*stored{}}
+	var problems scenario.Problems
 	var shards []Shard
-	for _, dir := range dirs {
-		r, err := ReadJSON[Report](filepath.Join(dir, jsonFile))
-		problems.Gather(err)
-		if r.Shard.Of > 0 {
-			if shards = append(shards, r.Shard); r.Shard.Of != shards[0].Of || r.Shard.Of > MostShards {
-				problems.Add(scenario.Pos{File: dir}, "shard %s is not of the same run as shard %s", r.Shard, shards[0])
-			}
+	planned := map[string]bool{}
+	for _, r := range withoutOutdated(reports, out) {
+		shards = append(shards, r.ownShards...)
+		if r.Shard.Of > 0 && (r.Shard.Of != shards[0].Of || r.Shard.Of > MostShards) {
+			problems.Add(scenario.Pos{File: r.dir}, "shard %s is not of the same run as shard %s", r.Shard, shards[0])
 		}
-		for _, s := range slices.DeleteFunc(r.Scenarios, func(s Scenario) bool { return s.NotRun }) {
-			// To keep either could hide a failure.
-			if other, twice := m.from[s.Name]; twice {
-				problems.Add(scenario.Pos{File: dir}, "%s has a result in %s too", s.Name, other)
-			}
-			m.from[s.Name], m.Scenarios = dir, append(m.Scenarios, s)
-		}
+		problems.Gather(m.addResults(r, out))
 		for _, p := range r.Planned {
-			if !slices.ContainsFunc(m.Planned, func(other Planned) bool { return other.Name == p.Name }) {
-				m.Planned = append(m.Planned, p)
+			if !planned[p.Name] {
+				planned[p.Name], m.Planned = true, append(m.Planned, p)
 			}
 		}
-		m.MissingShards, m.Conclusion = append(m.MissingShards, r.MissingShards...), append(m.Conclusion, r.Conclusion...)
+		m.MissingShards = append(m.MissingShards, r.MissingShards...)
+		m.Conclusion = append(m.Conclusion, r.Conclusion...)
 	}
 	if len(problems) > 0 {
 		return m, problems.Err()
 	}
-	if m.MissingShards == nil && shards != nil {
-		for i := range shards[0].Of {
-			m.MissingShards = append(m.MissingShards, Shard{i + 1, shards[0].Of})
-		}
-	}
-	m.MissingShards = slices.DeleteFunc(m.MissingShards, func(s Shard) bool { return slices.Contains(shards, s) })
+	m.MissingShards = missingShards(m.MissingShards, shards)
 	m.Report = m.Completed()
 	return m, nil
 }
 
-// MostShards is the limit on N in I/N.
-const MostShards = 1000
+func (m *Merged) addResults(r *stored, out string) error {
+	var problems scenario.Problems
+	for _, s := range r.Scenarios {
+		if r.isPlaceholder(s) {
+			continue
+		}
+		if other := m.from[s.Name]; other != nil {
+			first := m.Scenarios[slices.IndexFunc(m.Scenarios, func(had Scenario) bool { return had.Name == s.Name })]
+			mayBeCopy := r.hasCopies() || other.hasCopies() || r.path == out || other.path == out ||
+				isBelow(r.path, other.path) || isBelow(other.path, r.path)
+			// To keep either of two results could hide a failure.
+			if !mayBeCopy || !sameResult(first, s) {
+				problems.Add(scenario.Pos{File: r.dir}, "%s has a result in %s too", s.Name, other.dir)
+			}
+			continue
+		}
+		s.MergedFrom = relativeTo(out, r.origin(s))
+		m.from[s.Name], m.Scenarios = r, append(m.Scenarios, s)
+	}
+	return problems.Err()
+}
+
+// relativeTo gives the way from one real path to another, or nothing if they are the same.
+func relativeTo(base, path string) string {
+	relative, err := filepath.Rel(base, path)
+	if err != nil || relative == "." {
+		return ""
+	}
+	return filepath.ToSlash(relative)
+}
+
+// missingShards gives those that are not present. An earlier merge that missed some has the results of the rest.
+func missingShards(missedBefore, present []Shard) []Shard {
+	wanted := missedBefore
+	if wanted == nil && present != nil {
+		for i := range min(present[0].Of, MostShards) {
+			wanted = append(wanted, Shard{i + 1, present[0].Of})
+		}
+	}
+	return slices.DeleteFunc(wanted, func(s Shard) bool { return slices.Contains(present, s) })
+}
 
 // Save writes the reports into out, and copies each scenario's evidence beside them.
 // If a user's file is in the way it writes nothing, and its error is scenario.Problems.
@@ -181,8 +131,8 @@ func (m Merged) Save(out string) error {
 		}
 		for _, folder := range folders {
 			// The name comes from a file, and must not lead out of the folder.
-			if folder == scenario.SafeName(folder) && m.from[s.Name] != "" {
-				sources[folder] = filepath.Join(m.from[s.Name], folder)
+			if folder == scenario.SafeName(folder) && m.from[s.Name] != nil {
+				sources[folder] = filepath.Join(m.from[s.Name].dir, folder)
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package report
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -85,4 +86,44 @@ func TestBaseline(t *testing.T) {
 		assert.Equal(t, c.want, c.now.Scenarios[0].Change)
 		assert.Len(t, c.now.Scenarios[0].Fixed, c.fixed)
 	}
+}
+
+func TestAMergeOfShardsNeverStandsInForThem(t *testing.T) {
+	// The first release did not say where a merged result came from.
+	for _, released := range []bool{false, true} {
+		dir := t.TempDir()
+		put := func(index int, results ...Scenario) {
+			to := filepath.Join(dir, strconv.Itoa(index))
+			require.NoError(t, os.RemoveAll(to))
+			require.NoError(t, os.Rename(shard(t, index, results...), to))
+		}
+		merge := func() string {
+			m, err := Merge([]string{dir}, dir)
+			require.NoError(t, err)
+			for i := 0; released && i < len(m.Scenarios); i++ {
+				m.Scenarios[i].MergedFrom = ""
+			}
+			require.NoError(t, m.Save(dir))
+			return m.Tally()
+		}
+		put(1, Scenario{Name: "a", Verdict: Pass})
+		put(2, Scenario{Name: "b", Verdict: Pass})
+		put(3)
+		assert.Equal(t, "2 pass, 0 fail, 0 error", merge())
+		put(2, Scenario{Name: "b", Verdict: Fail})
+		assert.Equal(t, "1 pass, 1 fail, 0 error", merge())
+		put(1) // killed before its result
+		assert.Equal(t, "0 pass, 1 fail, 1 error", merge())
+		require.NoError(t, os.RemoveAll(filepath.Join(dir, "2")))
+		assert.Contains(t, merge(), "shard 2/3 is missing")
+	}
+}
+
+func TestMergeKeepsAScenarioThatWasNotRun(t *testing.T) {
+	dir := t.TempDir()
+	results := []Scenario{{Name: "a", Verdict: Pass}, {Name: "b", Verdict: Error, NotRun: true}}
+	require.NoError(t, Report{APIVersion: scenario.APIVersion, Scenarios: results}.Write(dir))
+	m, err := Merge([]string{dir}, "")
+	require.NoError(t, err)
+	assert.Equal(t, "1 pass, 0 fail, 1 error", m.Tally())
 }

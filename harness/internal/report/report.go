@@ -61,6 +61,8 @@ type Scenario struct {
 	Attempts []Attempt `json:"attempts,omitempty"`
 	// NotRun marks a planned scenario that has no result.
 	NotRun bool `json:"notRun,omitempty"`
+	// MergedFrom is the folder that a merge took the result from, relative to the report.
+	MergedFrom string `json:"mergedFrom,omitempty"`
 	// Change and Fixed are against a baseline.
 	Change   Change    `json:"change,omitempty"`
 	Fixed    []Finding `json:"fixed,omitempty"`
