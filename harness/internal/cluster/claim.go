@@ -22,14 +22,14 @@ const (
 // claim is the record that a cluster is ours: a folder, locked while its run lives.
 // A name proves nothing, since anyone may call a cluster rehearse-something.
 type claim struct {
-	Name   string
+	name   string
 	dir    string
 	engine Engine
 	lock   *flock.Flock
 }
 
 func openClaim(engine Engine, dir string) *claim {
-	return &claim{Name: filepath.Base(dir), dir: dir, engine: engine, lock: flock.New(filepath.Join(dir, "lock"))}
+	return &claim{name: filepath.Base(dir), dir: dir, engine: engine, lock: flock.New(filepath.Join(dir, "lock"))}
 }
 
 func newClaim(ctx context.Context, engine Engine, stateDir string) (*claim, error) {
@@ -46,6 +46,9 @@ func newClaim(ctx context.Context, engine Engine, stateDir string) (*claim, erro
 	}
 	return c, os.WriteFile(filepath.Join(c.dir, "engine"), []byte(identity), 0o600)
 }
+
+// Name is the cluster's name in kind.
+func (c *claim) Name() string { return c.name }
 
 // Kubeconfig is the path of the cluster's own kubeconfig, for its admin.
 func (c *claim) Kubeconfig() string { return filepath.Join(c.dir, "kubeconfig") }
@@ -66,19 +69,19 @@ func (c *claim) Delete(ctx context.Context) error {
 		err = c.removeContainers(ctx)
 	}
 	if err != nil {
-		return fmt.Errorf("deleting cluster %s: %w; try rehearse clean", c.Name, err)
+		return fmt.Errorf("deleting cluster %s: %w; try rehearse clean", c.name, err)
 	}
 	return os.RemoveAll(c.dir)
 }
 
 func (c *claim) removeContainers(ctx context.Context) error {
-	helpers, err := c.engine.output(ctx, "ps", "--all", "--quiet", "--filter", "label="+helperLabel+"="+c.Name)
+	helpers, err := c.engine.output(ctx, "ps", "--all", "--quiet", "--filter", "label="+helperLabel+"="+c.name)
 	if err == nil && helpers != "" {
 		// It fails only for a helper that is already removing itself.
 		_, _ = c.engine.output(ctx, append([]string{"rm", "--force", "--volumes"}, strings.Fields(helpers)...)...)
 	}
 	done := make(chan error, 1)
-	go func() { done <- c.engine.provider().Delete(c.Name, c.Kubeconfig()) }()
+	go func() { done <- c.engine.provider().Delete(c.name, c.Kubeconfig()) }()
 	select {
 	case err := <-done:
 		return err
@@ -107,7 +110,7 @@ func Clean(ctx context.Context, engine Engine, stateDir string) ([]string, error
 		free, err := c.lock.TryLock()
 		if free {
 			if err = c.Delete(ctx); err == nil {
-				deleted = append(deleted, c.Name)
+				deleted = append(deleted, c.name)
 			}
 		}
 		failures = append(failures, err)

@@ -3,9 +3,7 @@ package cluster
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,14 +27,16 @@ const (
 type Cluster struct {
 	*claim
 	Spec Spec
-	// ControlPlanes and Workers are node names, in order.
-	ControlPlanes, Workers []string
-	// Config reaches the API server as User. See Patient for calls that must outlast a restart.
-	Config *rest.Config
 
-	archives string
+	// controlPlanes and workers are node names, in order.
+	controlPlanes, workers []string
+	config                 *rest.Config
+	archives               string
+	// askEngine is the engine's output method. Tests replace it, since a real process stops a fake clock.
+	askEngine func(ctx context.Context, args ...string) (string, error)
 	// started tells one run of each node's container from the next.
-	started []string
+	started     []string
+	startedLock sync.Mutex
 	// loaded maps the images that are in the nodes to their IDs.
 	loaded  map[string]string
 	loading sync.Mutex
@@ -51,11 +51,19 @@ func New(ctx context.Context, engine Engine, stateDir, archiveDir string, spec S
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{claim: claim, Spec: spec, archives: archiveDir, loaded: map[string]string{}}, nil
+	return &Cluster{
+		claim: claim, Spec: spec, archives: archiveDir, askEngine: engine.output, loaded: map[string]string{},
+	}, nil
 }
 
 // Nodes lists the control planes, then the workers.
-func (c *Cluster) Nodes() []string { return slices.Concat(c.ControlPlanes, c.Workers) }
+func (c *Cluster) Nodes() []string { return slices.Concat(c.controlPlanes, c.workers) }
+
+// ControlPlanes lists the control planes' node names, in order.
+func (c *Cluster) ControlPlanes() []string { return slices.Clone(c.controlPlanes) }
+
+// RESTConfig reaches the API server as User, after Create. See Patient for calls that must outlast a restart.
+func (c *Cluster) RESTConfig() *rest.Config { return c.config }
 
 // Create starts the nodes and Kubernetes, after EnsureImage. The nodes may not be Ready yet.
 func (c *Cluster) Create(ctx context.Context) error {
@@ -71,15 +79,15 @@ func (c *Cluster) Create(ctx context.Context) error {
 	for _, role := range []struct {
 		name  v1alpha4.NodeRole
 		nodes *[]string
-	}{{v1alpha4.ControlPlaneRole, &c.ControlPlanes}, {v1alpha4.WorkerRole, &c.Workers}} {
+	}{{v1alpha4.ControlPlaneRole, &c.controlPlanes}, {v1alpha4.WorkerRole, &c.workers}} {
 		names, err := c.engine.quickly(ctx, "ps", "--all", "--format", "{{.Names}}",
-			"--filter", "label="+kindLabel+"="+c.Name, "--filter", "label=io.x-k8s.kind.role="+string(role.name))
+			"--filter", "label="+kindLabel+"="+c.name, "--filter", "label=io.x-k8s.kind.role="+string(role.name))
 		if err != nil {
 			return err
 		}
 		*role.nodes = slices.Sorted(strings.FieldsSeq(names))
 	}
-	if err := c.AcceptNodes(ctx); err != nil {
+	if _, err := c.AcceptNodes(ctx); err != nil {
 		return err
 	}
 	if err := c.signIn(ctx); err != nil {
@@ -126,7 +134,7 @@ func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 func (c *Cluster) createWithKind(ctx context.Context, config *v1alpha4.Cluster) error {
 	done := make(chan error, 1)
 	go func() {
-		done <- c.engine.provider().Create(c.Name, kind.CreateWithV1Alpha4Config(config),
+		done <- c.engine.provider().Create(c.name, kind.CreateWithV1Alpha4Config(config),
 			kind.CreateWithKubeconfigPath(c.Kubeconfig()), kind.CreateWithRetain(true))
 	}()
 	select {
@@ -156,7 +164,7 @@ func (c *Cluster) createWithKind(ctx context.Context, config *v1alpha4.Cluster) 
 // API server that has not yet loaded its roles does not refuse it.
 func (c *Cluster) signIn(ctx context.Context) error {
 	var issued bytes.Buffer
-	if err := c.exec(ctx, c.ControlPlanes[0], nil, &issued, "kubeadm", "kubeconfig", "user",
+	if err := c.exec(ctx, c.controlPlanes[0], nil, &issued, "kubeadm", "kubeconfig", "user",
 		"--config=/kind/kubeadm.conf", "--client-name="+User, "--org=system:masters"); err != nil {
 		return err
 	}
@@ -164,11 +172,11 @@ func (c *Cluster) signIn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.Config, err = clientcmd.RESTConfigFromKubeConfig(issued.Bytes()); err != nil {
+	if c.config, err = clientcmd.RESTConfigFromKubeConfig(issued.Bytes()); err != nil {
 		return err
 	}
-	c.Config.Host, c.Config.UserAgent, c.Config.QPS = admin.Host, User, -1
-	c.Config.WarningHandler = rest.NoWarnings{}
+	c.config.Host, c.config.UserAgent, c.config.QPS = admin.Host, User, -1
+	c.config.WarningHandler = rest.NoWarnings{}
 	return nil
 }
 
@@ -177,53 +185,14 @@ func (c *Cluster) openControlPlanes(ctx context.Context) error {
 	if c.Spec.workers() >= 2 {
 		return nil
 	}
-	client, err := NewClient(Patient(ctx, c.Config))
+	client, err := NewClient(Patient(ctx, c.config))
 	if err != nil {
 		return err
 	}
-	for _, name := range c.ControlPlanes {
+	for _, name := range c.controlPlanes {
 		if err := untaint(ctx, client, name); err != nil {
 			return fmt.Errorf("making %s schedulable: %w", name, err)
 		}
 	}
 	return nil
-}
-
-// CheckNodes fails if a node's container has stopped or restarted since AcceptNodes, which no upgrade can be blamed for.
-func (c *Cluster) CheckNodes(ctx context.Context) error {
-	started, err := c.nodeStarts(ctx)
-	for i := range started {
-		if started[i] != c.started[i] {
-			return errors.New("the container of node " + c.Nodes()[i] + " has restarted")
-		}
-	}
-	return err
-}
-
-// AcceptNodes takes the nodes' present runs as the right ones.
-func (c *Cluster) AcceptNodes(ctx context.Context) (err error) {
-	c.started, err = c.nodeStarts(ctx)
-	return err
-}
-
-func (c *Cluster) nodeStarts(ctx context.Context) (started []string, err error) {
-	states, err := c.engine.quickly(ctx, append([]string{"container", "inspect", "--format", "{{.State.Status}} {{.State.StartedAt}}"}, c.Nodes()...)...)
-	if err != nil {
-		return nil, fmt.Errorf("looking at the nodes' containers: %w", err)
-	}
-	for state := range strings.SplitSeq(states, "\n") {
-		if !strings.HasPrefix(state, "running ") {
-			return nil, errors.New("the container of node " + c.Nodes()[len(started)] + " is not running")
-		}
-		started = append(started, state)
-	}
-	return started, nil
-}
-
-func (c *Cluster) exec(ctx context.Context, node string, stdin io.Reader, stdout io.Writer, command ...string) error {
-	args := []string{"exec", "--privileged"}
-	if stdin != nil {
-		args = append(args, "--interactive")
-	}
-	return c.engine.run(ctx, stdin, stdout, slices.Concat(args, []string{node}, command)...)
 }

@@ -21,6 +21,9 @@ type Engine string
 
 const engineTimeout = 20 * time.Second
 
+// ErrNoAnswer means that the engine did not answer in time, which says nothing about the nodes.
+var ErrNoAnswer = errors.New("no answer")
+
 // FindEngine gives the first engine that answers. A preference, or kind's own variable for one, rules out the other.
 func FindEngine(ctx context.Context, preferred string) (Engine, error) {
 	candidates := []Engine{"docker", "podman"}
@@ -74,8 +77,12 @@ func (e Engine) info(ctx context.Context, docker, podman string) (string, error)
 	return e.quickly(ctx, "info", "--format", docker)
 }
 
+func withEngineTimeout(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, engineTimeout, fmt.Errorf("%w in %s", ErrNoAnswer, engineTimeout))
+}
+
 func (e Engine) quickly(ctx context.Context, args ...string) (string, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, engineTimeout, fmt.Errorf("no answer in %s", engineTimeout))
+	ctx, cancel := withEngineTimeout(ctx)
 	defer cancel()
 	return e.output(ctx, args...)
 }
@@ -87,19 +94,34 @@ func (e Engine) output(ctx context.Context, args ...string) (string, error) {
 }
 
 func (e Engine) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
+	stderr, err := e.capture(ctx, stdin, stdout, args...)
+	return e.explain(ctx, args[0], stderr, err)
+}
+
+// capture runs the engine's command, and gives its standard error.
+func (e Engine) capture(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) (string, error) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, string(e), args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
 	cmd.WaitDelay = time.Second
-	switch err := cmd.Run(); {
-	case err == nil, errors.Is(err, exec.ErrWaitDelay) && stdout == nil: // it succeeded before its input ended
+	err := cmd.Run()
+	if errors.Is(err, exec.ErrWaitDelay) && stdout == nil { // it succeeded before its input ended
+		err = nil
+	}
+	return stderr.String(), err
+}
+
+// explain replaces an exit status with the reason for it.
+func (e Engine) explain(ctx context.Context, verb, stderr string, err error) error {
+	switch {
+	case err == nil:
 		return nil
 	case ctx.Err() != nil:
-		return fmt.Errorf("%s %s: %w", e, args[0], context.Cause(ctx))
-	case stderr.Len() > 0:
-		return errors.New(LastLines(stderr.String(), 12))
+		return fmt.Errorf("%s %s: %w", e, verb, context.Cause(ctx))
+	case stderr != "":
+		return errors.New(LastLines(stderr, 12))
 	default:
-		return fmt.Errorf("%s %s: %w", e, args[0], err)
+		return fmt.Errorf("%s %s: %w", e, verb, err)
 	}
 }
 

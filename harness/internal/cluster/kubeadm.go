@@ -47,7 +47,7 @@ func (c *Cluster) Stage(ctx context.Context, image NodeImage) (Staged, error) {
 	take := func(script ...string) (string, error) {
 		return c.archive(image.Ref+strings.Join(script, " "), id, func(to io.Writer) error {
 			return c.engine.run(ctx, nil, to, append([]string{
-				"run", "--rm", "--network=none", "--log-driver=none", "--label", helperLabel + "=" + c.Name,
+				"run", "--rm", "--network=none", "--log-driver=none", "--label", helperLabel + "=" + c.name,
 				"--security-opt", "seccomp=unconfined", "--entrypoint=bash", qualified(image.Ref), "-ec",
 			}, script...)...)
 		})
@@ -63,8 +63,8 @@ func (c *Cluster) Stage(ctx context.Context, image NodeImage) (Staged, error) {
 	}
 	for _, part := range []struct{ nodes, take, unpack []string }{
 		{c.Nodes(), []string{"tar -C /usr/bin -c kubeadm kubectl kubelet"}, []string{"sh", "-ec", `mkdir -p "$0"; tar -C "$0" -xf "$1"`, staged.dir()}},
-		{c.ControlPlanes, []string{exportScript, "."}, importImages},
-		{c.Workers, []string{exportScript, "/(kube-proxy|coredns|pause):"}, importImages},
+		{c.controlPlanes, []string{exportScript, "."}, importImages},
+		{c.workers, []string{exportScript, "/(kube-proxy|coredns|pause):"}, importImages},
 	} {
 		if err == nil && len(part.nodes) > 0 {
 			if name, err = take(part.take...); err == nil {
@@ -97,22 +97,25 @@ refuse() { for t in iptables ip6tables; do $t --wait "$1" OUTPUT -p tcp --dport 
 done; } >/dev/null 2>&1 &
 `
 
-// Kubeadm upgrades what kubeadm manages on a node: on a control plane its static pods, and on any node the kubelet's configuration.
+// Kubeadm upgrades what kubeadm manages on a node: on a control plane its static pods, and on any node the
+// kubelet's configuration. The error is a *CommandError if kubeadm itself failed.
 func (c *Cluster) Kubeadm(ctx context.Context, node string, to Staged, log io.Writer) error {
 	script, upgrade := `ln -f "$0/kubeadm" /usr/bin/kubeadm && exec kubeadm upgrade "$@"`, []string{"node"}
-	if node == c.ControlPlanes[0] {
+	if node == c.controlPlanes[0] {
 		upgrade = []string{"apply", to.Version, "--yes", "--allow-release-candidate-upgrades", "--allow-experimental-upgrades"}
-		if len(c.ControlPlanes) == 1 {
+		if len(c.controlPlanes) == 1 {
 			script = failFast + script
 		}
 	}
-	return c.exec(ctx, node, nil, log, slices.Concat([]string{"sh", "-c", script, to.dir()}, upgrade, []string{ignoredPreflights})...)
+	command := slices.Concat([]string{"sh", "-c", script, to.dir()}, upgrade, []string{ignoredPreflights})
+	return c.execReporting(ctx, node, log, command...)
 }
 
-// Kubelet restarts a node's kubelet as the new release. Kubeadm must come first: it removes flags that the new kubelet would refuse.
+// Kubelet restarts a node's kubelet as the new release. Kubeadm must come first: it removes flags that the
+// new kubelet would refuse. The error is a *CommandError if the restart itself failed.
 func (c *Cluster) Kubelet(ctx context.Context, node string, to Staged) error {
 	const script = `ln -f "$0/kubelet" "$0/kubectl" /usr/bin/; printf %s "$1" >/kind/version; systemctl daemon-reload; systemctl restart kubelet`
-	return c.exec(ctx, node, nil, nil, "sh", "-ec", script, to.dir(), to.Version)
+	return c.execReporting(ctx, node, nil, "sh", "-ec", script, to.dir(), to.Version)
 }
 
 // APIServerVersion asks one control plane's own API server, past the load balancer.

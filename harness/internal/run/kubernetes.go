@@ -194,7 +194,7 @@ func (r *runner) proveKubernetes(ctx context.Context, before map[string]types.UI
 		}
 	}
 	proof.APIServers = map[string]string{}
-	for _, node := range r.cluster.ControlPlanes {
+	for _, node := range r.cluster.ControlPlanes() {
 		if err := r.persist(ctx, "asking the version of the API server on "+node, func(ctx context.Context) (err error) {
 			proof.APIServers[node], err = r.cluster.APIServerVersion(ctx, node)
 			return err

@@ -107,7 +107,7 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenar
 	result := check.Judge(r.evidence)
 	result.Seconds, result.Evidence = check.Seconds(time.Since(started)-r.held), s.Name.Value
 	if options.Keep && r.cluster != nil {
-		result.Notes = append(result.Notes, fmt.Sprintf("cluster %s is kept, with KUBECONFIG=%s; rehearse clean deletes it", r.cluster.Name, r.cluster.Kubeconfig()))
+		result.Notes = append(result.Notes, fmt.Sprintf("cluster %s is kept, with KUBECONFIG=%s; rehearse clean deletes it", r.cluster.Name(), r.cluster.Kubeconfig()))
 	}
 	return result, r.evidence
 }
@@ -137,7 +137,7 @@ func (r *runner) run(ctx context.Context) (err error) {
 	if r.cluster, err = cluster.New(ctx, engine, r.StateDir, r.ArchiveDir, r.plan.Cluster); err != nil {
 		return err
 	}
-	r.evidence.Cluster = r.cluster.Name
+	r.evidence.Cluster = r.cluster.Name()
 	defer func() { err = errors.Join(err, r.release(ctx)) }()
 
 	ctx, cancel := context.WithCancel(ctx)
@@ -175,13 +175,13 @@ func (r *runner) create(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	r.done("creating cluster %s", c.Name)
+	r.done("creating cluster %s", c.Name())
 	if err := c.Create(ctx); err != nil {
 		return err
 	}
 	life, abandon := context.WithCancelCause(ctx)
 	r.abandon = abandon
-	patient := cluster.Patient(life, c.Config)
+	patient := cluster.Patient(life, c.RESTConfig())
 	if r.client, err = cluster.NewClient(patient); err != nil {
 		return err
 	}
@@ -194,10 +194,10 @@ func (r *runner) create(ctx context.Context) (err error) {
 	} else if want := c.Spec.Image; !want.Version.Admits(version.GitVersion) {
 		return fmt.Errorf("the node image %s runs Kubernetes %s, not %s", want.Ref, version.GitVersion, want.Version)
 	}
-	r.done("created cluster %s: Kubernetes %s, %d nodes", c.Name, version.GitVersion, len(c.Nodes()))
+	r.done("created cluster %s: Kubernetes %s, %d nodes", c.Name(), version.GitVersion, len(c.Nodes()))
 	r.stageReleases(ctx)
 	if r.observer, err = observe.Start(ctx, observe.Options{
-		Config: c.Config, ControlPlanes: c.ControlPlanes, FollowAudit: c.FollowAudit, Availability: r.plan.Scenario.Availability,
+		Config: c.RESTConfig(), ControlPlanes: c.ControlPlanes(), FollowAudit: c.FollowAudit, Availability: r.plan.Scenario.Availability,
 	}); err != nil {
 		return err
 	}
@@ -215,7 +215,7 @@ func (r *runner) release(ctx context.Context) error {
 	if r.Keep {
 		return r.cluster.Keep()
 	}
-	r.doing("deleting cluster %s", r.cluster.Name)
+	r.doing("deleting cluster %s", r.cluster.Name())
 	return r.cluster.Delete(ctx)
 }
 

@@ -175,11 +175,12 @@ func (r *runner) command(ctx context.Context) error {
 	stage, output := r.stage(), r.output("run")
 	limited, cancel := r.within(ctx)
 	defer cancel()
-	env := []string{"KUBECONFIG=" + r.cluster.Kubeconfig(), "REHEARSE_CLUSTER=" + r.cluster.Name, "REHEARSE_ENGINE=" + string(r.cluster.Engine())}
+	env := []string{"KUBECONFIG=" + r.cluster.Kubeconfig(), "REHEARSE_CLUSTER=" + r.cluster.Name(), "REHEARSE_ENGINE=" + string(r.cluster.Engine())}
 	if err := install.Command(limited, stage.Run.Args, filepath.Dir(stage.File), env, output); err != nil {
 		return actionError{error: fmt.Errorf("%w\n%s", err, cluster.LastLines(output.String(), 10))}
 	}
-	return r.cluster.AcceptNodes(ctx)
+	_, err := r.cluster.AcceptNodes(ctx)
+	return err
 }
 
 // disrupt marks the time that something takes, and a while after, as the harness's own doing.
