@@ -59,7 +59,7 @@ Denials come from the audit log if you give one, and from pod logs and Events. I
 		}
 		options.Progress, options.Settle = running.Progress, min(scenario.DefaultSettle, options.Timeout/4)
 		results.add(harness.Check(cmd.Context(), config, options))
-		return results.end(nil, results.ExitCode())
+		return results.end()
 	}
 	return cmd
 }

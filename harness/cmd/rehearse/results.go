@@ -81,15 +81,16 @@ func (r *results) tell(conclusion trial.Conclusion) {
 	r.progress.Around(func() { r.printer.Lines(slices.Concat([]string{""}, conclusion.Lines, []string{""})) })
 }
 
-func (r *results) end(conclusion []string, code int) error {
+// end gives the command's exit code, which is the report's.
+func (r *results) end() error {
 	r.stop()
 	if r.openEnded {
-		r.Planned, r.Conclusion = nil, conclusion
+		r.Planned = nil
 		r.err = r.Completed().Write(r.out)
 	}
 	if r.err != nil {
 		return cannotTell(fmt.Errorf("writing the reports: %w", r.err))
 	}
 	r.printer.Totals(r.Completed(), r.out)
-	return exit{code: code}
+	return exit{code: r.Completed().ExitCode()}
 }

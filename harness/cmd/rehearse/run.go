@@ -53,7 +53,7 @@ func runCommand() *cobra.Command {
 			})
 		}
 		_ = group.Wait()
-		return results.end(nil, results.Completed().ExitCode())
+		return results.end()
 	}
 	return cmd
 }

@@ -37,7 +37,8 @@ func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *result
 			results.stop()
 			return cannotTell(err)
 		}
-		return results.end(conclusion.Lines, conclusion.Verdict.ExitCode())
+		results.Conclude(cmd.Name(), conclusion.Verdict, conclusion.Lines)
+		return results.end()
 	}
 	return cmd
 }

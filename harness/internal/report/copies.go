@@ -57,6 +57,17 @@ func withoutOutdated(all []*stored, out string) []*stored {
 	for _, r := range all {
 		outdated, current := r.outdated(all, out), *r
 		current.ownShards = r.shardsRunHere()
+		current.Trials = nil
+		for _, t := range r.trials() {
+			if !slices.ContainsFunc(t.Runs, func(name string) bool { return outdated[name] }) {
+				current.Trials = append(current.Trials, t)
+				continue
+			}
+			// The trial was made again, perhaps with fewer runs.
+			for _, name := range t.Runs {
+				outdated[name] = true
+			}
+		}
 		current.Scenarios = slices.DeleteFunc(slices.Clone(r.Scenarios), func(s Scenario) bool {
 			return outdated[s.Name]
 		})

@@ -41,25 +41,35 @@ type junitFault struct {
 
 func (r Report) junit() ([]byte, error) {
 	all := junitSuites{junitCounts: junitCounts{Name: "rehearse"}}
-	scenarios := slices.Clone(r.Scenarios)
+	for _, t := range r.trials() {
+		c, fault := t.junitCase(r.Scenarios)
+		all.add(c, t.Verdict, fault)
+	}
+	scenarios := r.counted()
 	for _, shard := range r.MissingShards {
 		scenarios = append(scenarios, Scenario{Name: "shard " + shard.String(), Verdict: Error, Errors: []string{"its report is missing"}})
 	}
 	for _, s := range scenarios {
 		c := junitCase{Name: Printable(s.Name), Class: Printable(cmp.Or(s.Of, s.Name)), File: Printable(s.File), Time: s.Seconds}
-		switch fault := (&junitFault{s.Gist(), s.story()}); s.Verdict {
-		case Pass:
-			c.Output = fault.Text
-		case Fail:
-			c.Failure = fault
-			all.Failures++
-		default:
-			c.Error = fault
-			all.Errors++
-		}
-		all.Tests, all.Time, all.Suite.Cases = all.Tests+1, math.Round((all.Time+s.Seconds)*10)/10, append(all.Suite.Cases, c)
+		all.add(c, s.Verdict, junitFault{s.Gist(), s.story()})
 	}
 	all.Suite.junitCounts = all.junitCounts
 	data, err := xml.MarshalIndent(all, "", "  ")
 	return slices.Concat([]byte(xml.Header), data, []byte("\n")), err
+}
+
+func (all *junitSuites) add(c junitCase, verdict Verdict, fault junitFault) {
+	switch verdict {
+	case Pass:
+		c.Output = fault.Text
+	case Fail:
+		c.Failure = &fault
+		all.Failures++
+	default:
+		c.Error = &fault
+		all.Errors++
+	}
+	all.Tests++
+	all.Time = math.Round((all.Time+c.Time)*10) / 10
+	all.Suite.Cases = append(all.Suite.Cases, c)
 }

@@ -2,6 +2,7 @@ package report
 
 import (
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -68,7 +69,11 @@ func merge(reports []*stored, out string) (Merged, error) {
 			}
 		}
 		m.MissingShards = append(m.MissingShards, r.MissingShards...)
-		m.Conclusion = append(m.Conclusion, r.Conclusion...)
+		for _, t := range r.Trials {
+			if !slices.ContainsFunc(m.Trials, func(had Trial) bool { return reflect.DeepEqual(had, t) }) {
+				m.Trials, m.Conclusion = append(m.Trials, t), append(m.Conclusion, t.Conclusion...)
+			}
+		}
 	}
 	if len(problems) > 0 {
 		return m, problems.Err()

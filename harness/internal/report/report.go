@@ -9,10 +9,13 @@ import (
 
 // Report is report.json.
 type Report struct {
-	APIVersion string     `json:"apiVersion"`
-	Scenarios  []Scenario `json:"scenarios"`
-	// Conclusion is the answer of verify, fix or bisect, whose runs the scenarios are.
+	APIVersion string `json:"apiVersion"`
+	// Verdict is that of the whole report. Completed and Write set it.
+	Verdict   Verdict    `json:"verdict,omitempty"`
+	Scenarios []Scenario `json:"scenarios"`
+	// Conclusion is the answer of verify, fix or bisect in words. Trials has it with its verdict and its runs.
 	Conclusion []string `json:"conclusion,omitempty"`
+	Trials     []Trial  `json:"trials,omitempty"`
 	Shard      Shard    `json:"shard,omitzero"`
 	// Planned holds the scenarios of every shard, so that a merge can tell what is missing.
 	Planned       []Planned `json:"planned,omitempty"`
@@ -161,20 +164,9 @@ const (
 	ExitCannotSay = 3
 )
 
-// ExitCode puts findings before errors: a regression is news, whatever else went wrong.
+// ExitCode is that of the command that wrote the report.
 func (r Report) ExitCode() int {
-	code := ExitPass
-	if len(r.MissingShards) > 0 {
-		code = ExitCannotSay
-	}
-	for _, s := range r.Scenarios {
-		if s.Verdict == Fail {
-			return ExitFindings
-		} else if s.Verdict != Pass {
-			code = ExitCannotSay
-		}
-	}
-	return code
+	return map[Verdict]int{Pass: ExitPass, Fail: ExitFindings, Error: ExitCannotSay}[r.overall()]
 }
 
 // ExitCode is that of a command with this one verdict.

@@ -43,6 +43,7 @@ func (r Report) Completed() Report {
 	for i := range r.Scenarios {
 		r.Scenarios[i].fill()
 	}
+	r.Verdict = r.overall()
 	return r
 }
 

@@ -287,8 +287,7 @@ func (p Printer) Rules(findings []Finding) {
 // Totals writes the closing lines.
 func (p Printer) Totals(r Report, dir string) {
 	if r.Conclusion != nil {
-		p.Lines(slices.Concat([]string{""}, r.Conclusion, []string{"the reports and the evidence are in " + dir}))
-	} else {
-		p.say("", "", r.Tally()+"; the reports and the evidence are in "+dir)
+		p.Lines(slices.Concat([]string{""}, r.Conclusion))
 	}
+	p.say("", "", r.Tally()+"; the reports and the evidence are in "+dir)
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -26,6 +25,7 @@ func (r Report) Write(dir string) error {
 	if err != nil {
 		return err
 	}
+	r.Verdict, r.Trials = r.overall(), r.trials()
 	failures := []error{WriteJSON(filepath.Join(dir, jsonFile), r)}
 	renderers := map[string]func() ([]byte, error){junitFile: r.junit, markdownFile: r.markdown, htmlFile: r.html}
 	for name, render := range renderers {
@@ -95,17 +95,4 @@ func (s Scenario) Gist() string {
 	}
 	first, _, _ := strings.Cut(cmp.Or(reasons...), "\n")
 	return Printable(first)
-}
-
-// Tally counts the verdicts, and names any shard that is missing.
-func (r Report) Tally() string {
-	count := map[Verdict]int{}
-	for _, s := range r.Scenarios {
-		count[s.Verdict]++
-	}
-	text := fmt.Sprintf("%d pass, %d fail, %d error", count[Pass], count[Fail], len(r.Scenarios)-count[Pass]-count[Fail])
-	for _, shard := range r.MissingShards {
-		text += "; shard " + shard.String() + " is missing"
-	}
-	return text
 }

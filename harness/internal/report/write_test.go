@@ -31,6 +31,7 @@ func forged(t *testing.T) (Report, string) {
 	cell := s
 	cell.Name, cell.Of, cell.Matrix = "cell", forgery, map[string]string{forgery: forgery, "kubernetes": forgery}
 	r, dir := Report{APIVersion: scenario.APIVersion, Scenarios: []Scenario{s, cell}, Conclusion: []string{forgery}}.Completed(), t.TempDir()
+	r.Trials = []Trial{{Command: forgery, Verdict: Fail, Conclusion: r.Conclusion, Runs: []string{s.Name}}}
 	require.NoError(t, r.Write(dir))
 	return r, dir
 }
