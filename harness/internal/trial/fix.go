@@ -107,7 +107,7 @@ func (s *search) describe(found *Found, options FixOptions) {
 
 // mendCluster grants what a run was denied, and goes on in its cluster, since one denial often hides the next.
 func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run.Aftermath) {
-	faults := s.faults(seen, s.step)
+	faults := s.faults(newOutcome(report.Scenario{}, seen), s.step)
 	if len(faults) == 0 {
 		return
 	}

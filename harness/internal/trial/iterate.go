@@ -21,7 +21,7 @@ const longestPause = 2 * time.Hour
 // While the fix is being edited, a fresh cluster goes through the steps before it. No cluster serves twice.
 func (t *Trial) Iterate(ctx context.Context, candidate plan.Candidate, edited <-chan struct{}, tell func(Conclusion)) (Verification, error) {
 	last, err := t.Verify(ctx, candidate)
-	for err == nil && len(t.asWritten.faults) > 0 && ctx.Err() == nil {
+	for err == nil && t.reproduce(ctx) == nil && ctx.Err() == nil {
 		tell(last.Conclusion)
 		var next *Verification
 		if next, err = t.again(ctx, candidate, edited); next == nil {
@@ -61,7 +61,7 @@ func (t *Trial) again(ctx context.Context, candidate plan.Candidate, edited <-ch
 	if <-read; fixed == nil {
 		return nil, report.RemoveEvidence(filepath.Join(t.options.Out, result.Evidence))
 	}
-	return new(t.judgeFix(t.ran(result, seen, step), fixed, step)), nil
+	return new(t.verdictOn(ctx, t.ran(newOutcome(result, seen), step), fixed, step)), nil
 }
 
 // awaitEdit gives the scenario with the edited fix. A fix that cannot be read costs no cluster.

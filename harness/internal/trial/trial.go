@@ -21,14 +21,21 @@ type Trial struct {
 	// Ran, if it is set, is told of each run as it ends.
 	Ran func(report.Scenario)
 
-	asWritten *outcome
+	// runner makes one run. Tests put one in its place that needs no cluster.
+	runner func(context.Context, *suite.Scenario, run.Then) *outcome
+	// asWritten is the run with no fix, and repeated the second such run, if one was needed.
+	asWritten, repeated *outcome
 	// fixes counts the candidates, whose runs each need a name.
 	fixes int
 }
 
 // New runs nothing yet.
 func New(s *suite.Scenario, options suite.RunOptions) *Trial {
-	return &Trial{scenario: s, options: options.Filled()}
+	options = options.Filled()
+	runner := func(ctx context.Context, s *suite.Scenario, then run.Then) *outcome {
+		return newOutcome(s.Run(ctx, options, then))
+	}
+	return &Trial{scenario: s, options: options, runner: runner}
 }
 
 // Conclusion is the answer to a question.
@@ -51,18 +58,26 @@ func conclude(verdict report.Verdict, format string, args ...any) Conclusion {
 type outcome struct {
 	result   report.Scenario
 	evidence *evidence.Run
-	faults   []report.Finding
+	// since gives the findings of a step and those after it.
+	since  func(step int) []report.Finding
+	faults []report.Finding
+}
+
+func newOutcome(result report.Scenario, seen *evidence.Run) *outcome {
+	return &outcome{result: result, evidence: seen, since: func(step int) []report.Finding {
+		if len(seen.Steps) == 0 || check.BrokenStart(seen) {
+			return nil
+		}
+		return check.Since(seen, step)
+	}}
 }
 
 func (t *Trial) expect() []scenario.Matcher { return t.scenario.Plan.Scenario.Expect }
 
 // faults counts what fails the run, and what is expected and still there from the given step on.
-func (t *Trial) faults(seen *evidence.Run, from int) []report.Finding {
-	if len(seen.Steps) == 0 || check.BrokenStart(seen) {
-		return nil
-	}
-	faults := check.Faults(check.Since(seen, from), t.expect(), t.options.Strict)
-	for _, f := range check.Since(seen, 0) {
+func (t *Trial) faults(o *outcome, from int) []report.Finding {
+	faults := check.Faults(o.since(from), t.expect(), t.options.Strict)
+	for _, f := range o.since(0) {
 		if f.Step < from && f.Status == report.Failing {
 			faults = append(faults, f)
 		}
@@ -71,15 +86,15 @@ func (t *Trial) faults(seen *evidence.Run, from int) []report.Finding {
 }
 
 func (t *Trial) run(ctx context.Context, s *suite.Scenario, from int, then run.Then) *outcome {
-	result, seen := s.Run(ctx, t.options, then)
-	return t.ran(result, seen, from)
+	return t.ran(t.runner(ctx, s, then), from)
 }
 
-func (t *Trial) ran(result report.Scenario, seen *evidence.Run, from int) *outcome {
+func (t *Trial) ran(o *outcome, from int) *outcome {
 	if t.Ran != nil {
-		t.Ran(result)
+		t.Ran(o.result)
 	}
-	return &outcome{result, seen, t.faults(seen, from)}
+	o.faults = t.faults(o, from)
+	return o
 }
 
 // red gives the run as written, and why not to go on if it has no fault.

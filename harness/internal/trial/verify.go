@@ -27,16 +27,18 @@ type Added struct {
 }
 
 // Verify passes only a fix without which the scenario is red, and with which it is green.
+// If the red run could be a flake, it is made a second time.
 // Its error is bad input, or a failed download, and comes before any cluster.
 func (t *Trial) Verify(ctx context.Context, candidate plan.Candidate) (Verification, error) {
 	fixed, step, err := t.with(ctx, t.nextFix(), candidate)
 	if err != nil {
 		return Verification{}, err
 	}
-	if _, stop := t.red(ctx, nil); stop != nil {
+	stop := t.reproduce(ctx)
+	if stop != nil {
 		return Verification{Conclusion: *stop}, nil
 	}
-	return t.judgeFix(t.run(ctx, fixed, step, nil), fixed, step), nil
+	return t.verdictOn(ctx, t.run(ctx, fixed, step, nil), fixed, step), nil
 }
 
 // nextFix gives what the name of the next run with a fix ends in.
