@@ -1,0 +1,44 @@
+package fakecluster
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
+
+// fits honours node selectors and taints.
+func fits(spec corev1.PodSpec, n *corev1.Node) bool {
+	for _, taint := range n.Spec.Taints {
+		if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == "" || t.Key == taint.Key }) {
+			return false
+		}
+	}
+	return labels.SelectorFromSet(spec.NodeSelector).Matches(labels.Set(n.Labels))
+}
+
+// repels takes every required anti-affinity to be by host name.
+func repels(pod, other *corev1.Pod) bool {
+	if pod.Spec.Affinity == nil || pod.Spec.Affinity.PodAntiAffinity == nil || pod.Namespace != other.Namespace {
+		return false
+	}
+	terms := pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution
+	return slices.ContainsFunc(terms, func(t corev1.PodAffinityTerm) bool { return selects(t.LabelSelector, other) })
+}
+
+// schedule picks the open node with the fewest of the pod's siblings, and a worker before a control plane.
+func (c *Cluster) schedule(pod *corev1.Pod) (best string) {
+	var fewest int32
+	for _, n := range slices.Backward(all[corev1.Node](c)) {
+		there := filter(all[corev1.Pod](c), func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name && !finished(p) })
+		repelled := slices.ContainsFunc(there, func(other *corev1.Pod) bool { return repels(pod, other) })
+		if n.Spec.Unschedulable || c.node(n.Name).dead || !fits(pod.Spec, n) || repelled {
+			continue
+		}
+		siblings := count(there, func(other *corev1.Pod) bool { return labels.Equals(pod.Labels, other.Labels) })
+		if best == "" || siblings < fewest {
+			best, fewest = n.Name, siblings
+		}
+	}
+	return best
+}
