@@ -31,7 +31,7 @@ func (e *CommandError) Unwrap() error { return e.Err }
 const (
 	startedMark  = "rehearse: command started"
 	exitedMark   = "rehearse: command exited "
-	reportScript = `echo "` + startedMark + `" >&2; "$@"; status=$?; echo "` + exitedMark + `$status" >&2; exit $status`
+	reportScript = `echo "` + startedMark + `" >&2; "$@"; code=$?; echo "` + exitedMark + `$code" >&2; exit $code`
 )
 
 var failedMark = regexp.MustCompile(exitedMark + `([1-9]\d*)\n`)

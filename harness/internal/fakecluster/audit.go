@@ -61,7 +61,7 @@ func (c *Cluster) log(n *node, e auditv1.Event) {
 	e.AuditID, e.Stage = cmp.Or(e.AuditID, c.newUID()), cmp.Or(e.Stage, auditv1.StageResponseComplete)
 	e.RequestReceivedTimestamp = cmp.Or(e.RequestReceivedTimestamp, metav1.NowMicro())
 	e.StageTimestamp = cmp.Or(e.StageTimestamp, metav1.NowMicro())
-	n.audit = append(append(n.audit, mustJSON(e)...), '\n')
+	n.audit = fmt.Appendf(n.audit, "%s\n", mustJSON(e))
 	c.changed.Broadcast()
 }
 
@@ -69,7 +69,7 @@ func (c *Cluster) auditEvent(r Request, allowed bool, code int, err error) audit
 	e := auditv1.Event{
 		AuditID: c.newUID(), RequestURI: r.URL.RequestURI(), Verb: r.Verb, User: r.user,
 		ResponseStatus: &metav1.Status{Code: int32(code)},
-		Annotations:    map[string]string{"authorization.k8s.io/decision": "forbid", "authorization.k8s.io/reason": ""},
+		Annotations:    map[string]string{"authorization.k8s.io/decision": "forbid"},
 	}
 	if allowed {
 		e.Annotations["authorization.k8s.io/decision"] = "allow"

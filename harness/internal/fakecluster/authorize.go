@@ -20,7 +20,8 @@ func (c *Cluster) allows(call rbac.Call, groups []string) bool {
 			for _, o := range c.stored(schema.GroupKind{Group: rbacv1.GroupName, Kind: kind}) {
 				var read rbac.Object
 				_ = json.Unmarshal(mustJSON(o), &read) // its fields have the API's names and types
-				read.Name, read.Labels = rbac.Name{Kind: kind, Namespace: o.GetNamespace(), Name: o.GetName()}, o.GetLabels()
+				read.Name = rbac.Name{Kind: kind, Namespace: o.GetNamespace(), Name: o.GetName()}
+				read.Labels = o.GetLabels()
 				objects = append(objects, read)
 			}
 		}

@@ -181,7 +181,8 @@ func (c *Cluster) Create(ctx context.Context) error {
 	c.mu.Lock()
 	for _, n := range c.nodes {
 		object := &corev1.Node{}
-		object.Name, object.Labels = n.name, map[string]string{corev1.LabelHostname: n.name, corev1.LabelOSStable: "linux"}
+		object.Name = n.name
+		object.Labels = map[string]string{corev1.LabelHostname: n.name, corev1.LabelOSStable: "linux"}
 		if n.controlPlane {
 			const role = "node-role.kubernetes.io/control-plane"
 			object.Labels[role] = ""

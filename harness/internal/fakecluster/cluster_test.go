@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -55,10 +56,11 @@ func inBubble(t *testing.T, test func(*testing.T, *fakecluster.Cluster)) {
 	synctest.Test(t, func(t *testing.T) { test(t, fakecluster.Start(t)) })
 }
 
-func workload(kind, name, image, spec string) string {
-	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: %s}, spec: {selector: {matchLabels: {app: %[2]s}},
-  template: {metadata: {labels: {app: %[2]s}}, spec: {containers: [{name: main, image: %q}]}}, %s}}`,
-		kind, name, image, spec)
+func workload(kind, image, spec string) string {
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: %s, metadata: {name: app},
+ spec: {selector: {matchLabels: {app: app}},
+  template: {metadata: {labels: {app: app}}, spec: {containers: [{name: main, image: %q}]}}, %s}}`,
+		kind, image, spec)
 }
 
 func pods(t *testing.T, c *fakecluster.Cluster) []corev1.Pod {
@@ -68,11 +70,12 @@ func pods(t *testing.T, c *fakecluster.Cluster) []corev1.Pod {
 }
 
 func TestWorkloadsRollAndKeepOldPodsWhileNewOnesAreNotReady(t *testing.T) {
-	for kind, spec := range map[string]string{"Deployment": "replicas: 2", "StatefulSet": "replicas: 2", "DaemonSet": ""} {
+	specs := map[string]string{"Deployment": "replicas: 2", "StatefulSet": "replicas: 2", "DaemonSet": ""}
+	for kind, spec := range specs {
 		inBubble(t, func(t *testing.T, c *fakecluster.Cluster) {
 			c.SetProgram("bad", fakecluster.Program{NeverReady: true})
 			readyAfter := func(image string) (images []string) {
-				c.Apply(workload(kind, "app", image, spec))
+				c.Apply(workload(kind, image, spec))
 				time.Sleep(10 * time.Second)
 				for _, pod := range pods(t, c) {
 					if pod.Status.ContainerStatuses[0].Ready {
@@ -107,7 +110,7 @@ func TestAJobRetriesUpToItsLimit(t *testing.T) {
 
 func TestADrainHonoursBudgetsAndCordons(t *testing.T) {
 	inBubble(t, func(t *testing.T, c *fakecluster.Cluster) {
-		c.Apply(workload("Deployment", "app", "app", "replicas: 2") + `
+		c.Apply(workload("Deployment", "app", "replicas: 2") + `
 ---
 {apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: app},
  spec: {maxUnavailable: 1, selector: {matchLabels: {app: app}}}}`)
@@ -121,7 +124,8 @@ func TestADrainHonoursBudgetsAndCordons(t *testing.T) {
 		assert.Len(t, onWorker.Pods(), 2, "one is CoreDNS")
 
 		old := pods(t, c)
-		dryRun := &policyv1.Eviction{ObjectMeta: old[1].ObjectMeta, DeleteOptions: &metav1.DeleteOptions{DryRun: []string{"All"}}}
+		dryRun := &policyv1.Eviction{ObjectMeta: old[1].ObjectMeta}
+		dryRun.DeleteOptions = &metav1.DeleteOptions{DryRun: []string{"All"}}
 		require.NoError(t, c.Client().PolicyV1().Evictions("default").Evict(t.Context(), dryRun))
 		require.NoError(t, drainer.EvictPod(old[0], policyv1.SchemeGroupVersion))
 		err = drainer.EvictPod(old[1], policyv1.SchemeGroupVersion)
@@ -131,7 +135,9 @@ func TestADrainHonoursBudgetsAndCordons(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		now := pods(t, c)
 		require.Len(t, now, 2)
-		assert.Equal(t, []string{"control-plane", "control-plane"}, []string{now[0].Spec.NodeName, now[1].Spec.NodeName})
+		for _, pod := range now {
+			assert.Equal(t, "control-plane", pod.Spec.NodeName)
+		}
 	})
 }
 
@@ -190,7 +196,7 @@ func TestAnUpgradeMovesVersionsAndRemovesAPIs(t *testing.T) {
 
 func TestNodesDieAndRestart(t *testing.T) {
 	inBubble(t, func(t *testing.T, c *fakecluster.Cluster) {
-		c.Apply(workload("Deployment", "app", "app", ""))
+		c.Apply(workload("Deployment", "app", ""))
 		time.Sleep(3 * time.Second)
 		c.KillNode("worker")
 		require.ErrorContains(t, c.CheckNodes(t.Context()), "worker is not running")
@@ -228,8 +234,8 @@ func TestHooksScriptFailures(t *testing.T) {
 
 func TestAnExecFailsBeforeItDials(t *testing.T) {
 	inBubble(t, func(t *testing.T, c *fakecluster.Cluster) {
-		config := c.RESTConfig()
-		executor, err := remotecommand.NewSPDYExecutor(config, "POST", c.Client().CoreV1().RESTClient().Post().URL())
+		target := c.Client().CoreV1().RESTClient().Post().URL()
+		executor, err := remotecommand.NewSPDYExecutor(c.RESTConfig(), http.MethodPost, target)
 		require.NoError(t, err)
 		err = executor.StreamWithContext(t.Context(), remotecommand.StreamOptions{Stdout: io.Discard})
 		assert.ErrorContains(t, err, "fakecluster does not serve exec")

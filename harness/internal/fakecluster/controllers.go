@@ -36,7 +36,9 @@ func (c *Cluster) reconcile() {
 	for _, pod := range all[corev1.Pod](c) {
 		c.syncPod(pod.DeepCopy())
 	}
-	each(c, all[policyv1.PodDisruptionBudget](c), func(b *policyv1.PodDisruptionBudget) { b.Status = c.budgetStatus(b) })
+	each(c, all[policyv1.PodDisruptionBudget](c), func(b *policyv1.PodDisruptionBudget) {
+		b.Status = c.budgetStatus(b)
+	})
 	each(c, all[corev1.Service](c), c.syncService)
 	each(c, c.stored(apiServiceKind), c.syncAPIService)
 	each(c, c.stored(crdKind), func(crd object) { setCondition(crd, "Established", true, "InitialNamesAccepted") })

@@ -83,8 +83,9 @@ func (c *Cluster) apis(server *node) []api {
 			v, _ := v.(map[string]any)
 			if v["served"] == true && crd["status"] != nil {
 				apis = append(apis, api{
-					kind:     definedKind(crd).WithVersion(text(v, "name")),
-					resource: text(crd, "spec", "names", "plural"), namespaced: text(crd, "spec", "scope") != "Cluster",
+					kind:       definedKind(crd).WithVersion(text(v, "name")),
+					resource:   text(crd, "spec", "names", "plural"),
+					namespaced: text(crd, "spec", "scope") != "Cluster",
 				})
 			}
 		}
@@ -139,8 +140,9 @@ func (c *Cluster) discover(server *node, path string) (any, error) {
 		if gv := a.kind.GroupVersion().String(); path == "/api/"+gv || path == "/apis/"+gv {
 			list.GroupVersion = gv
 			list.APIResources = append(list.APIResources, metav1.APIResource{
-				Name: a.resource, SingularName: strings.ToLower(a.kind.Kind), Kind: a.kind.Kind, Namespaced: a.namespaced,
-				ShortNames: strings.Fields(a.short), Verbs: strings.Fields("get list watch create update patch delete"),
+				Name: a.resource, SingularName: strings.ToLower(a.kind.Kind), Kind: a.kind.Kind,
+				Namespaced: a.namespaced, ShortNames: strings.Fields(a.short),
+				Verbs: strings.Fields("get list watch create update patch delete"),
 			})
 		}
 	}

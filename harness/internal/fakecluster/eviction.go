@@ -36,7 +36,8 @@ func (c *Cluster) checkBudgets(pod *corev1.Pod) error {
 		return nil
 	}
 	if len(budgets) > 1 {
-		const message = "This pod has more than one PodDisruptionBudget, which the eviction subresource does not support."
+		const message = "This pod has more than one PodDisruptionBudget, " +
+			"which the eviction subresource does not support."
 		return &apierrors.StatusError{ErrStatus: metav1.Status{
 			Status: metav1.StatusFailure, Code: http.StatusInternalServerError, Message: message,
 		}}
@@ -56,7 +57,8 @@ func (c *Cluster) checkBudgets(pod *corev1.Pod) error {
 }
 
 func addCause(err *apierrors.StatusError, kind metav1.CauseType, message string) {
-	err.ErrStatus.Details.Causes = append(err.ErrStatus.Details.Causes, metav1.StatusCause{Type: kind, Message: message})
+	details := err.ErrStatus.Details
+	details.Causes = append(details.Causes, metav1.StatusCause{Type: kind, Message: message})
 }
 
 func selects(selector *metav1.LabelSelector, pod *corev1.Pod) bool {
@@ -81,7 +83,8 @@ func (c *Cluster) budgetStatus(budget *policyv1.PodDisruptionBudget) policyv1.Po
 		}
 	}
 	if budget.Spec.MaxUnavailable != nil {
-		status.DesiredHealthy = max(0, status.ExpectedPods-scaled(budget.Spec.MaxUnavailable, status.ExpectedPods, true))
+		unavailable := scaled(budget.Spec.MaxUnavailable, status.ExpectedPods, true)
+		status.DesiredHealthy = max(0, status.ExpectedPods-unavailable)
 	} else {
 		status.DesiredHealthy = scaled(budget.Spec.MinAvailable, status.ExpectedPods, true)
 	}

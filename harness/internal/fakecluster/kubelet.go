@@ -29,14 +29,15 @@ func (c *Cluster) syncPod(pod *corev1.Pod) {
 	if pod.Spec.NodeName == "" {
 		pod.Spec.NodeName = c.schedule(pod)
 	}
-	if pod.Spec.NodeName == "" {
+	switch {
+	case pod.Spec.NodeName == "":
 		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
 			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
 			Message: fmt.Sprintf("0/%d nodes are available", len(c.nodes)),
 		}}}
-	} else if c.node(pod.Spec.NodeName).dead {
+	case c.node(pod.Spec.NodeName).dead:
 		pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionFalse}}
-	} else {
+	default:
 		c.runPod(pod)
 	}
 	c.put(pod)

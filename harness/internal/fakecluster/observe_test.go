@@ -40,7 +40,8 @@ func TestTheObserverSeesARevokedPermission(t *testing.T) {
 		require.NoError(t, err)
 		defer observer.Stop()
 		step := func(verbs string) *evidence.Observation {
-			objects, err := source.Parse("app", []byte("---\n"+workload("Deployment", "app", "app", "")+"\n---"+operator+verbs+"]}]}"))
+			manifest := "---\n" + workload("Deployment", "app", "") + "\n---" + operator + verbs + "]}]}"
+			objects, err := source.Parse("app", []byte(manifest))
 			require.NoError(t, err)
 			_, err = installer.Install(ctx, &source.Release{Name: "app", Namespace: "default", Objects: objects})
 			require.NoError(t, err)

@@ -143,7 +143,8 @@ func (c *Cluster) callAs(pod *corev1.Pod, p *process, call string) error {
 	r.user = authenticationv1.UserInfo{
 		Username: r.Subject, Groups: rbac.GroupsOf(r.Subject),
 		Extra: map[string]authenticationv1.ExtraValue{
-			"authentication.kubernetes.io/pod-name": {pod.Name}, "authentication.kubernetes.io/pod-uid": {string(pod.UID)},
+			"authentication.kubernetes.io/pod-name": {pod.Name},
+			"authentication.kubernetes.io/pod-uid":  {string(pod.UID)},
 		},
 	}
 	denial, unserved := c.authorize(r), c.findAPI(server, &r)
@@ -173,7 +174,7 @@ func (c *Cluster) podLog(r Request) (any, error) {
 	return c.newStream(r.Context, func() (data []byte, err error) {
 		for _, line := range p.logs[run][read:] {
 			if r.query("timestamps") == "true" {
-				data = append(line.at.UTC().AppendFormat(data, time.RFC3339Nano), ' ')
+				data = line.at.UTC().AppendFormat(data, time.RFC3339Nano+" ")
 			}
 			data = append(data, line.text+"\n"...)
 		}

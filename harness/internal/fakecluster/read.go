@@ -87,7 +87,8 @@ func (c *Cluster) watch(server *node, r Request) (any, error) {
 		}
 		for _, next := range slices.Concat(existing, c.history[min(seen, len(c.history)):]) {
 			if selects(next.object) {
-				data = append(data, mustJSON(map[string]any{"type": next.kind, "object": r.api.present(next.object)})...)
+				event := map[string]any{"type": next.kind, "object": r.api.present(next.object)}
+				data = append(data, mustJSON(event)...)
 			}
 		}
 		existing, seen = nil, len(c.history)

@@ -10,7 +10,8 @@ import (
 // fits honours node selectors and taints.
 func fits(spec corev1.PodSpec, n *corev1.Node) bool {
 	for _, taint := range n.Spec.Taints {
-		if !slices.ContainsFunc(spec.Tolerations, func(t corev1.Toleration) bool { return t.Key == "" || t.Key == taint.Key }) {
+		tolerates := func(t corev1.Toleration) bool { return t.Key == "" || t.Key == taint.Key }
+		if !slices.ContainsFunc(spec.Tolerations, tolerates) {
 			return false
 		}
 	}
@@ -29,8 +30,9 @@ func repels(pod, other *corev1.Pod) bool {
 // schedule picks the open node with the fewest of the pod's siblings, and a worker before a control plane.
 func (c *Cluster) schedule(pod *corev1.Pod) (best string) {
 	var fewest int32
+	pods := all[corev1.Pod](c)
 	for _, n := range slices.Backward(all[corev1.Node](c)) {
-		there := filter(all[corev1.Pod](c), func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name && !finished(p) })
+		there := filter(pods, func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name && !finished(p) })
 		repelled := slices.ContainsFunc(there, func(other *corev1.Pod) bool { return repels(pod, other) })
 		if n.Spec.Unschedulable || c.node(n.Name).dead || !fits(pod.Spec, n) || repelled {
 			continue

@@ -55,6 +55,7 @@ func parseCall(call string) Request {
 
 func parseRequest(method string, target *url.URL) Request {
 	r := Request{URL: target}
+	r.Verb = strings.ToLower(method)
 	parts := strings.Split(strings.Trim(target.Path, "/"), "/")
 	switch {
 	case parts[0] == "api" && len(parts) > 2:
@@ -62,7 +63,7 @@ func parseRequest(method string, target *url.URL) Request {
 	case parts[0] == "apis" && len(parts) > 3:
 		r.Group, r.Version, parts = parts[1], parts[2], parts[3:]
 	default:
-		r.Verb, r.NonResourceURL = strings.ToLower(method), target.Path
+		r.NonResourceURL = target.Path
 		return r
 	}
 	if parts[0] == "namespaces" && len(parts) > 2 && parts[2] != "status" {
@@ -70,8 +71,11 @@ func parseRequest(method string, target *url.URL) Request {
 	}
 	parts = append(parts, "", "")
 	r.Resource, r.Name, r.Subresource = parts[0], parts[1], parts[2]
-	r.Verb = cmp.Or(map[string]string{http.MethodPost: "create", http.MethodPut: "update"}[method], strings.ToLower(method))
 	switch {
+	case method == http.MethodPost:
+		r.Verb = "create"
+	case method == http.MethodPut:
+		r.Verb = "update"
 	case r.Verb == "get" && target.Query().Get("watch") == "true":
 		r.Verb = "watch"
 	case r.Verb == "get" && r.Name == "":

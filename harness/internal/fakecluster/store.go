@@ -11,7 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -22,6 +24,15 @@ type object interface {
 	runtime.Object
 }
 
+// builtIn is client-go's scheme as it comes. Helm adds CRDs to the global one.
+var builtIn = func() *runtime.Scheme {
+	s := runtime.NewScheme()
+	utilruntime.Must(scheme.AddToScheme(s))
+	return s
+}()
+
+var decoder = serializer.NewCodecFactory(builtIn).UniversalDeserializer()
+
 // change is an entry of the history. Its resource version is its position, from 1.
 type change struct {
 	kind   watch.EventType
@@ -29,7 +40,7 @@ type change struct {
 }
 
 func kindOf(o runtime.Object) schema.GroupVersionKind {
-	kinds, _, err := scheme.Scheme.ObjectKinds(o)
+	kinds, _, err := builtIn.ObjectKinds(o)
 	if err != nil {
 		panic(err)
 	}

@@ -59,12 +59,14 @@ func (c *Cluster) scaleOf(pod *corev1.Pod) (types.UID, int32) {
 
 // createPod generates a name if it is given none. It says why if it cannot create the pod.
 func (c *Cluster) createPod(owner object, name string, template corev1.PodTemplateSpec) (refusal string) {
-	pod := &corev1.Pod{ObjectMeta: ownedBy(owner, cmp.Or(name, c.generateName(owner.GetName()+"-"))), Spec: template.Spec}
+	name = cmp.Or(name, c.generateName(owner.GetName()+"-"))
+	pod := &corev1.Pod{ObjectMeta: ownedBy(owner, name), Spec: template.Spec}
 	pod.Labels, pod.Annotations, pod.Finalizers = template.Labels, template.Annotations, template.Finalizers
 	setDefaults(pod)
 	name = pod.Spec.ServiceAccountName
 	if name != "default" && c.objects[schema.GroupKind{Kind: "ServiceAccount"}][pod.Namespace+"/"+name] == nil {
-		refusal = fmt.Sprintf(`pods "%s-" is forbidden: error looking up service account %s/%s: serviceaccount %q not found`,
+		refusal = fmt.Sprintf(
+			`pods "%s-" is forbidden: error looking up service account %s/%s: serviceaccount %q not found`,
 			owner.GetName(), pod.Namespace, name, name)
 		c.event(owner, corev1.EventTypeWarning, "FailedCreate", "Error creating: "+refusal)
 		return refusal
@@ -112,7 +114,8 @@ func (c *Cluster) syncDeployment(d *appsv1.Deployment) {
 		refusal := c.createPod(owner, "", set.Spec.Template)
 		if refusal != "" {
 			d.Status.Conditions = append(d.Status.Conditions, appsv1.DeploymentCondition{
-				Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue, Reason: "FailedCreate", Message: refusal,
+				Type: appsv1.DeploymentReplicaFailure, Status: corev1.ConditionTrue,
+				Reason: "FailedCreate", Message: refusal,
 			})
 			break
 		}

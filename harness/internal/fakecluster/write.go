@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
-	"k8s.io/client-go/kubernetes/scheme"
 )
 
 const applyPatch = string(types.ApplyYAMLPatchType)
@@ -31,12 +30,12 @@ type appliedKey struct {
 
 // decodeInto takes JSON or protobuf.
 func decodeInto(data []byte, into runtime.Object) error {
-	return runtime.DecodeInto(scheme.Codecs.UniversalDeserializer(), data, into)
+	return runtime.DecodeInto(decoder, data, into)
 }
 
 func decode(data []byte, kind schema.GroupVersionKind) (object, error) {
 	var o object = &unstructured.Unstructured{}
-	if typed, err := scheme.Scheme.New(kind); err == nil {
+	if typed, err := builtIn.New(kind); err == nil {
 		o = typed.(object)
 	}
 	err := decodeInto(data, o)
@@ -97,7 +96,7 @@ func (c *Cluster) patch(r Request) (object, error) {
 func (c *Cluster) patched(r Request, old object) ([]byte, error) {
 	current, patch, isApply := mustJSON(old), r.Body, r.contentType == applyPatch
 	last := c.applied[appliedKey{old.GetUID(), r.query("fieldManager")}]
-	typed, err := scheme.Scheme.New(r.api.kind)
+	typed, err := builtIn.New(r.api.kind)
 	if err != nil || r.contentType == string(types.MergePatchType) {
 		if isApply {
 			patch, err = jsonmergepatch.CreateThreeWayJSONMergePatch(last, patch, current)
@@ -188,7 +187,8 @@ func setDefaults(o object) {
 	case *appsv1.DaemonSet:
 		if o.Spec.UpdateStrategy == (appsv1.DaemonSetUpdateStrategy{}) {
 			o.Spec.UpdateStrategy.Type = appsv1.RollingUpdateDaemonSetStrategyType
-			o.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateDaemonSet{MaxUnavailable: new(intstr.FromInt32(1))}
+			one := intstr.FromInt32(1)
+			o.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateDaemonSet{MaxUnavailable: &one}
 		}
 	case *batchv1.Job:
 		o.Spec.BackoffLimit = cmp.Or(o.Spec.BackoffLimit, new(int32(6)))
