@@ -42,14 +42,22 @@ func addConfigFlag(cmd *cobra.Command, into *string) {
 	cmd.Flags().StringVar(into, "config", "", "the machine's configuration `FILE` (default $REHEARSE_CONFIG)")
 }
 
-func (f *loadFlags) parse() error {
-	f.options.Set = map[string]string{}
-	for _, pair := range f.set {
+func parseSet(pairs []string) (map[string]string, error) {
+	set := map[string]string{}
+	for _, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok || name == "" {
-			return fmt.Errorf("--set takes NAME=VALUE, not %q", pair)
+			return nil, fmt.Errorf("--set takes NAME=VALUE, not %q", pair)
 		}
-		f.options.Set[name] = value
+		set[name] = value
+	}
+	return set, nil
+}
+
+func (f *loadFlags) parse() (err error) {
+	f.options.Set, err = parseSet(f.set)
+	if err != nil {
+		return err
 	}
 	if f.shard != "" {
 		_, _ = fmt.Sscanf(f.shard, "%d/%d", &f.Shard.Index, &f.Shard.Of) // what it could not read shows below

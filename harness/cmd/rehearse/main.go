@@ -76,7 +76,10 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 		commands []*cobra.Command
 	}{
 		{"With a cluster:", []*cobra.Command{runCommand(), verifyCommand(), fixCommand(), bisectCommand(), checkCommand()}},
-		{"With no cluster:", []*cobra.Command{initCommand(), validateCommand(), listCommand(), scanCommand(), rbacCommand(), reportCommand(), schemaCommand()}},
+		{"With no cluster:", []*cobra.Command{
+			initCommand(), validateCommand(), listCommand(), judgeCommand(), scanCommand(), rbacCommand(),
+			reportCommand(), schemaCommand(),
+		}},
 		{"This machine:", []*cobra.Command{doctorCommand(), cleanCommand(), versionCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

@@ -128,3 +128,8 @@ func isBelow(inner, outer string) bool {
 	relative, err := filepath.Rel(outer, inner)
 	return err == nil && relative != "." && filepath.IsLocal(relative)
 }
+
+// Within reports whether path is dir or inside it, through any links.
+func Within(path, dir string) bool {
+	return realPath(path) == realPath(dir) || sameFolder(path, dir) || isBelow(realPath(path), realPath(dir))
+}

@@ -39,8 +39,7 @@ func evidenceFiles(dir string) []string {
 
 // HoldsEvidence reports whether a run has written to dir.
 func HoldsEvidence(dir string) bool {
-	file := filepath.Join(dir, evidence.File)
-	return signed(file, jsonSignature) || signed(file+".gz", jsonSignature)
+	return signed(evidence.Find(dir), jsonSignature)
 }
 
 // CheckEvidence returns an error if dir has a user's file with the name of evidence.
@@ -80,7 +79,7 @@ func RemoveEvidence(dir string) error {
 
 // markerFirst puts evidence.json at the front, so that a copy that is cut short is still known as ours.
 func markerFirst(names []string) []string {
-	i := slices.IndexFunc(names, func(name string) bool { return name == evidence.File || name == evidence.File+".gz" })
+	i := slices.IndexFunc(names, func(name string) bool { return name == evidence.File || name == evidence.PackedFile })
 	if i > 0 {
 		names[0], names[i] = names[i], names[0]
 	}

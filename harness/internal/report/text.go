@@ -284,10 +284,14 @@ func (p Printer) Rules(findings []Finding) {
 	}
 }
 
-// Totals writes the closing lines.
+// Totals writes the closing lines. dir is where the reports are, if any were written.
 func (p Printer) Totals(r Report, dir string) {
 	if r.Conclusion != nil {
 		p.Lines(slices.Concat([]string{""}, r.Conclusion))
 	}
-	p.say("", "", r.Tally()+"; the reports and the evidence are in "+dir)
+	line := r.Tally()
+	if dir != "" {
+		line += "; the reports and the evidence are in " + dir
+	}
+	p.say("", "", line)
 }
