@@ -107,7 +107,8 @@ func TestOneWorkerOpensTheControlPlaneAndKeepsItsOtherTaints(t *testing.T) {
 		}
 		body, err := json.Marshal(node)
 		header := http.Header{"Content-Type": {"application/json"}}
-		return &http.Response{StatusCode: http.StatusOK, Header: header, Body: io.NopCloser(bytes.NewReader(body))}, err
+		answer := io.NopCloser(bytes.NewReader(body))
+		return &http.Response{StatusCode: http.StatusOK, Header: header, Body: answer}, err
 	})
 	c.config = &rest.Config{Host: "http://unused.invalid", Transport: server}
 	require.NoError(t, c.openControlPlanes(t.Context()))

@@ -133,7 +133,8 @@ func TestALoadedImageIsNotPulled(t *testing.T) {
 		b.Loaded = []string{"local"}
 		b.mustInstall(b.manifests("app", workload("Deployment", "a", "local"), workload("Deployment", "b", "remote")))
 		for name, want := range map[string]string{"a": "IfNotPresent", "b": "Always"} {
-			found, err := b.cluster.Client().AppsV1().Deployments("default").Get(t.Context(), name, metav1.GetOptions{})
+			deployments := b.cluster.Client().AppsV1().Deployments("default")
+			found, err := deployments.Get(t.Context(), name, metav1.GetOptions{})
 			require.NoError(t, err)
 			assert.EqualValues(t, want, found.Spec.Template.Spec.Containers[0].ImagePullPolicy)
 		}

@@ -118,7 +118,8 @@ func TestAnUnreadableObjectStopsAnInstallUnlessItsWebhookIsDown(t *testing.T) {
 
 func TestAFailedInstallStillHasItsWorkloads(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
-		release := b.manifests("app", workload("DaemonSet", "agent", "agent:1"), configMap("a, namespace: missing", ""))
+		misplaced := configMap("a, namespace: missing", "")
+		release := b.manifests("app", workload("DaemonSet", "agent", "agent:1"), misplaced)
 		_, err := b.Install(b.step(), release)
 		require.ErrorContains(t, err, `namespaces "missing" not found`)
 		agent := evidence.Ref{Kind: "DaemonSet", Namespace: "default", Name: "agent"}
