@@ -1,0 +1,38 @@
+package harness
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+// Each verdict.txt was written by fixtures/record from a live run's result, and never from a replay.
+func TestRecordedRunsKeepTheirVerdicts(t *testing.T) {
+	const root = "testdata/recordings"
+	var names []string
+	require.NoError(t, fs.WalkDir(os.DirFS(root), ".", func(path string, entry fs.DirEntry, err error) error {
+		// Either file makes a recording, so that one that lacks the other fails.
+		if err == nil && (entry.Name() == "evidence.json.gz" || entry.Name() == "verdict.txt") {
+			names = append(names, filepath.Dir(path))
+		}
+		return err
+	}))
+	require.NotEmpty(t, names)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			want, err := os.ReadFile(filepath.Join(root, name, "verdict.txt"))
+			require.NoError(t, err)
+			judged, err := Judge(filepath.Join(root, name), JudgeOptions{})
+			require.NoError(t, err)
+			require.Len(t, judged.Scenarios, 1)
+			assert.Equal(t, string(want), judged.Scenarios[0].Outline())
+		})
+	}
+}
