@@ -6,7 +6,8 @@ settle: 5s
 stack:
   kubernetes: 1.31
 steps:
-  - upgrade:
+  - timeout: 60s # a crash loop gets all of it
+    upgrade:
       never:
         helm: {chart: ../../../fixtures/charts/widget, values: {budgets: [{minAvailable: 1}]}}
       overlapping:

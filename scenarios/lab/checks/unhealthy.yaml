@@ -8,7 +8,8 @@ stack:
   accountless: {helm: ../../../fixtures/charts/widget}
   crasher: {helm: ../../../fixtures/charts/widget}
 steps:
-  - upgrade:
+  - timeout: 60s # a crash loop gets all of it
+    upgrade:
       # The old pod goes on serving, so the Deployment stays Available.
       accountless:
         patches:
