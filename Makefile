@@ -6,16 +6,18 @@ REHEARSE_TESTDATA ?= $(abspath $(wildcard ../shared))
 REHEARSE_MIRROR ?= $(if $(SCENARIOS),,$(wildcard $(REHEARSE_TESTDATA)/upstream/mirror))
 export REHEARSE_TESTDATA REHEARSE_MIRROR SCENARIOS
 
-# How many clusters the tests run at a time, and which tests.
+# How many clusters the tests run at a time, and which tests. The parts are in e2e/parts_test.go.
 PARALLEL ?= 2
+PART ?=
 RUN ?= $(if $(SCENARIOS),TestScenarios,.)
 GOLANGCI_LINT ?= golangci-lint
 ACTIONLINT ?= actionlint
-E2E := go test -tags e2e ./e2e -count=1 -v -timeout 4h -parallel $(PARALLEL)
+E2E := e2e/run -test.parallel $(PARALLEL)
+RECORD_OUT := rehearse-out/record
 REGRESSIONS := scenarios/lab/regressions
 CHECKS := scenarios/lab/checks
 
-.PHONY: build demo test unit e2e soak bench lint images lab-images schema
+.PHONY: build demo test unit e2e record soak bench lint images lab-images schema
 
 build:
 	go build -o bin/rehearse ./harness/cmd/rehearse
@@ -25,17 +27,26 @@ demo: build
 		$(REGRESSIONS)/kubespray-12487.yaml $(REGRESSIONS)/kubespray-12487-fixed.yaml
 
 # On real clusters, every check passes once and fails at least once.
-test: unit
+test: unit build
 	SCENARIOS=$(CHECKS)/clean-helm.yaml:$(CHECKS)/budgets.yaml:$(CHECKS)/revoked.yaml:$(CHECKS)/network.yaml \
-		fixtures/with-engine widget $(E2E) -run TestScenarios
+		$(E2E) -test.run TestScenarios
 
 unit:
 	go mod download
 	go test ./...
+	go test -tags e2e ./e2e -count=1 -run TestSuite
 
 e2e: build
-	go mod download
-	LAB_IMAGES="all $(ADDONS)" fixtures/with-engine "widget apiserver operator" $(E2E) -run '$(RUN)'
+	$(E2E) -part '$(PART)' -test.run '$(RUN)'
+
+e2e-%: build
+	$(E2E) -part '$*' -test.run '$(RUN)'
+
+# Into an empty folder, so that only what has just given its expected result is recorded.
+record: build
+	rm -rf $(RECORD_OUT)
+	REHEARSE_OUT=$(RECORD_OUT) $(E2E) -record -part '$(PART)' -test.run '$(RUN)'
+	go run ./fixtures/record $(RECORD_OUT) harness/testdata/recordings/lab
 
 soak: build
 	fixtures/with-engine widget go test -tags e2e,soak ./e2e -count=1 -v -timeout 4h -run TestSoak
@@ -48,14 +59,14 @@ lint:
 	$(GOLANGCI_LINT) run ./...
 	cd fixtures/apiserver && go vet . && $(GOLANGCI_LINT) run .
 	cd fixtures/lab/programs/coredns && go vet . && $(GOLANGCI_LINT) run .
-	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(ACTION) fixtures/build-images fixtures/with-engine fixtures/bench/bench fixtures/bench/baseline fixtures/lab/lab fixtures/lab/files/envoy --check-sourced
+	shellcheck --external-sources --source-path=SCRIPTDIR .ci/run $(ACTION) e2e/run fixtures/build-images fixtures/with-engine fixtures/bench/bench fixtures/bench/baseline fixtures/lab/lab fixtures/lab/files/envoy --check-sourced
 	$(ACTIONLINT)
 
 images:
 	fixtures/build-images
 
 lab-images:
-	fixtures/lab/lab all $(ADDONS)
+	fixtures/lab/lab all
 	fixtures/lab/lab outside fixtures/build-images
 
 schema:

@@ -26,7 +26,7 @@ func TestNoFalsePass(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := load(t, "fixtures/scenarios/"+name+".yaml")[0]
-			test(t, feature.Run(s, out).Assess("cannot tell", func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+			test(t, run(s).Assess("cannot tell", func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
 				result := feature.Result(ctx)
 				assert.Equal(t, harness.Error, result.Verdict)
 				assert.Contains(t, strings.Join(result.Errors, "\n"), why)

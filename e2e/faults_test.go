@@ -40,7 +40,7 @@ func (r *running) couldNotTell(why string) {
 }
 
 func (r *running) keptTheStartingStack() {
-	assert.Contains(r, r.read("rehearse-out/faults/evidence.json"), `"drained"`)
+	assert.Contains(r, r.read("rehearse-out/faults/evidence.json"), `"settled"`)
 }
 
 // onControlPlane runs a script, in which signal reaches that node's API server.

@@ -6,6 +6,9 @@ package e2e
 import (
 	"cmp"
 	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
 	"os"
 	"os/signal"
 	"path/filepath"
@@ -20,6 +23,7 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/features"
 
 	"github.com/kube-rehearse/rehearse/harness"
+	"github.com/kube-rehearse/rehearse/harness/feature"
 )
 
 var (
@@ -36,8 +40,17 @@ func TestMain(m *testing.M) {
 	}
 	var stop context.CancelFunc
 	interrupted, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	m.Run()
+	flag.Parse()
+	if err := selectTests(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(2)
+	}
+	code := m.Run()
+	stop()
+	if !*listing {
+		code = tally.conclude(code)
+	}
+	os.Exit(code)
 }
 
 func load(t *testing.T, paths ...string) []*harness.Scenario {
@@ -45,6 +58,24 @@ func load(t *testing.T, paths ...string) []*harness.Scenario {
 	scenarios, err := harness.Load(interrupted, paths, harness.LoadOptions{Mirror: os.Getenv("REHEARSE_MIRROR")})
 	require.NoError(t, err)
 	return scenarios
+}
+
+// run begins a feature that runs the scenario, and saves its result.
+func run(s *harness.Scenario) *features.FeatureBuilder {
+	return feature.Run(s, out).Setup(func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+		saveResult(t, out.Out, feature.Result(ctx))
+		return ctx
+	})
+}
+
+// saveResult writes result.json beside the evidence, for make record.
+func saveResult(t *testing.T, dir string, result harness.Result) {
+	tally.run()
+	data, err := json.MarshalIndent(result, "", "  ")
+	require.NoError(t, err)
+	dir = filepath.Join(dir, cmp.Or(result.Evidence, result.Name))
+	require.NoError(t, os.MkdirAll(dir, 0o750))
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "result.json"), append(data, '\n'), 0o600))
 }
 
 func test(t *testing.T, feature *features.FeatureBuilder) {

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"cmp"
 	"context"
 	"io/fs"
 	"os"
@@ -20,36 +19,55 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/feature"
 )
 
-// TestScenarios runs the lab's scenarios, or those in $SCENARIOS, a list like $PATH.
 func TestScenarios(t *testing.T) {
 	t.Parallel()
-	for _, s := range load(t, filepath.SplitList(cmp.Or(os.Getenv("SCENARIOS"), "scenarios/lab"))...) {
+	paths := selectedPaths(t)
+	if len(paths) == 0 {
+		return // a part with tests alone
+	}
+	images := needs(t, paths)
+	if *listing {
+		// Subtests, so that -test.run picks among them.
+		for name := range images {
+			t.Run(name, func(*testing.T) { printNeeds(images[name]) })
+		}
+		return
+	}
+	for _, s := range load(t, paths...) {
 		t.Run(s.Name(), func(t *testing.T) {
+			requireImages(t, s.Name(), images[s.Name()])
 			t.Parallel()
-			more, ask := beyondExpect[s.Name()], inquiries[s.Name()]
-			if !strings.HasPrefix(s.File(), "scenarios/lab/") {
-				more, ask = nil, nil
-			}
-			if ask != nil {
-				result := runInquiry(t, s, ask)
-				if assert.True(t, result.Reproduced, result.NotReproduced) && more != nil {
-					more(t, result)
-				}
-				return
-			}
-			f := feature.Passes(s, out)
-			if more != nil {
-				f.Assess("tells the story", func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
-					more(t, feature.Result(ctx))
-					return ctx
-				})
-			}
-			test(t, f)
+			testScenario(t, s)
 		})
 	}
 }
 
+func testScenario(t *testing.T, s *harness.Scenario) {
+	more, ask := beyondExpect[s.Name()], inquiries[s.Name()]
+	if !isLabScenario(t, s) {
+		more, ask = nil, nil
+	}
+	judge := func(t *testing.T, result harness.Result) {
+		require.Equal(t, harness.Pass, result.Verdict, "errors: %q; not reproduced: %q", result.Errors, result.NotReproduced)
+		if ask != nil {
+			require.True(t, result.Reproduced)
+		}
+		if more != nil {
+			more(t, result)
+		}
+	}
+	if ask != nil && !*recording {
+		judge(t, runInquiry(t, s, ask))
+		return
+	}
+	test(t, run(s).Assess("passes", func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+		judge(t, feature.Result(ctx))
+		return ctx
+	}))
+}
+
 // beyondExpect holds what a scenario's own expect cannot say: chains, quotes, advice and evidence.
+// A name here or in inquiries that no scenario has fails make unit.
 var beyondExpect = map[string]func(*testing.T, harness.Result){
 	"kubespray-12487":        admissionPolicyChain,
 	"calico-manifest-3.29.1": admissionPolicyChain,
@@ -73,13 +91,19 @@ var beyondExpect = map[string]func(*testing.T, harness.Result){
 		assert.Contains(t, failing(t, r, "unhealthy", "default/crasher").Quote, "crashing, as told")
 		assert.Contains(t, evidenceText(t, r, "logs/default_failing"), "no-such-flag")
 	},
+	"slow-start": func(t *testing.T, r harness.Result) {
+		assert.Greater(t, r.Steps[0].Seconds, 70.0, "the pod was waited for")
+	},
 	"hook-denied": func(t *testing.T, r harness.Result) {
 		assertChain(t, r, failing(t, r, "upgrade-failed", "widget"), "denial", "upgrade-failed")
 		assert.Contains(t, evidenceText(t, r, "logs/default_widget-migrate"), "configmaps is forbidden")
 	},
-	"kubernetes-1.30-to-1.31":       upgradedTo("v1.31."),
-	"kubernetes-1.33-to-1.34":       upgradedTo("v1.34."),
-	"three-control-planes":          upgradedTo("v1.31."),
+	"kubernetes-1.30-to-1.31": upgradedTo("v1.31."),
+	"kubernetes-1.33-to-1.34": upgradedTo("v1.34."),
+	"three-control-planes": func(t *testing.T, r harness.Result) {
+		// The others may answer while each restarts, so there need be no outage.
+		assert.Contains(t, r.Kubernetes, "v1.31.")
+	},
 	"two-minors-remove-an-api":      upgradedTo("v1.32."),
 	"kubespray-12487-control":       upgradedTo("v1.31."),
 	"cilium-cluster-api-kubernetes": upgradedTo("v1.34."),
@@ -122,7 +146,12 @@ func upgradedTo(version string) func(*testing.T, harness.Result) {
 	return func(t *testing.T, r harness.Result) {
 		assert.Contains(t, r.Kubernetes, version)
 		require.Greater(t, len(r.Steps), 1)
-		assert.NotEmpty(t, r.Steps[1].Unavailable)
+		seconds := map[string]float64{}
+		for _, outage := range r.Steps[1].Unavailable {
+			seconds[outage.Object] = outage.Seconds
+		}
+		assert.Positive(t, seconds["APIServer kubernetes"], "the only API server was replaced")
+		assert.Less(t, seconds["APIServer kubernetes"], r.Steps[1].Seconds, "and came back")
 	}
 }
 

@@ -22,20 +22,25 @@ type inquiry struct {
 	*harness.Trial
 }
 
-// runInquiry gives the result of the scenario as it is written.
+// runInquiry gives the result of the scenario as it is written, whose evidence it copies to where every other scenario's is.
 func runInquiry(t *testing.T, s *harness.Scenario, ask func(inquiry)) harness.Result {
 	folder := filepath.Join("trials", s.Name())
 	q := inquiry{t, s.Trial(harness.RunOptions{Out: filepath.Join(out.Out, folder), Progress: logged{t}})}
 	var results []harness.Result
 	q.Ran = func(r harness.Result) {
 		results = append(results, r)
+		saveResult(t, filepath.Join(out.Out, folder), r)
+		if len(results) == 1 {
+			require.NotEmpty(t, r.Evidence)
+			own := filepath.Join(out.Out, r.Evidence)
+			require.NoError(t, os.RemoveAll(own))
+			require.NoError(t, os.CopyFS(own, os.DirFS(filepath.Join(out.Out, folder, r.Evidence))))
+		}
 		_, err := harness.WriteReport(filepath.Join(out.Out, folder), results)
 		assert.NoError(t, err)
 	}
 	ask(q)
-	first := results[0]
-	first.Evidence = filepath.Join(folder, first.Evidence)
-	return first
+	return results[0]
 }
 
 type logged struct{ *testing.T }
@@ -102,11 +107,8 @@ var inquiries = map[string]func(inquiry){
 		assert.Contains(q, fix.said, "belong in ClusterRole capi-manager-role", "not in the role that aggregates it")
 		q.rejects(fix, "name: capi-manager\n", "name: default\n", "clusterclasses")
 	},
-	"kubespray-b8541962f3": func(q inquiry) {
-		fix := q.fix()
-		assert.Contains(q, fix.said, "cilium-operator-cr.yml.j2")
-		q.rejects(fix, ", ciliumbgpnodeconfigoverrides", "", "ciliumbgpnodeconfigoverrides")
-	},
+	"kubespray-b8541962f3":          fixesKubespraysRole,
+	"kubespray-b8541962f3-stand-in": fixesKubespraysRole,
 	"hidden-denials": func(q inquiry) {
 		fix := q.fix()
 		rules := regexp.MustCompile(`  - \{.*resources: \[(\w+)\], verbs: \[list, watch\]\}\n`).FindAllStringSubmatch(fix.manifest, -1)
@@ -130,6 +132,12 @@ var inquiries = map[string]func(inquiry){
 		assert.Regexp(q, `not to blame: kubernetes 1\.30\.\d+ → 1\.31\.\d+`, q.concluded(harness.Pass, blame.Verdict, blame.Lines))
 		assert.Equal(q, [][]string{{"stand-in-apiserver"}}, blame.Culprits)
 	},
+}
+
+func fixesKubespraysRole(q inquiry) {
+	fix := q.fix()
+	assert.Contains(q, fix.said, "cilium-operator-cr.yml.j2")
+	q.rejects(fix, ", ciliumbgpnodeconfigoverrides", "", "ciliumbgpnodeconfigoverrides")
 }
 
 func TestBisectFindsTheFirstBadVersion(t *testing.T) {

@@ -33,6 +33,7 @@ const theirKubeconfig = "# the user's own\n"
 func newUser(t *testing.T) user {
 	t.Parallel()
 	require.NoError(t, interrupted.Err())
+	tally.run()
 	u := user{t, t.TempDir(), inRepository(t, "bin/rehearse")}
 	u.write("kubeconfig", theirKubeconfig)
 	require.NoError(t, u.rehearse("init").Run())
