@@ -11,16 +11,18 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/audit"
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/collect"
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/observe"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/live"
 	"github.com/kube-rehearse/rehearse/harness/internal/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/scan"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 // Allowance accepts the findings that it matches. It needs a Kind and a Reason.
-type Allowance = scenario.Matcher
+type Allowance = finding.Matcher
 
 // CheckOptions say how to judge a cluster that rehearse did not create. The zero value will do.
 type CheckOptions struct {
@@ -45,10 +47,10 @@ func Check(ctx context.Context, config *rest.Config, options CheckOptions) Resul
 
 // Checks are the three checks around an upgrade that the caller makes.
 type Checks struct {
-	name  string
-	guest run.Guest
-	began time.Time
-	err   error
+	name    string
+	cluster *run.ExternalCluster
+	began   time.Time
+	err     error
 }
 
 // Before notes the cluster's faults, so that they do not count against the upgrade, and goes on watching its pods.
@@ -56,7 +58,7 @@ type Checks struct {
 func Before(ctx context.Context, config *rest.Config, options CheckOptions) *Checks {
 	c := attach(ctx, config, options, true)
 	if c.err == nil {
-		c.guest.Look(ctx, "before the upgrade", c.began)
+		c.cluster.Look(ctx, "before the upgrade", c.began)
 	}
 	c.began = time.Now()
 	return c
@@ -67,18 +69,24 @@ func (c *Checks) After(ctx context.Context) Result { return c.look(ctx, "the upg
 
 func (c *Checks) look(ctx context.Context, title string) Result {
 	if c.err != nil {
-		return check.Judge(&evidence.Run{Scenario: c.name, Errors: []evidence.Quoted{evidence.Quoted(new(evidence.Scrubber).Text(c.err.Error()))}})
+		failed := &evidence.Run{Scenario: c.name}
+		failed.AddError(c.err)
+		new(evidence.Scrubber).Run(failed)
+		return check.Judge(failed)
 	}
-	c.guest.Look(ctx, title, c.began)
+	c.cluster.Look(ctx, title, c.began)
 	c.err = errors.New("the checks have ended")
-	return c.guest.Judge()
+	return c.cluster.Judge()
 }
 
 func attach(ctx context.Context, config *rest.Config, o CheckOptions, baseline bool) *Checks {
 	c := &Checks{name: cmp.Or(o.Name, "check"), began: time.Now()}
-	options := run.GuestOptions{
-		Name: c.name, Guest: observe.Guest{Since: cmp.Or(o.Since, time.Hour)}, Allow: slices.Concat(o.Allow, component.Allowances()),
-		Timeout: cmp.Or(o.Timeout, scenario.DefaultTimeout), Settle: cmp.Or(o.Settle, scenario.DefaultSettle),
+	options := run.ExternalOptions{
+		Name: c.name, ExternalOptions: collect.ExternalOptions{Since: cmp.Or(o.Since, time.Hour)},
+		Allow: slices.Concat(o.Allow, component.Allowances()),
+		Limits: live.Limits{
+			Timeout: cmp.Or(o.Timeout, scenario.DefaultTimeout), Settle: cmp.Or(o.Settle, scenario.DefaultSettle),
+		},
 		Baseline: baseline, Strict: o.Strict, Progress: cmp.Or[Progress](o.Progress, run.Silent{}),
 	}
 	if o.AuditLogs != nil {
@@ -86,6 +94,6 @@ func attach(ctx context.Context, config *rest.Config, o CheckOptions, baseline b
 			return scan.AuditLogs(ctx, o.AuditLogs)
 		}
 	}
-	c.guest, c.err = run.Attach(ctx, config, options)
+	c.cluster, c.err = run.Attach(ctx, config, options)
 	return c
 }

@@ -5,6 +5,8 @@ package harness
 import (
 	"context"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -17,24 +19,24 @@ type (
 	// Result is one scenario's part of it.
 	Result = report.Scenario
 	// Finding is one fault, or one thing that looked like one.
-	Finding = report.Finding
+	Finding = finding.Finding
 	// Verdict is Pass, Fail or Error.
-	Verdict = report.Verdict
+	Verdict = finding.Verdict
 	// Status is how much a finding matters: failing, healed, preexisting, allowed or warning.
-	Status = report.Status
+	Status = finding.Status
 	// Kind is what a finding is about, such as denial or undrainable.
-	Kind = report.Kind
+	Kind = finding.Kind
 )
 
 // The verdicts.
 const (
-	Pass  = report.Pass
-	Fail  = report.Fail
-	Error = report.Error
+	Pass  = finding.Pass
+	Fail  = finding.Fail
+	Error = finding.Error
 )
 
 // Problems is the error for bad input. Each has a file and a line.
-type Problems = scenario.Problems
+type Problems = input.Problems
 
 // Progress is told what a run is doing. Runs in parallel call it at the same time.
 type Progress = run.Progress

@@ -18,6 +18,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kube-rehearse/rehearse/harness"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
 
@@ -38,7 +39,7 @@ func main() {
 		cancel(fmt.Errorf("interrupted (%s)", <-signals))
 		if !mustCleanUp.Load() { // it may be blocked in a read that takes no context
 			fmt.Fprintln(os.Stderr, context.Cause(ctx))
-			os.Exit(report.ExitCannotSay)
+			os.Exit(finding.ExitCannotSay)
 		}
 		fmt.Fprintln(os.Stderr, "\ninterrupted: saving the evidence and cleaning up")
 	}()
@@ -55,7 +56,7 @@ func cannotTell(err error) error {
 	if _, bad := errors.AsType[harness.Problems](err); err == nil || bad {
 		return err
 	}
-	return exit{report.ExitCannotSay, err}
+	return exit{finding.ExitCannotSay, err}
 }
 
 func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
@@ -93,9 +94,9 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
-	result := exit{report.ExitBadInput, root.ExecuteContext(ctx)}
+	result := exit{finding.ExitBadInput, root.ExecuteContext(ctx)}
 	if result.error == nil {
-		return report.ExitPass
+		return finding.ExitPass
 	}
 	if coded, ok := errors.AsType[exit](result.error); ok {
 		result = coded
@@ -110,7 +111,7 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 
 func exitIf(findings bool) error {
 	if findings {
-		return exit{code: report.ExitFindings}
+		return exit{code: finding.ExitFindings}
 	}
 	return nil
 }

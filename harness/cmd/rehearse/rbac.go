@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
@@ -107,7 +107,7 @@ func readAccess(dir string) (*evidence.Access, error) {
 	if _, err := os.Stat(file); err != nil {
 		inner, _ := fs.Glob(os.DirFS(dir), "*/"+evidence.AccessFile) // the pattern is well formed
 		if len(inner) != 1 {
-			return nil, scenario.Problems{{Pos: scenario.Pos{File: dir}, Message: fmt.Sprintf("--run needs the evidence of one scenario, with its %s, and this has %d", evidence.AccessFile, len(inner))}}
+			return nil, input.Problems{{Pos: input.Pos{File: dir}, Message: fmt.Sprintf("--run needs the evidence of one scenario, with its %s, and this has %d", evidence.AccessFile, len(inner))}}
 		}
 		file = filepath.Join(dir, inner[0])
 	}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scan"
 )
@@ -44,7 +45,7 @@ Print the rules that would allow them, and an expect block for a scenario. With 
 		findings := scanner.Findings()
 		failing := check.Faults(findings, nil, false)
 		if format.value == "json" {
-			err = printJSON(cmd, map[string][]report.Finding{"findings": findings})
+			err = printJSON(cmd, map[string][]finding.Finding{"findings": findings})
 		} else {
 			p := printer(cmd)
 			p.Chains(failing)

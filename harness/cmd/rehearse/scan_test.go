@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/outside"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
 
 func fileOf(t *testing.T, text string) string {
@@ -22,13 +22,13 @@ func fileOf(t *testing.T, text string) string {
 	return file
 }
 
-func scanned(t *testing.T, file string) (all []report.Finding, failing []string) {
+func scanned(t *testing.T, file string) (all []finding.Finding, failing []string) {
 	code, stdout, stderr := rehearse(t, "scan", file, "--format", "json")
-	var result struct{ Findings []report.Finding }
+	var result struct{ Findings []finding.Finding }
 	require.NoError(t, json.Unmarshal([]byte(stdout), &result), stderr)
 	assert.NotContains(t, stdout, ": null")
 	for _, f := range result.Findings {
-		if f.Status == report.Failing {
+		if f.Status == finding.Failing {
 			failing = append(failing, f.Verb+" "+f.FullResource())
 		}
 	}

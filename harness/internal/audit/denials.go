@@ -78,7 +78,7 @@ func (d *Denials) Add(e *Event) bool {
 			Informer: e.Verb == "list" && strings.Contains(e.RequestURI, "resourceVersion=0"),
 		}}
 		if e.ResponseStatus != nil {
-			denial.Message = evidence.Quoted(e.ResponseStatus.Message)
+			denial.Message = evidence.UnscrubbedText(e.ResponseStatus.Message)
 		}
 		d.open[key] = denial
 		d.allowed[refusal.Call] = time.Time{}

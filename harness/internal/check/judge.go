@@ -1,7 +1,6 @@
 package check
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
 
@@ -18,111 +18,109 @@ import (
 func Judge(run *evidence.Run) report.Scenario {
 	l := newLedger(run)
 	result := report.Scenario{
-		Name: run.Scenario, File: run.File, Rerun: string(run.Rerun), Strict: run.Strict, Images: map[string]string{},
-		Steps: []report.Step{}, Notes: []string{},
+		Name: run.Scenario, File: run.File, Rerun: string(run.Rerun), Strict: run.Strict, Images: images(run),
+		Steps: []report.Step{}, NotReproduced: []string{},
 	}
-	for _, o := range run.Observations() {
-		for _, pod := range o.State.Pods {
-			maps.Copy(result.Images, pod.Digests)
-		}
-	}
-	maps.Copy(result.Images, run.Images)
 	for _, err := range run.Errors {
 		l.cannotTell("%s", err)
 	}
 	for _, s := range run.Steps {
-		l.step(s)
-		result.Steps = append(result.Steps, summarise(s))
+		l.judgeStep(s)
+		result.Steps = append(result.Steps, summarise(run, s))
 		if s.Settled != nil {
 			result.Kubernetes = s.Settled.State.Version
 		}
 	}
 	l.prove()
+	l.addNotes(result.Steps)
 	result.Findings, result.Timeline = l.list(), l.timeline()
-	result.Errors, result.NotReproduced = report.OrEmpty(l.errors), []string{}
-	result.Notes = append(result.Notes, l.notes(result.Steps)...)
+	result.Errors, result.Notes = report.OrEmpty(l.errors), report.OrEmpty(l.notes)
 
 	switch {
 	case len(run.Steps) == 0 || BrokenStart(run):
-		result.Verdict = report.Error
+		result.Verdict = finding.Error
 	case len(run.Expect) > 0:
 		missing, unexpected := reproduce(run.Expect, result.Findings, run.Strict)
 		result.NotReproduced = report.OrEmpty(slices.Concat(missing, unexpected))
 		// A finding that is missing may have been lost with the evidence; one too many is real.
 		result.Verdict = verdict(unexpected != nil || missing != nil && l.errors == nil, l.errors)
-		result.Reproduced = result.Verdict == report.Pass
+		result.Reproduced = result.Verdict == finding.Pass
 	default:
-		result.Verdict = verdict(l.failing(), l.errors)
+		result.Verdict = verdict(l.anyFails(), l.errors)
 	}
 	return result
 }
 
-func verdict(failed bool, errors []string) report.Verdict {
+func verdict(failed bool, errors []string) finding.Verdict {
 	switch {
 	case failed:
-		return report.Fail
+		return finding.Fail
 	case len(errors) > 0:
-		return report.Error
+		return finding.Error
 	}
-	return report.Pass
+	return finding.Pass
 }
 
-func (l *ledger) failing() bool {
-	return slices.ContainsFunc(l.findings, func(f *report.Finding) bool { return f.Status.Fails(l.run.Strict) })
-}
-
-// BrokenStart tells a starting stack that no upgrade can be judged against.
+// BrokenStart reports whether the starting stack is one that no upgrade can be judged against.
 func BrokenStart(run *evidence.Run) bool {
 	l := newLedger(run)
-	l.step(run.Steps[0])
-	return len(l.errors) > 0
+	l.judgeStep(run.Steps[0])
+	return l.isBaseline(0) && len(l.errors) > 0
 }
 
 // Seconds rounds a duration for a report.
 func Seconds(d time.Duration) float64 { return math.Round(max(0, d.Seconds())*10) / 10 }
 
-func summarise(s evidence.Step) report.Step {
-	out := report.Step{Step: s.Index, Title: s.Title, Seconds: Seconds(s.To.Sub(s.From)), Idle: []string{}, Unavailable: []report.Unavailable{}}
-	for _, o := range s.Outages {
+func images(run *evidence.Run) map[string]string {
+	all := map[string]string{}
+	for _, o := range run.Observations() {
+		for _, pod := range o.State.Pods {
+			maps.Copy(all, pod.Digests)
+		}
+	}
+	maps.Copy(all, run.Images)
+	return all
+}
+
+func summarise(run *evidence.Run, s evidence.Step) report.Step {
+	out := report.Step{
+		Step: s.Index, Title: s.Title, Seconds: Seconds(s.Length()),
+		Idle: []string{}, Unavailable: []report.Unavailable{},
+	}
+	for _, o := range outagesOf(run, s) {
 		if !o.Missing {
 			out.Unavailable = append(out.Unavailable, report.Unavailable{Object: o.Of.String(), Seconds: Seconds(o.Duration)})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.Workloads)) {
-		if workloads := s.Workloads[name]; s.Settled != nil && len(workloads) > 0 && !overlap(workloads, s.Settled.Writers) {
+		workloads := sets.New(s.Workloads[name]...)
+		if s.Settled != nil && len(workloads) > 0 && !workloads.HasAny(s.Settled.Writers...) {
 			out.Idle = append(out.Idle, name)
 		}
 	}
 	return out
 }
 
-func (l *ledger) notes(steps []report.Step) []string {
-	var notes []string
+func (l *ledger) addNotes(steps []report.Step) {
 	for _, unseen := range l.run.Unseen {
-		notes = append(notes, "could not see "+string(unseen))
+		l.note("could not see %s", unseen)
 	}
 	idle := map[string]bool{}
 	for i, s := range l.run.Steps {
 		if s.Upgrade != nil {
-			for _, name := range slices.Sorted(maps.Keys(s.Upgrade.Changed)) {
-				if idle[name] = true; s.Upgrade.Changed[name] == 0 && len(s.Upgrade.Changed) > 1 {
-					notes = append(notes, fmt.Sprintf("step %d changed nothing in %s", s.Index, name))
-				}
+			for name := range s.Upgrade.Changed {
+				idle[name] = true
 			}
 		}
 		maps.DeleteFunc(idle, func(name string, _ bool) bool { return !slices.Contains(steps[i].Idle, name) })
 	}
 	if len(idle) > 0 {
-		notes = append(notes, "an idle controller hides its faults, and these made no write after their upgrade: "+strings.Join(slices.Sorted(maps.Keys(idle)), ", "))
+		l.note("an idle controller hides its faults, and these made no write after their upgrade: %s",
+			strings.Join(slices.Sorted(maps.Keys(idle)), ", "))
 	}
-	for i, m := range l.run.Allow {
-		if !l.usedAllowances[i] && m.Line != 0 {
-			notes = append(notes, "the allowance at "+m.Where()+" matched nothing")
+	for i, allowance := range l.run.Allow {
+		if !l.usedAllowances[i] && allowance.Line != 0 {
+			l.note("the allowance at %s matched nothing", allowance.Where())
 		}
 	}
-	return notes
-}
-
-func overlap(a, b []evidence.Ref) bool {
-	return sets.New(a...).HasAny(b...)
 }

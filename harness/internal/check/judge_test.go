@@ -10,10 +10,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/drain"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 var (
@@ -54,13 +56,13 @@ func unready(o *evidence.Observation) *evidence.Pod {
 	return &o.State.Pods[0]
 }
 
-func block(s *evidence.Step, cause string) *evidence.Block {
+func addBlock(s *evidence.Step, cause string) *evidence.Block {
 	s.Blocks = append(s.Blocks, evidence.Block{Node: "c-worker", Budgets: []evidence.Ref{budget}, Workloads: []evidence.Ref{app}, Cause: cause})
 	return &s.Blocks[len(s.Blocks)-1]
 }
 
 func restart(o *evidence.Observation) {
-	o.Lapses = append(o.Lapses, evidence.Lapse{At: noon, Pod: appPod, Restart: true})
+	o.Disruptions = append(o.Disruptions, evidence.PodDisruption{At: noon, Pod: appPod, Restart: true})
 }
 
 // outline is "verdict: step kind status<causes, ...".
@@ -76,14 +78,37 @@ func outline(result report.Scenario) string {
 	return strings.TrimSpace(string(result.Verdict) + ": " + strings.Join(parts, ", "))
 }
 
+// judged wants an outline. After a bar comes text that one of the errors must hold; with none, there is no error.
+func judged(t *testing.T, run *evidence.Run, want string) report.Scenario {
+	t.Helper()
+	result := Judge(run)
+	want, reason, hasErrors := strings.Cut(want, " | ")
+	assert.Equal(t, want, outline(result))
+	if hasErrors {
+		assert.Contains(t, strings.Join(result.Errors, "\n"), reason)
+	} else {
+		assert.Empty(t, result.Errors)
+	}
+
+	saved, err := json.Marshal(run)
+	require.NoError(t, err)
+	var reread evidence.Run
+	require.NoError(t, json.Unmarshal(saved, &reread))
+	assert.Equal(t, result, Judge(&reread), "saved evidence is judged the same")
+	written, err := json.Marshal(result)
+	require.NoError(t, err)
+	assert.NotContains(t, string(written), "null")
+	return result
+}
+
 func TestJudge(t *testing.T) {
 	type (
 		run  = *evidence.Run
 		step = *evidence.Step
 	)
 	around := evidence.Window{From: noon.Add(-time.Second), To: noon.Add(time.Second)}
-	denialOf := func(resource string) []scenario.Matcher {
-		return []scenario.Matcher{{Kind: "denial", Subject: new("*:shop:*"), Resource: &resource}}
+	denialOf := func(resource string) []finding.Matcher {
+		return []finding.Matcher{{Kind: "denial", Subject: new("*:shop:*"), Resource: &resource}}
 	}
 	for _, c := range []struct {
 		name, want string
@@ -121,27 +146,27 @@ func TestJudge(t *testing.T) {
 			d.Subject, d.Reason = "system:node:c-worker", "no relationship found"
 		}},
 
-		{"harm after an upset", "error:", func(_ run, _, up step) {
-			up.Upset, up.Failure = &evidence.Upset{}, &evidence.Failure{Message: "connection refused"}
+		{"harm after a fault of the machine", "error: | which may explain this: Deployment shop/app", func(_ run, _, up step) {
+			up.InfraFault, up.Failure = &evidence.InfraFault{}, &evidence.Failure{Message: "connection refused"}
 			unready(up.Settled)
-			block(up, UnreadyPods).Roll = true
+			addBlock(up, drain.UnreadyPods).Roll = true
 		}},
-		{"harm before an upset", "fail: 1 unhealthy failing, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
-			up.Upset = &evidence.Upset{Since: noon}
+		{"harm before a fault of the machine", "fail: 1 unhealthy failing, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
+			up.InfraFault = &evidence.InfraFault{Since: noon}
 			unready(up.Settled)
-			block(up, UnreadyPods)
+			addBlock(up, drain.UnreadyPods)
 		}},
-		{"an upset excuses no denial", "fail: 1 denial failing", func(_ run, _, up step) {
-			up.Upset = &evidence.Upset{}
+		{"a fault of the machine excuses no denial", "fail: 1 denial failing | which may explain this", func(_ run, _, up step) {
+			up.InfraFault = &evidence.InfraFault{}
 			deny(up.Settled, "a")
 			unready(up.Settled)
 		}},
-		{"an upset that did no harm", "pass:", func(_ run, _, up step) { up.Upset = &evidence.Upset{} }},
+		{"a fault of the machine that did no harm", "pass:", func(_ run, _, up step) { up.InfraFault = &evidence.InfraFault{} }},
 
 		{"one chain", "fail: 1 denial failing, 1 unhealthy failing<denial, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
 			deny(up.Settled, "a")
 			unready(up.Settled)
-			block(up, UnreadyPods)
+			addBlock(up, drain.UnreadyPods)
 		}},
 		{"an old probe is not blamed", "fail: 0 denial preexisting, 1 unhealthy failing", func(_ run, start, up step) {
 			deny(start.Settled, "a")
@@ -158,16 +183,18 @@ func TestJudge(t *testing.T) {
 			restart(up.Settled)
 		}},
 		{"a restart at the start excuses no other", "fail: 0 unhealthy preexisting, 1 unhealthy failing", func(_ run, start, up step) { restart(start.Settled); restart(up.Settled) }},
-		{"a restart during our drain", "pass:", func(r run, _, up step) { r.Disruptions = []evidence.Window{around}; restart(up.Drained) }},
+		{"a restart during a drain of the first release", "pass:", func(r run, _, up step) { r.Operations = []evidence.Operation{{Window: around}}; restart(up.Drained) }},
 		{"a restart with the API server", "pass:", func(r run, _, up step) { r.APIServerStarts = []evidence.Window{around}; restart(up.Settled) }},
-		{"a pod that flaps", "fail: 1 unhealthy failing", func(_ run, _, up step) { up.Settled.Lapses = []evidence.Lapse{{Pod: appPod}, {Pod: appPod}} }},
+		{"a pod that flaps", "fail: 1 unhealthy failing", func(_ run, _, up step) {
+			up.Settled.Disruptions = []evidence.PodDisruption{{Pod: appPod}, {Pod: appPod}}
+		}},
 		{"old pods serve, new ones cannot be made", "fail: 1 unhealthy failing", func(_ run, _, up step) { up.Settled.State.Workloads[0].Updated = 0 }},
 		{"a generation not yet seen", "fail: 1 unhealthy failing", func(_ run, _, up step) { up.Settled.State.Workloads[0].Observed = false }},
 
-		{"an old block", "pass: 0 undrainable preexisting", func(_ run, start, up step) { block(start, NeverAllows); block(up, NeverAllows) }},
+		{"an old block", "pass: 0 undrainable preexisting", func(_ run, start, up step) { addBlock(start, drain.NeverAllows); addBlock(up, drain.NeverAllows) }},
 		{"an old block stops a roll", "fail: 0 undrainable preexisting, 1 undrainable failing, 1 upgrade-failed failing<undrainable", func(_ run, start, up step) {
-			block(start, NeverAllows)
-			block(up, NeverAllows).Roll = true
+			addBlock(start, drain.NeverAllows)
+			addBlock(up, drain.NeverAllows).Roll = true
 			up.Failure, up.Drained = &evidence.Failure{Message: "stopped"}, nil
 		}},
 		{"an outage past its limit", "fail: 1 unavailable failing", func(_ run, _, up step) { up.Outages = []evidence.Outage{{Duration: 2, Limit: new(time.Duration(1))}} }},
@@ -175,24 +202,30 @@ func TestJudge(t *testing.T) {
 		{"a removed API, tried once", "pass: 1 removed-api warning", func(_ run, _, up step) { up.Settled.APIUses = []evidence.APIUse{{Removed: true, Count: 1}} }},
 		{"a removed API, needed", "fail: 1 removed-api failing", func(_ run, _, up step) { up.Settled.APIUses = []evidence.APIUse{{Removed: true, Count: 9}} }},
 
-		{"nothing changed", "error:", func(_ run, _, up step) { up.Upgrade.Changed["app"] = 0 }},
-		{"the old image still runs", "error:", func(_ run, _, up step) { up.Upgrade.Want[0].Images = []string{"app:3"} }},
-		{"an old kubelet", "error:", func(_ run, _, up step) {
+		{"nothing changed", "error: | step 1 changed no object", func(_ run, _, up step) { up.Upgrade.Changed["app"] = 0 }},
+		{"the old image still runs", "error: | is not running its new version (app:3)", func(_ run, _, up step) { up.Upgrade.Want[0].Images = []string{"app:3"} }},
+		{"an old kubelet", "error: | the kubelet on worker reports v1.30.0", func(_ run, _, up step) {
 			up.Upgrade.Kubernetes, up.Settled.State.Nodes[0].Kubelet = "v1.31.0", "v1.30.0"
 		}},
-		{"an object lost", "error:", func(_ run, _, up step) { up.Upgrade.Lost = []string{"Namespace kube-system"} }},
-		{"a gap in the log", "error:", func(_ run, _, up step) { up.Drained.Gaps = []string{"dead"} }},
-		{"a gap hides no finding", "fail: 1 denial failing", func(_ run, _, up step) { up.Settled.Gaps = []string{"dead"}; deny(up.Settled, "a") }},
-		{"never settled", "error:", func(_ run, _, up step) { up.Settled.Pending = []string{"a lease"} }},
-		{"steps that never ran", "error:", func(r run, _, _ step) { r.Planned = 3 }},
-		{"kubeadm's health check was late", "error:", func(_ run, _, up step) { up.Failure = &evidence.Failure{Inconclusive: true} }},
-		{"no trial drain", "error:", func(_ run, _, up step) { up.Drained = nil }},
-		{"a pull that fails", "error:", func(_ run, _, up step) { unready(up.Settled).Reason = "ImagePullBackOff"; block(up, UnreadyPods) }},
-		{"a pull that starts again after the drain", "error:", func(_ run, _, up step) {
+		{"an object lost", "error: | Namespace kube-system did not survive", func(_ run, _, up step) {
+			up.Upgrade.UIDsBefore = map[string]string{"Namespace kube-system": "a"}
+			up.Upgrade.UIDsAfter = map[string]string{"Namespace kube-system": "b"}
+		}},
+		{"a gap in the log", "error: | step 1: dead", func(_ run, _, up step) { up.Drained.Gaps = []string{"dead"} }},
+		{"a gap hides no finding", "fail: 1 denial failing | step 1: dead", func(_ run, _, up step) { up.Settled.Gaps = []string{"dead"}; deny(up.Settled, "a") }},
+		{"never settled", "error: | did not settle: a lease", func(_ run, _, up step) { up.Settled.Pending = []string{"a lease"} }},
+		{"steps that never ran", "error: | ended in step 1 of 2", func(r run, _, _ step) { r.Planned = 3 }},
+		{"kubeadm's health check was late", "error: | overloaded", func(_ run, _, up step) { up.Failure = &evidence.Failure{Message: "[ERROR CreateJob] did not complete"} }},
+		{"no trial drain", "error: | ended in step 1 of 1", func(_ run, _, up step) { up.Drained = nil }},
+		{"a pull that fails", "error: | cannot pull an image", func(_ run, _, up step) {
+			unready(up.Settled).Reason = "ImagePullBackOff"
+			addBlock(up, drain.UnreadyPods)
+		}},
+		{"a pull that starts again after the drain", "error: | cannot pull an image", func(_ run, _, up step) {
 			unready(up.Settled).Reason, unready(up.Drained).Reason = "ImagePullBackOff", "ContainerCreating"
 		}},
 		{"what the drain does not bring back", "fail: 1 unhealthy failing", func(_ run, _, up step) { unready(up.Drained) }},
-		{"a broken start, strictly", "error: 0 unhealthy preexisting", func(r run, start, _ step) { r.Strict = true; unready(start.Settled) }},
+		{"a broken start, strictly", "error: 0 unhealthy preexisting | the starting stack is unhealthy", func(r run, start, _ step) { r.Strict = true; unready(start.Settled) }},
 
 		{"reproduced", "pass: 1 denial failing, 1 unhealthy failing<denial", func(r run, _, up step) {
 			r.Expect = denialOf("a")
@@ -206,23 +239,12 @@ func TestJudge(t *testing.T) {
 			deny(up.Settled, "a")
 			deny(up.Settled, "b")
 		}},
-		{"expected, and the log was dead", "error:", func(r run, _, up step) { r.Expect, up.Settled.Gaps = denialOf("a"), []string{"dead"} }},
+		{"expected, and the log was dead", "error: | step 1: dead", func(r run, _, up step) { r.Expect, up.Settled.Gaps = denialOf("a"), []string{"dead"} }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			r := cleanRun()
 			c.spoil(r, &r.Steps[0], &r.Steps[1])
-			result := Judge(r)
-			assert.Equal(t, c.want, outline(result))
-			assert.Equal(t, c.name == "reproduced", result.Reproduced)
-
-			saved, err := json.Marshal(r)
-			require.NoError(t, err)
-			var reread evidence.Run
-			require.NoError(t, json.Unmarshal(saved, &reread))
-			assert.Equal(t, result, Judge(&reread), "saved evidence is judged the same")
-			written, err := json.Marshal(result)
-			require.NoError(t, err)
-			assert.NotContains(t, string(written), "null")
+			assert.Equal(t, c.name == "reproduced", judged(t, r, c.want).Reproduced)
 		})
 	}
 }
@@ -239,7 +261,7 @@ func TestIDsAreTheSameInEveryRun(t *testing.T) {
 
 func TestNotes(t *testing.T) {
 	r := cleanRun()
-	r.Allow = []scenario.Matcher{{Pos: scenario.Pos{File: "s.yaml", Line: 9}, Kind: "denial"}}
+	r.Allow = []finding.Matcher{{Pos: input.Pos{File: "s.yaml", Line: 9}, Kind: "denial"}}
 	r.Steps[1].Workloads = map[string][]evidence.Ref{"app": {app}}
 	assert.Equal(t, []string{"an idle controller hides its faults, and these made no write after their upgrade: app", "the allowance at s.yaml:9 matched nothing"}, Judge(r).Notes)
 	r.Steps[1].Settled.Writers = []evidence.Ref{app}

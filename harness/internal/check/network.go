@@ -2,11 +2,11 @@ package check
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/health"
 )
 
 // Causes of an unreachable finding.
@@ -16,36 +16,50 @@ const (
 )
 
 // network gives one finding for each way in which the probes failed.
-func (l *ledger) network(step int, o *evidence.Observation, ill illness) []*report.Finding {
-	if len(o.Probes) == 0 {
-		return nil
+func network(m *moment) {
+	failed := map[string][]evidence.Probe{}
+	for _, p := range m.seen.Probes {
+		switch {
+		case p.Error == "":
+		case p.To == "":
+			failed[DNS] = append(failed[DNS], p)
+		default:
+			failed[PodToPod] = append(failed[PodToPod], p)
+		}
+	}
+	if len(failed) == 0 {
+		return
 	}
 	var carriers []evidence.Ref
-	for _, a := range Health(o.State) {
-		if a.Of.Kind == "DaemonSet" || a.Of.Kind == "Node" || a.Of.Name == "coredns" {
-			carriers = append(carriers, a.Of)
+	for _, u := range health.Assess(m.seen.State) {
+		if u.Of.Kind == "DaemonSet" || u.Of.Kind == "Node" || u.Of.Name == "coredns" {
+			carriers = append(carriers, u.Of)
 		}
 	}
-	var findings []*report.Finding
+	var earlier *finding.Finding
 	for _, cause := range []string{PodToPod, DNS} {
-		failed := slices.DeleteFunc(slices.Clone(o.Probes), func(p evidence.Probe) bool { return p.Error == "" || (p.To == "") != (cause == DNS) })
-		if len(failed) == 0 || ill.unpulled(carriers) {
+		if failed[cause] == nil || m.unhealthy.lackImages(carriers) {
 			continue
 		}
-		var where []string
-		for _, p := range failed {
-			where = append(where, strings.TrimSuffix("from "+p.From+" to "+p.To, " to "))
+		f := m.networkFinding(cause, failed[cause])
+		m.reportHealth(f)
+		m.unhealthy.explain(f, carriers)
+		if earlier != nil { // a query crosses the same network
+			link(earlier, f)
 		}
-		f := &report.Finding{ID: l.id(report.Unreachable, cause), Kind: report.Unreachable, Step: step, Cause: cause, Count: len(failed), Quote: string(failed[0].Error)}
-		what := map[string]string{PodToPod: "reach each other", DNS: "resolve names"}[cause]
-		f.Message = fmt.Sprintf("pods cannot %s: %s", what, strings.Join(where, ", "))
-		l.gradeHealth(f)
-		ill.blame(carriers, f)
-		// A query crosses the same network.
-		for _, earlier := range findings {
-			blame(earlier, f)
-		}
-		findings = append(findings, f)
+		earlier = f
 	}
-	return findings
+}
+
+func (m *moment) networkFinding(cause string, failed []evidence.Probe) *finding.Finding {
+	var where []string
+	for _, p := range failed {
+		where = append(where, strings.TrimSuffix("from "+p.From+" to "+p.To, " to "))
+	}
+	what := map[string]string{PodToPod: "reach each other", DNS: "resolve names"}[cause]
+	return &finding.Finding{
+		ID: m.id(finding.Unreachable, cause), Kind: finding.Unreachable, Step: m.step.Index, Cause: cause,
+		Count: len(failed), Quote: string(failed[0].Error),
+		Message: fmt.Sprintf("pods cannot %s: %s", what, strings.Join(where, ", ")),
+	}
 }

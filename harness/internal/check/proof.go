@@ -7,17 +7,13 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/health"
 )
 
 // prove lists as errors whatever a pass would need and the evidence lacks.
 func (l *ledger) prove() {
-	run := l.run
-	for i, s := range run.Steps {
-		for _, o := range []*evidence.Observation{s.Settled, s.Drained} {
-			if o == nil {
-				continue
-			}
+	for i, s := range l.run.Steps {
+		for _, o := range s.Observations() {
 			for _, gap := range o.Gaps {
 				l.cannotTell("step %d: %s", s.Index, gap)
 			}
@@ -25,79 +21,110 @@ func (l *ledger) prove() {
 				l.cannotTell("step %d did not settle: %s", s.Index, pending)
 			}
 		}
-		for _, o := range s.Outages {
-			if o.Missing && i == len(run.Steps)-1 && neverSeen(run, o.Of) {
+		for _, o := range outagesOf(l.run, s) {
+			if o.Missing && i == len(l.run.Steps)-1 && neverSeen(l.run, o.Of) {
 				l.cannotTell("availability names %s, which the cluster never had", o.Of)
 			}
 		}
 		if s.Upgrade != nil && s.Settled != nil && s.Failure == nil {
-			l.proveUpgrade(s, run.Steps[i:])
+			l.proveChanged(s)
+			l.proveKubernetes(s)
+			l.proveImages(s, l.run.Steps[i:])
 		}
 	}
-	if len(l.errors) > 0 {
-		return
+	if len(l.errors) == 0 {
+		l.proveEveryStepRan()
 	}
+}
+
+func (l *ledger) proveEveryStepRan() {
+	run := l.run
 	if len(run.Steps) == 0 {
 		l.cannotTell("nothing ran")
-	} else if last := run.Steps[len(run.Steps)-1]; last.Settled == nil || last.Failure == nil && (last.Drained == nil || len(run.Steps) < run.Planned) {
+		return
+	}
+	last, stepsLeft := run.Steps[len(run.Steps)-1], len(run.Steps) < run.Planned
+	finished := last.Finished || last.Drained != nil // released evidence has only the second
+	switch {
+	case last.Settled == nil, last.Failure == nil && (!finished || stepsLeft):
 		l.cannotTell("the run ended in step %d of %d", last.Index, run.Planned-1)
-	} else if last.Failure != nil && len(run.Steps) < run.Planned && len(run.Expect) == 0 && !l.failing() {
+	case last.Failure != nil && stepsLeft && len(run.Expect) == 0 && !l.anyFails():
 		l.cannotTell("step %d failed, which is allowed, but the steps after it did not run", last.Index)
 	}
 }
 
 func neverSeen(run *evidence.Run, of evidence.Ref) bool {
-	return !slices.ContainsFunc(run.Steps, func(s evidence.Step) bool {
-		return slices.ContainsFunc(s.Outages, func(o evidence.Outage) bool { return o.Of == of && !o.Missing })
-	})
+	for _, s := range run.Steps {
+		if slices.ContainsFunc(outagesOf(run, s), func(o evidence.Outage) bool { return o.Of == of && !o.Missing }) {
+			return false
+		}
+	}
+	return true
 }
 
-func (l *ledger) proveUpgrade(s evidence.Step, fromHere []evidence.Step) {
-	up, state := s.Upgrade, s.Settled.State
+func (l *ledger) proveChanged(s evidence.Step) {
 	changed := 0
-	for _, n := range up.Changed {
-		changed += n
+	for _, name := range slices.Sorted(maps.Keys(s.Upgrade.Changed)) {
+		changed += s.Upgrade.Changed[name]
+		if s.Upgrade.Changed[name] == 0 && len(s.Upgrade.Changed) > 1 {
+			l.note("step %d changed nothing in %s", s.Index, name)
+		}
 	}
-	if changed == 0 && up.Kubernetes == "" {
+	if changed == 0 && s.Upgrade.Kubernetes == "" {
 		l.cannotTell("step %d changed no object, so it rehearsed no upgrade", s.Index)
 	}
-	if up.Kubernetes != "" {
-		reported := map[string]string{"the API server": state.Version}
-		for node, version := range up.APIServers {
-			reported["the API server on "+node] = version
-		}
-		for _, node := range state.Nodes {
-			reported["the kubelet on "+node.Name] = node.Kubelet
-		}
-		for _, who := range slices.Sorted(maps.Keys(reported)) {
-			if reported[who] != up.Kubernetes {
-				l.cannotTell("step %d: %s reports %s, not %s", s.Index, who, reported[who], up.Kubernetes)
-			}
+}
+
+// proveKubernetes wants the same cluster, at the new version.
+func (l *ledger) proveKubernetes(s evidence.Step) {
+	up, state := s.Upgrade, s.Settled.State
+	reported := map[string]string{"the API server": state.Version}
+	for node, version := range up.APIServers {
+		reported["the API server on "+node] = version
+	}
+	for _, node := range state.Nodes {
+		reported["the kubelet on "+node.Name] = node.Kubelet
+	}
+	for _, who := range slices.Sorted(maps.Keys(reported)) {
+		if up.Kubernetes != "" && reported[who] != up.Kubernetes {
+			l.cannotTell("step %d: %s reports %s, not %s", s.Index, who, reported[who], up.Kubernetes)
 		}
 	}
-	for _, lost := range up.Lost {
-		l.cannotTell("step %d: %s did not survive the Kubernetes upgrade", s.Index, lost)
+	lost := slices.Clone(up.Lost)
+	for _, object := range slices.Sorted(maps.Keys(up.UIDsBefore)) {
+		if up.UIDsAfter[object] != up.UIDsBefore[object] {
+			lost = append(lost, object)
+		}
 	}
-	ill := map[evidence.Ref]bool{}
-	for _, a := range Health(state) {
-		ill[a.Of] = true
+	for _, object := range lost {
+		l.cannotTell("step %d: %s did not survive the Kubernetes upgrade", s.Index, object)
 	}
-	for _, want := range up.Want {
-		// OnDelete pods move when a later drain or restart replaces them.
-		if !ill[want.Workload] && !slices.ContainsFunc(fromHere, func(later evidence.Step) bool { return l.runs(later.Settled, want) || l.runs(later.Drained, want) }) {
-			l.cannotTell("step %d: %s is not running its new version (%s)", s.Index, want.Workload, strings.Join(want.Images, ", "))
+}
+
+func (l *ledger) proveImages(s evidence.Step, fromHere []evidence.Step) {
+	unhealthy := map[evidence.Ref]bool{}
+	for _, u := range health.Assess(s.Settled.State) {
+		unhealthy[u.Of] = true
+	}
+	// OnDelete pods move only when a later drain or restart replaces them.
+	var observations []*evidence.Observation
+	for _, later := range fromHere {
+		observations = append(observations, later.Observations()...)
+	}
+	for _, want := range s.Upgrade.Want {
+		runs := func(o *evidence.Observation) bool { return runsImages(l.indexOf(o), want) }
+		if !unhealthy[want.Workload] && !slices.ContainsFunc(observations, runs) {
+			images := strings.Join(want.Images, ", ")
+			l.cannotTell("step %d: %s is not running its new version (%s)", s.Index, want.Workload, images)
 		}
 	}
 }
 
-// runs tells whether a workload has pods of its new version, and no others unless it holds some back on purpose.
-func (l *ledger) runs(o *evidence.Observation, want evidence.WantedImages) bool {
-	if o == nil {
-		return false
-	}
-	w, exists := l.census(o).workloads[want.Workload]
+// runsImages reports whether a workload has pods of its new version, and no others but those that it holds back.
+func runsImages(index *health.Index, want evidence.WantedImages) bool {
+	w, exists := index.Workloads[want.Workload]
 	current := 0
-	for _, pod := range l.census(o).pods[want.Workload] {
+	for _, pod := range index.Pods[want.Workload] {
 		lacks := func(image string) bool {
 			return !slices.ContainsFunc(pod.Images, func(has string) bool { return sameImage(has, image) })
 		}
@@ -112,20 +139,4 @@ func (l *ledger) runs(o *evidence.Observation, want evidence.WantedImages) bool 
 func sameImage(has, want string) bool {
 	has, want = path.Base(has), path.Base(want)
 	return has == want || strings.HasPrefix(has, want+"@")
-}
-
-// InfrastructureFault tells a run that the machine alone kept from a verdict: the engine, a node, a download, a pull or the audit log.
-// A run with a failing finding never is one, nor one whose own starting stack or steps are at fault.
-func InfrastructureFault(run *evidence.Run) bool {
-	if result := Judge(run); result.Verdict != report.Error || slices.ContainsFunc(result.Findings, func(f report.Finding) bool { return f.Status == report.Failing }) {
-		return false
-	}
-	for _, o := range run.Observations() {
-		if len(o.Gaps) > 0 || slices.ContainsFunc(Health(o.State), func(a Ailment) bool { return a.Cause == CannotPull }) {
-			return true
-		}
-	}
-	return len(run.Errors) > 0 || slices.ContainsFunc(run.Steps, func(s evidence.Step) bool {
-		return s.Upset != nil || s.Failure != nil && s.Failure.Inconclusive
-	})
 }

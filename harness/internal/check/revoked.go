@@ -5,62 +5,62 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
 
-// revoked finds the watches that lost their permission while open. A pod that is still there will be denied when it
-// renews one. A pod that the step replaced would have been, had its rollout been slower.
-func (l *ledger) revoked(step int, o *evidence.Observation) []*report.Finding {
-	live := map[string]bool{}
-	for _, pod := range o.State.Pods {
-		live[pod.UID] = pod.Live()
-	}
-	var findings []*report.Finding
-	byID := map[string]*report.Finding{}
-	for _, w := range o.Revoked {
-		survives := live[w.Caller.UID]
-		replaced := !survives && IsLongRunning(w.Caller.Workload) && !l.census(o).removed(w.Caller)
+// revokedWatches finds the watches that lost their permission while open. A pod that is still there will be denied
+// when it renews one. A pod that the step replaced would have been, had its rollout been slower.
+func revokedWatches(m *moment) {
+	var found []*finding.Finding
+	byID := map[string]*finding.Finding{}
+	for _, w := range m.seen.Revoked {
+		survives := m.index.IsLive(w.Caller.UID)
+		replaced := !survives && w.Caller.Workload.IsLongRunning() && !m.index.WorkloadRemoved(w.Caller)
 		// A pod that closed its watch has no more use for it, or has tried again, which is a denial.
 		if (!survives || !w.Open) && !replaced {
 			continue
 		}
-		call := Lasting(evidence.Denial{Call: w.Call, Caller: w.Caller}, l.run.Cluster)
-		id := l.id(report.Revoked, call.Key())
-		f := byID[id]
-		if f == nil {
+		call := StableCall(evidence.Denial{Call: w.Call, Caller: w.Caller}, m.run.Cluster)
+		id := m.id(finding.Revoked, call.Key())
+		if byID[id] == nil {
 			rule := call.Rule()
 			rule.Verbs = []string{"list", "watch"}
-			f = &report.Finding{ID: id, Kind: report.Revoked, Status: report.Warning, Step: step, Call: call, Rule: &rule}
-			byID[id], findings = f, append(findings, f)
+			byID[id] = &finding.Finding{
+				ID: id, Kind: finding.Revoked, Status: finding.Warning, Step: m.step.Index, Call: call, Rule: &rule,
+			}
+			found = append(found, byID[id])
 		}
-		if f.Count, f.Pods = f.Count+1, union(f.Pods, []string{w.Caller.Name}); survives {
+		f := byID[id]
+		f.Count++
+		f.Pods = union(f.Pods, []string{w.Caller.Name})
+		if survives {
 			f.Status = ""
 		}
 	}
-	for _, f := range findings {
+	for _, f := range found {
 		fate := "its pods still have that watch open, and will be denied when they renew it"
-		if f.Status == report.Warning {
+		if f.Status == finding.Warning {
 			fate = "its old pods had that watch open, and a slower rollout would see them denied"
 		}
 		f.Message = fmt.Sprintf("%s may no longer %s; %s", rbac.Short(f.Subject), f.Action(), fate)
-		l.grade(f)
+		m.report(f)
 	}
-	return findings
 }
 
 // asDenials gives the denials that a revoked watch turns into. What allows or expects one of them covers it too.
-func asDenials(f report.Finding) []report.Finding {
-	if f.Kind != report.Revoked {
+func asDenials(f finding.Finding) []finding.Finding {
+	if f.Kind != finding.Revoked {
 		return nil
 	}
-	f.Kind, f.Cause = report.Denial, string(rbac.Authorizer)
+	f.Kind, f.Cause = finding.Denial, string(rbac.Authorizer)
 	list := f
 	list.Verb = "list"
-	return []report.Finding{list, f}
+	return []finding.Finding{list, f}
 }
 
-// sameFault tells a revoked watch and the denial that it turned into, which may or may not come before a run ends.
-func sameFault(revoked, denial report.Finding) bool {
-	return denial.Kind == report.Denial && slices.ContainsFunc(asDenials(revoked), func(f report.Finding) bool { return f.Call == denial.Call })
+// sameFault reports whether a revoked watch turned into a denial, which may or may not come before a run ends.
+func sameFault(revoked, denial finding.Finding) bool {
+	sameCall := func(f finding.Finding) bool { return f.Call == denial.Call }
+	return denial.Kind == finding.Denial && slices.ContainsFunc(asDenials(revoked), sameCall)
 }

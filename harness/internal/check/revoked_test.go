@@ -6,17 +6,17 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 func TestRevoked(t *testing.T) {
 	replaced := evidence.Caller{UID: "old", Name: "app-0", Workload: app}
-	denial := []scenario.Matcher{{Kind: "denial", Verb: new("list"), Resource: new("secrets")}}
+	denial := []finding.Matcher{{Kind: "denial", Verb: new("list"), Resource: new("secrets")}}
 	for name, c := range map[string]struct {
 		pod           evidence.Caller
 		open, denied  bool
-		allow, expect []scenario.Matcher
+		allow, expect []finding.Matcher
 		want          string
 	}{
 		"its pod survives":           {pod: appPod, open: true, want: "fail: 1 revoked failing"},
@@ -25,12 +25,13 @@ func TestRevoked(t *testing.T) {
 		"its workload is gone":       {pod: evidence.Caller{UID: "old", Workload: evidence.Ref{Kind: "Deployment", Name: "gone"}}, want: "pass:"},
 		"its denial is allowed":      {pod: appPod, open: true, allow: denial, want: "pass: 1 revoked allowed"},
 		"its denial is expected":     {pod: appPod, open: true, denied: true, expect: denial, want: "pass: 1 revoked failing, 1 denial failing"},
-		"it is expected, and denied": {pod: appPod, open: true, denied: true, expect: []scenario.Matcher{{Kind: "revoked"}}, want: "pass: 1 revoked failing, 1 denial failing"},
+		"it is expected, and denied": {pod: appPod, open: true, denied: true, expect: []finding.Matcher{{Kind: "revoked"}}, want: "pass: 1 revoked failing, 1 denial failing"},
 	} {
 		run := cleanRun()
 		run.Allow, run.Expect = c.allow, c.expect
 		call := rbac.Call{Subject: rbac.ServiceAccount("shop", "app"), Verb: "watch", Resource: "secrets"}
-		if run.Steps[1].Settled.Revoked = []evidence.Watch{{Call: call, Caller: c.pod, Open: c.open}}; c.denied {
+		run.Steps[1].Settled.Revoked = []evidence.Watch{{Call: call, Caller: c.pod, Open: c.open}}
+		if c.denied {
 			deny(run.Steps[1].Drained, "secrets")
 		}
 		assert.Equal(t, c.want, outline(Judge(run)), name)
@@ -51,5 +52,5 @@ func TestNetwork(t *testing.T) {
 	run.Steps[1].Drained.Probes = broken
 	assert.Equal(t, "fail: 1 unreachable failing, 1 unreachable failing<unreachable", outline(Judge(run)))
 	run.Steps[0].Settled.Probes = broken
-	assert.Contains(t, outline(Judge(run)), "error: ")
+	judged(t, run, "error: 0 unreachable preexisting, 0 unreachable preexisting<unreachable | the starting stack is unhealthy")
 }

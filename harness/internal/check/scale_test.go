@@ -27,7 +27,7 @@ func crowd(n int) (*evidence.Run, []rbac.Object) {
 				d.Subject, d.Caller, pod.Ready, w.Ready = rbac.ServiceAccount("shop", name), pod.Caller, false, 0
 			}
 			o.State.Workloads, o.State.Pods = append(o.State.Workloads, w), append(o.State.Pods, pod)
-			o.State.Budgets = append(o.State.Budgets, evidence.Budget{Ref: budgetsOf(pod)[0], Observed: true})
+			o.State.Budgets = append(o.State.Budgets, evidence.Budget{Ref: pod.BudgetRefs()[0], Observed: true})
 		}
 		step.Upgrade.Want, step.Workloads["app"] = append(step.Upgrade.Want, evidence.WantedImages{Workload: w.Ref, Images: pod.Images}), append(step.Workloads["app"], w.Ref)
 		roles = append(roles, rbac.Object{Name: rbac.Name{Kind: rbac.ClusterRole, Name: name}}, rbac.Object{
@@ -43,18 +43,16 @@ func BenchmarkChecks(b *testing.B) {
 		b.Run(fmt.Sprint(n, " pods"), func(b *testing.B) {
 			run, roles := crowd(n)
 			step := &run.Steps[1]
+			step.Settled.Policy, step.Drains = roles, []evidence.Drain{{Kind: evidence.Trial, Last: &step.Settled.State}}
+			for _, pod := range step.Settled.State.Pods {
+				if !pod.Ready {
+					refused := evidence.Eviction{Pod: pod.Caller, Answer: evidence.Answer{Code: 429}}
+					step.Drains[0].Evictions = append(step.Drains[0].Evictions, refused)
+				}
+			}
+			step.Drained = nil
 			b.ReportAllocs()
 			for b.Loop() {
-				policy, census := rbac.NewPolicy(roles), NewCensus(step.Settled.State)
-				for _, d := range step.Settled.Denials {
-					policy.Misbound(d.Call)
-				}
-				step.Blocks = nil
-				for _, pod := range step.Settled.State.Pods {
-					if block, certain := census.Diagnose(pod, func(evidence.Ref) bool { return true }); certain {
-						step.Blocks = append(step.Blocks, block)
-					}
-				}
 				require.Equal(b, 3*n/10, len(Judge(run).Findings))
 			}
 		})

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
@@ -23,12 +24,14 @@ func (l *ledger) timeline() report.Timeline {
 		at := func(t time.Time) float64 { return Seconds(min(t.Sub(start), end.Sub(start))) }
 		return report.Mark{From: at(w.From), To: at(cmp.Or(w.To, end)), State: state, Text: l.local(text)}
 	}
-	steps, starts := report.Lane{Kind: report.StepsLane, Label: "steps"}, report.Lane{Kind: report.APIServerLane, Label: "API server restarts"}
+	steps := report.Lane{Kind: report.StepsLane, Label: "steps"}
+	starts := report.Lane{Kind: report.APIServerLane, Label: "API server restarts"}
 	evictions := report.Lane{Kind: report.EvictionLane, Label: "blocked evictions", Involved: true}
 	for _, s := range run.Steps {
 		steps.Marks = append(steps.Marks, mark(s.Window, "step", fmt.Sprintf("%d, %s", s.Index, s.Title)))
-		for _, b := range s.Blocks {
-			evictions.Marks = append(evictions.Marks, mark(evidence.Window{From: b.At, To: b.At}, "blocked", fmt.Sprintf("%s on %s: %s", b.Pod, b.Node, explanations[b.Cause])))
+		for _, b := range blocksOf(s) {
+			text := fmt.Sprintf("%s on %s: %s", b.Pod, b.Node, explanations[b.Cause])
+			evictions.Marks = append(evictions.Marks, mark(evidence.Window{From: b.At, To: b.At}, "blocked", text))
 		}
 	}
 	for _, w := range run.APIServerStarts {
@@ -37,7 +40,8 @@ func (l *ledger) timeline() report.Timeline {
 		}
 	}
 	lanes := slices.Concat([]report.Lane{steps, starts}, l.denialLanes(start, mark), l.workloadLanes(mark), []report.Lane{evictions})
-	return report.Timeline{Seconds: Seconds(end.Sub(start)), Lanes: slices.DeleteFunc(lanes, func(lane report.Lane) bool { return lane.Marks == nil })}
+	lanes = slices.DeleteFunc(lanes, func(lane report.Lane) bool { return lane.Marks == nil })
+	return report.Timeline{Seconds: Seconds(end.Sub(start)), Lanes: lanes}
 }
 
 type marker func(w evidence.Window, state, text string) report.Mark
@@ -48,12 +52,12 @@ func (l *ledger) denialLanes(start time.Time, mark marker) []report.Lane {
 	harmless := report.Lane{Kind: report.DenialLane, Label: "healed and allowed denials"}
 	at := map[string]int{}
 	for _, d := range l.run.Denials() {
-		call := Lasting(d, l.run.Cluster)
-		id, text := l.id(report.Denial, string(d.Class), call.Key()), l.local(rbac.Short(call.Subject)+" may not "+call.Action())
-		if !Counts(d) || d.Last.Before(start) {
+		denial := l.denialFinding(0, d)
+		id, text := denial.ID, l.local(rbac.Short(denial.Subject)+" may not "+denial.Action())
+		if !IsRBACDenial(d) || d.Last.Before(start) {
 			continue
 		}
-		if !slices.ContainsFunc(l.byID[id], func(f *report.Finding) bool { return f.Status.Fails(true) }) {
+		if !slices.ContainsFunc(l.byID[id], func(f *finding.Finding) bool { return f.Status.Fails(true) }) {
 			harmless.Marks = append(harmless.Marks, mark(evidence.Window{From: d.Last, To: d.Last}, "harmless", text))
 			continue
 		}
@@ -61,9 +65,8 @@ func (l *ledger) denialLanes(start time.Time, mark marker) []report.Lane {
 			at[id], lanes = len(lanes), append(lanes, report.Lane{Kind: report.DenialLane, Label: text, Involved: true})
 		}
 		for _, t := range append(slices.Clone(d.Times), d.Last) {
-			if m, lane := mark(evidence.Window{From: t, To: t}, "denied", "denied"), &lanes[at[id]]; !slices.Contains(lane.Marks, m) {
-				lane.Marks = append(lane.Marks, m)
-			}
+			lane := &lanes[at[id]]
+			lane.Marks = appendNew(lane.Marks, mark(evidence.Window{From: t, To: t}, "denied", "denied"))
 		}
 	}
 	return append(lanes, harmless)

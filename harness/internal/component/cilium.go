@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
@@ -76,18 +77,18 @@ func ciliumPreflight(ctx context.Context, r Request, with scenario.With, chart s
 }
 
 // ciliumProbe allows a call that is harmless unless L2 announcements, which need it, are on.
-func ciliumProbe(release *source.Release) []scenario.Matcher {
+func ciliumProbe(release *source.Release) []finding.Matcher {
 	if slices.ContainsFunc(release.Objects, func(o source.Object) bool {
 		on, _, _ := unstructured.NestedString(o.Object, "data", "enable-l2-announcements")
 		return on == "true"
 	}) {
 		return nil
 	}
-	return []scenario.Matcher{ciliumLeases(release.Namespace)}
+	return []finding.Matcher{ciliumLeases(release.Namespace)}
 }
 
-func ciliumLeases(namespace string) scenario.Matcher {
-	return scenario.Matcher{
+func ciliumLeases(namespace string) finding.Matcher {
+	return finding.Matcher{
 		Kind: "denial", Subject: new(rbac.ServiceAccount(namespace, "cilium")), Verb: new("list"), Resource: new("leases"), Namespace: &namespace,
 		Reason: "at each start, Cilium's agent looks for leases left by L2 announcements, which are off",
 	}

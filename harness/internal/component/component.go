@@ -10,6 +10,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
@@ -19,7 +21,7 @@ type Request struct {
 	*source.Renderer
 	source.Target
 	Name    string
-	At      scenario.Pos
+	At      input.Pos
 	Version *semver.Version
 	// History holds the versions installed so far, oldest first. It is empty for an install.
 	History []*semver.Version
@@ -65,7 +67,7 @@ func All() scenario.BuiltIns {
 }
 
 // Allowances are those of every component, for when it is not known which are installed, or where.
-func Allowances() []scenario.Matcher { return []scenario.Matcher{ciliumLeases("*")} }
+func Allowances() []finding.Matcher { return []finding.Matcher{ciliumLeases("*")} }
 
 // Of gives the built-in component that an entry of a stack asks for, if it does.
 func Of(c scenario.Component) (BuiltIn, bool) {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -33,11 +34,11 @@ func Find(dir string) string {
 func Load(dir string) (*Run, error) {
 	file := Find(dir)
 	if file == "" {
-		return nil, scenario.Problems{{Pos: scenario.Pos{File: dir}, Message: "no " + File + " is in this folder"}}
+		return nil, input.Problems{{Pos: input.Pos{File: dir}, Message: "no " + File + " is in this folder"}}
 	}
 	run, err := loadFile(file)
 	if err != nil {
-		return nil, scenario.Problems{{Pos: scenario.Pos{File: file}, Message: err.Error()}}
+		return nil, input.Problems{{Pos: input.Pos{File: file}, Message: err.Error()}}
 	}
 	return run, nil
 }
@@ -80,6 +81,6 @@ func readUnpacked(file string) ([]byte, error) {
 			return nil, fmt.Errorf("unpacking it: %w", err)
 		}
 	}
-	data, err := scenario.ReadAll(text, maxRunBytes)
-	return scenario.ToUTF8(data), err
+	data, err := input.ReadAll(text, maxRunBytes)
+	return input.ToUTF8(data), err
 }

@@ -69,12 +69,12 @@ func (s *Scrubber) Text(text string) string {
 	return text
 }
 
-// Run scrubs every Quoted field, however deep, so that a new field cannot be forgotten.
+// Run scrubs every UnscrubbedText field, however deep, so that a new field cannot be forgotten.
 func (s *Scrubber) Run(run *Run) { s.walk(reflect.ValueOf(run)) }
 
 func (s *Scrubber) walk(v reflect.Value) {
 	switch {
-	case v.Type() == reflect.TypeFor[Quoted]() && v.Len() > 0:
+	case v.Type() == reflect.TypeFor[UnscrubbedText]() && v.Len() > 0:
 		v.SetString(s.Text(v.String()))
 	case v.Kind() == reflect.Pointer && !v.IsNil():
 		s.walk(v.Elem())

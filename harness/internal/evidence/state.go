@@ -1,6 +1,9 @@
 package evidence
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // State is the part of the cluster's objects that the checks read. It holds no spec, and so no credential.
 type State struct {
@@ -13,26 +16,35 @@ type State struct {
 	Budgets   []Budget   `json:"budgets,omitempty"`
 	Endpoints []Endpoint `json:"endpoints,omitempty"`
 	Gates     []Gate     `json:"gates,omitempty"`
+	// Webhooks maps each webhook configuration to its revision.
+	Webhooks map[string]string `json:"webhooks,omitempty"`
+}
+
+// Has reports whether the state has a workload.
+func (s State) Has(workload Ref) bool {
+	return slices.ContainsFunc(s.Workloads, func(w Workload) bool { return w.Ref == workload })
 }
 
 // Gate is an object that fails a component's own test of readiness.
 type Gate struct {
 	Ref
-	Component string `json:"component"`
-	Pending   Quoted `json:"pending"`
+	Component string         `json:"component"`
+	Pending   UnscrubbedText `json:"pending"`
 	// Message is the object's own explanation.
-	Message Quoted `json:"message,omitempty"`
+	Message UnscrubbedText `json:"message,omitempty"`
 	// Backends are the component's workloads, and those that it operates.
 	Backends []Ref `json:"backends,omitempty"`
 }
 
 // Node is a node.
 type Node struct {
-	Name     string `json:"name"`
-	Kubelet  string `json:"kubelet"`
-	Ready    bool   `json:"ready"`
-	Cordoned bool   `json:"cordoned,omitempty"`
-	Message  Quoted `json:"message,omitempty"`
+	Name     string         `json:"name"`
+	Kubelet  string         `json:"kubelet"`
+	Ready    bool           `json:"ready"`
+	Cordoned bool           `json:"cordoned,omitempty"`
+	Message  UnscrubbedText `json:"message,omitempty"`
+	// Placement is a digest of its labels and taints, without those of a cordon.
+	Placement string `json:"placement,omitempty"`
 }
 
 // Workload is a Deployment, DaemonSet, StatefulSet, Job or bare ReplicaSet.
@@ -40,6 +52,11 @@ type Workload struct {
 	Ref
 	// Parent is the CronJob of a Job, whose own name changes every time.
 	Parent Ref `json:"parent,omitzero"`
+	// Revision changes when its spec does, or when it is created anew.
+	Revision string `json:"revision,omitempty"`
+	// Placement is a digest of what decides where its pods may run.
+	Placement   string `json:"placement,omitempty"`
+	HostNetwork bool   `json:"hostNetwork,omitempty"`
 	// Observed: its controller has seen the current generation.
 	Observed bool `json:"observed"`
 	Desired  int  `json:"desired"`
@@ -49,8 +66,8 @@ type Workload struct {
 	// Held counts the pods that a partition or OnDelete keeps from a rollout.
 	Held int `json:"held,omitempty"`
 	// CannotCreate is why its controller cannot create a pod; Failed is why it has given up.
-	CannotCreate Quoted `json:"cannotCreate,omitempty"`
-	Failed       Quoted `json:"failed,omitempty"`
+	CannotCreate UnscrubbedText `json:"cannotCreate,omitempty"`
+	Failed       UnscrubbedText `json:"failed,omitempty"`
 }
 
 // Pod is a pod.
@@ -64,9 +81,13 @@ type Pod struct {
 	Digests map[string]string `json:"digests,omitempty"`
 	Phase   string            `json:"phase"`
 	Ready   bool              `json:"ready"`
-	// Reason is why it does not run, as kubectl would show it: CrashLoopBackOff, Unschedulable.
-	Reason  string `json:"reason,omitempty"`
-	Message Quoted `json:"message,omitempty"`
+	// Started is when the newest of its running containers did.
+	Started time.Time `json:"started,omitzero"`
+	// Finalizers are listed once it is terminating.
+	Finalizers []string `json:"finalizers,omitempty"`
+	// Reason is why it does not run, as its status or its Events say: CrashLoopBackOff, Unschedulable, Pulling.
+	Reason  string         `json:"reason,omitempty"`
+	Message UnscrubbedText `json:"message,omitempty"`
 	// Budgets names those that cover it.
 	Budgets []string `json:"budgets,omitempty"`
 }
@@ -79,15 +100,26 @@ func (p Pod) Live() bool {
 // Ref names the pod.
 func (p Pod) Ref() Ref { return Ref{"Pod", p.Namespace, p.Name} }
 
+// BudgetRefs names the budgets that cover the pod.
+func (p Pod) BudgetRefs() (refs []Ref) {
+	for _, name := range p.Budgets {
+		refs = append(refs, Ref{"PodDisruptionBudget", p.Namespace, name})
+	}
+	return refs
+}
+
 // Budget is a PodDisruptionBudget's status.
 type Budget struct {
 	Ref
+	Revision string `json:"revision,omitempty"`
+	// Owner is its first owner reference.
+	Owner          Ref  `json:"owner,omitzero"`
 	Observed       bool `json:"observed"`
 	DesiredHealthy int  `json:"desiredHealthy"`
 	CurrentHealthy int  `json:"currentHealthy"`
 	Allowed        int  `json:"allowed"`
 	// SyncFailed is why its controller cannot work the budget out.
-	SyncFailed Quoted `json:"syncFailed,omitempty"`
+	SyncFailed UnscrubbedText `json:"syncFailed,omitempty"`
 }
 
 // Endpoint is a Service, an APIService or a Webhook.

@@ -78,7 +78,9 @@ func namespaceObject(name string) source.Object {
 
 // Apply is an apply step. What it applies is never pruned.
 func (in *Installer) Apply(ctx context.Context, objects []source.Object) error {
-	return in.apply(ctx, objects, metav1.NamespaceDefault, stepManager)
+	err := in.apply(ctx, objects, metav1.NamespaceDefault, stepManager)
+	in.applied = source.Overlay(in.applied, in.placed(objects, ""))
+	return err
 }
 
 // MakeNamespaces creates those that the objects are in.

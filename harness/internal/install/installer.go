@@ -14,7 +14,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
@@ -35,6 +34,8 @@ type Installer struct {
 	discovery discovery.CachedDiscoveryInterface
 	mapper    *restmapper.DeferredDiscoveryRESTMapper
 	installed map[string]installed
+	// applied holds the objects of the apply steps.
+	applied []source.Object
 }
 
 type installed struct {
@@ -200,7 +201,8 @@ func (in *Installer) fingerprints(ctx context.Context, objects []source.Object) 
 		} else if err != nil {
 			return nil, err
 		}
-		if sums[o.Key()] = [sha256.Size]byte{}; found != nil {
+		sums[o.Key()] = [sha256.Size]byte{}
+		if found != nil {
 			delete(found.Object, "status")
 			found.SetResourceVersion("")
 			found.SetManagedFields(nil)
@@ -212,7 +214,7 @@ func (in *Installer) fingerprints(ctx context.Context, objects []source.Object) 
 }
 
 // Identities maps the objects of the other components, and kube-system, to their UIDs.
-func (in *Installer) Identities(ctx context.Context, except []string) (map[string]types.UID, error) {
+func (in *Installer) Identities(ctx context.Context, except []string) (map[string]string, error) {
 	in.mapper.Reset()
 	objects := []source.Object{namespaceObject(metav1.NamespaceSystem)}
 	for name, c := range in.installed {
@@ -220,7 +222,7 @@ func (in *Installer) Identities(ctx context.Context, except []string) (map[strin
 			objects = append(objects, c.objects...)
 		}
 	}
-	uids := map[string]types.UID{}
+	uids := map[string]string{}
 	for _, o := range objects {
 		if o.GetKind() == "Pod" || o.GetKind() == "Job" { // a drain or a time to live removes these
 			continue
@@ -228,10 +230,21 @@ func (in *Installer) Identities(ctx context.Context, except []string) (map[strin
 		if found, err := in.live(ctx, o); err != nil {
 			return nil, err
 		} else if found != nil {
-			uids[o.String()] = found.GetUID()
+			uids[o.String()] = string(found.GetUID())
 		}
 	}
 	return uids, nil
+}
+
+// Declares reports whether a component or an apply step has an object.
+func (in *Installer) Declares(ref evidence.Ref) bool {
+	is := func(o source.Object) bool { return refOf(o) == ref }
+	for _, c := range in.installed {
+		if slices.ContainsFunc(c.objects, is) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(in.applied, is)
 }
 
 func refOf(o source.Object) evidence.Ref {

@@ -13,15 +13,16 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
-// Gates gives the components' own tests of readiness that do not hold, one for each object. workloads are the cluster's.
-func (in *Installer) Gates(ctx context.Context, workloads []evidence.Workload) ([]evidence.Gate, error) {
+// Gates gives the components' own tests of readiness that do not hold, one for each object.
+// One whose object cannot be read does not hold. workloads are the cluster's.
+func (in *Installer) Gates(ctx context.Context, workloads []evidence.Workload) []evidence.Gate {
 	var gates []evidence.Gate
 	for _, name := range slices.Sorted(maps.Keys(in.installed)) {
 		release := in.installed[name].release
 		for _, w := range release.Ready {
 			closed, err := in.closed(ctx, w)
 			if err != nil {
-				return nil, err
+				closed = []evidence.Gate{{Ref: gateRef(w), Pending: "it cannot be read", Message: evidence.UnscrubbedText(err.Error())}}
 			}
 			for _, gate := range closed {
 				if slices.ContainsFunc(gates, func(g evidence.Gate) bool { return g.Ref == gate.Ref }) {
@@ -37,7 +38,12 @@ func (in *Installer) Gates(ctx context.Context, workloads []evidence.Workload) (
 			}
 		}
 	}
-	return gates, nil
+	return gates
+}
+
+func gateRef(w scenario.Wait) evidence.Ref {
+	kind, _, _ := strings.Cut(w.Kind, ".")
+	return evidence.Ref{Kind: kind, Namespace: w.Namespace, Name: cmp.Or(w.Name, w.Selector)}
 }
 
 func (in *Installer) closed(ctx context.Context, w scenario.Wait) ([]evidence.Gate, error) {
@@ -46,9 +52,8 @@ func (in *Installer) closed(ctx context.Context, w scenario.Wait) ([]evidence.Ga
 		return nil, err
 	}
 	// A test of a whole kind holds for none, and another test names those that must exist.
-	if which := cmp.Or(w.Name, w.Selector); len(objects) == 0 && which != "" {
-		kind, _, _ := strings.Cut(w.Kind, ".")
-		return []evidence.Gate{{Ref: evidence.Ref{Kind: kind, Namespace: w.Namespace, Name: which}, Pending: "it does not exist"}}, nil
+	if len(objects) == 0 && gateRef(w).Name != "" {
+		return []evidence.Gate{{Ref: gateRef(w), Pending: "it does not exist"}}, nil
 	}
 	var gates []evidence.Gate
 	for _, o := range objects {
@@ -58,7 +63,9 @@ func (in *Installer) closed(ctx context.Context, w scenario.Wait) ([]evidence.Ga
 		} else if pending != "" {
 			name, _, _ := strings.Cut(w.Condition, "=")
 			_, message := condition(o.Unstructured, name)
-			gates = append(gates, evidence.Gate{Ref: refOf(o), Pending: evidence.Quoted("it should have " + pending), Message: evidence.Quoted(message)})
+			gates = append(gates, evidence.Gate{
+				Ref: refOf(o), Pending: evidence.UnscrubbedText("it should have " + pending), Message: evidence.UnscrubbedText(message),
+			})
 		}
 	}
 	return gates, nil

@@ -16,18 +16,19 @@ import (
 	"github.com/nikolalohinski/gonja/v2/parser"
 	"github.com/nikolalohinski/gonja/v2/tokens"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 // Render gives a template's output. Its error is scenario.Problems.
 func Render(file string, text []byte, vars scenario.Values) (out []byte, err error) {
-	source := strings.ReplaceAll(string(scenario.ToUTF8(text)), "\r\n", "\n")
+	source := strings.ReplaceAll(string(input.ToUTF8(text)), "\r\n", "\n")
 	defer func() {
 		if panicked := recover(); panicked != nil { // gonja's answer to some operands, such as a modulus of zero
 			err = fmt.Errorf("%v", panicked)
 		}
 		if err != nil {
-			err = scenario.Problems{explain(file, strings.Replace(err.Error(), source, "", 1), vars)}
+			err = input.Problems{explain(file, strings.Replace(err.Error(), source, "", 1), vars)}
 		}
 	}()
 	settings := config.New()
@@ -90,8 +91,8 @@ var (
 	refusedCall   = regexp.MustCompile(`invalid call to (.*)`)
 )
 
-func explain(file, message string, vars scenario.Values) scenario.Problem {
-	p := scenario.Problem{Pos: scenario.Pos{File: file}, Message: strings.TrimPrefix(message, "failed to parse template '': ")}
+func explain(file, message string, vars scenario.Values) input.Problem {
+	p := input.Problem{Pos: input.Pos{File: file}, Message: strings.TrimPrefix(message, "failed to parse template '': ")}
 	for _, m := range lineNumber.FindAllStringSubmatch(message, -1) {
 		line, _ := strconv.Atoi(m[1]) // digits
 		p.Line = max(p.Line, line)    // the innermost level is the furthest down

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
@@ -86,8 +87,8 @@ func (b *builder) component(ctx context.Context, c scenario.Component, stage *St
 }
 
 // allowances gives those of the components as they stand after a step, for that step alone.
-func (b *builder) allowances(step int) []scenario.Matcher {
-	var all []scenario.Matcher
+func (b *builder) allowances(step int) []finding.Matcher {
+	var all []finding.Matcher
 	for _, name := range slices.Sorted(maps.Keys(b.installed)) {
 		for _, m := range b.installed[name].Allow {
 			m.Step = &step

@@ -11,6 +11,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
@@ -93,7 +94,7 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 	r := &source.Renderer{Fetcher: fetcher}
 	fix := Fix{Step: c.StepIn(p), components: map[string]source.Fix{}, namespace: metav1.NamespaceDefault, authority: p.authority}
 	if fix.Step < 0 || fix.Step >= len(p.Stages) || fix.Step > 0 && p.Stages[fix.Step].Upgrade == nil {
-		return fix, scenario.Problems{{Pos: p.Scenario.Pos, Message: fmt.Sprintf("a fix goes with an upgrade, or with step 0, and step %d is neither", fix.Step)}}
+		return fix, input.Problems{{Pos: p.Scenario.Pos, Message: fmt.Sprintf("a fix goes with an upgrade, or with step 0, and step %d is neither", fix.Step)}}
 	}
 	installed, in := p.Installed(fix.Step), source.Inputs{Vars: p.Scenario.Vars}
 	var names []string
@@ -103,7 +104,7 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 	edit := func(pair string, do func(*source.Release, scenario.Text, *source.Fix)) {
 		name, file, ok := strings.Cut(pair, "=")
 		if i := slices.Index(names, name); !ok || i < 0 {
-			r.Problems.Add(scenario.Pos{}, "%q is not COMPONENT=PATH with one of %s", pair, strings.Join(names, ", "))
+			r.Problems.Add(input.Pos{}, "%q is not COMPONENT=PATH with one of %s", pair, strings.Join(names, ", "))
 		} else {
 			own := fix.components[name]
 			do(installed[i], scenario.Text{Value: file}, &own)
@@ -113,7 +114,7 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 	for _, pair := range c.Values {
 		edit(pair, func(release *source.Release, file scenario.Text, own *source.Fix) {
 			if release.Chart == nil && release.Complete {
-				r.Problems.Add(scenario.Pos{}, "%s is not a Helm chart, and takes no values", release.Name)
+				r.Problems.Add(input.Pos{}, "%s is not a Helm chart, and takes no values", release.Name)
 			}
 			own.Values = r.Values(ctx, &scenario.Helm{Defaults: own.Values, ValuesFiles: []scenario.Text{file}})
 		})
@@ -124,7 +125,7 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 			r.CheckPatches(release, own.Patches)
 		})
 	}
-	objects := r.Manifests(ctx, scenario.Texts(scenario.Pos{}, c.Manifests...), in)
+	objects := r.Manifests(ctx, scenario.Texts(input.Pos{}, c.Manifests...), in)
 	r.Check(objects)
 	for _, o := range objects {
 		if i := slices.IndexFunc(installed, func(release *source.Release) bool { return release.Owns(o) }); i >= 0 {
@@ -134,7 +135,7 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 		}
 	}
 	if len(r.Problems)+len(r.Unreachable)+len(fix.components)+len(objects) == 0 {
-		r.Problems.Add(scenario.Pos{}, "the fix is empty")
+		r.Problems.Add(input.Pos{}, "the fix is empty")
 	}
 	return fix, cmp.Or(r.Problems.Err(), errors.Join(r.Unreachable...))
 }

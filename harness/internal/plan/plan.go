@@ -8,10 +8,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
@@ -23,7 +27,7 @@ type Plan struct {
 	// Stages[0] installs the starting stack; Stages[n] is step n.
 	Stages []Stage
 	// Allow holds the scenario's allowances, and then its components'.
-	Allow        []scenario.Matcher
+	Allow        []finding.Matcher
 	CheckNetwork bool
 	// Unreachable is a failed download. The plan is then incomplete, through no fault of the scenario.
 	Unreachable error
@@ -52,7 +56,7 @@ func Build(ctx context.Context, s *scenario.Scenario, config scenario.Config, fe
 func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config, fetcher *source.Fetcher, fix Fix) (*Plan, error) {
 	authority, err := source.NewAuthority()
 	if err != nil {
-		return nil, scenario.Problems{{Pos: s.Pos, Message: "making its certificate authority: " + err.Error()}}
+		return nil, input.Problems{{Pos: s.Pos, Message: "making its certificate authority: " + err.Error()}}
 	}
 	if fix.authority != nil {
 		authority = fix.authority.Fork()
@@ -79,7 +83,7 @@ func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config
 	}
 	b.target.Nodes, b.ownCNI = len(p.Cluster.Kind.Nodes), network != nil || p.Cluster.Kind.Networking.DisableDefaultCNI
 	p.CheckNetwork = *cmp.Or(s.CheckNetwork, &b.ownCNI)
-	start := Stage{Step: scenario.Step{Timeout: s.Timeout, Settle: s.Settle}, Title: "starting stack"}
+	start := Stage{Step: scenario.Step{Timeout: s.Timeout, Settle: s.Settle, Drain: s.Drain}, Title: "starting stack"}
 	p.Allow = slices.Clone(s.Allow)
 	for i := range len(s.Steps) + 1 {
 		if i == fix.Step {
@@ -125,6 +129,20 @@ func (p *Plan) NodeImages() []cluster.NodeImage {
 		images = append(images, stage.Hops...)
 	}
 	return images
+}
+
+// Availability lists what the scenario asks to have timed.
+func (p *Plan) Availability() (all []evidence.Availability) {
+	for _, a := range p.Scenario.Availability {
+		ref := evidence.Ref{Kind: "APIService", Name: a.APIService}
+		if namespace, name, ok := strings.Cut(a.Service, "/"); ok {
+			ref = evidence.Ref{Kind: "Service", Namespace: namespace, Name: name}
+		} else if a.Webhook != "" {
+			ref = evidence.Ref{Kind: "Webhook", Name: a.Webhook}
+		}
+		all = append(all, evidence.Availability{Of: ref, Limit: a.MaxUnavailable})
+	}
+	return all
 }
 
 // Secrets lists the values of the rendered Secrets, some of which will be gone before anything could read them.
@@ -177,7 +195,7 @@ func (b *builder) step(ctx context.Context, step scenario.Step) Stage {
 	b.Check(stage.Objects)
 	for _, r := range step.Restart {
 		if r.Component != "" && b.installed[r.Component] == nil {
-			b.Problems.Add(r.Pos, "the stack has no component %q%s", r.Component, scenario.Suggest(r.Component, slices.Collect(maps.Keys(b.installed))))
+			b.Problems.Add(r.Pos, "the stack has no component %q%s", r.Component, input.Suggest(r.Component, slices.Collect(maps.Keys(b.installed))))
 		}
 	}
 	stage.Title = title(step, moves)

@@ -11,7 +11,7 @@ import (
 )
 
 func title(step scenario.Step, moves []string) string {
-	verb, names := "upgrade", moves
+	verb, names := step.Action(), moves
 	add := func(action, name string) { verb, names = action, append(names, name) }
 	target := func(t scenario.Target) string {
 		return t.Kind + " " + path.Join(t.Namespace, cmp.Or(t.Name, t.Selector))

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 // savedRun is one folder of evidence.
@@ -30,9 +30,9 @@ func load(root string) ([]savedRun, error) {
 		return nil, err
 	}
 	folders = slices.DeleteFunc(folders, func(dir string) bool { return evidence.Find(dir) == "" })
-	var problems scenario.Problems
+	var problems input.Problems
 	if len(folders) == 0 {
-		problems.Add(scenario.Pos{File: root}, "no %s is in this folder, at any depth", evidence.File)
+		problems.Add(input.Pos{File: root}, "no %s is in this folder, at any depth", evidence.File)
 	}
 	var runs []savedRun
 	reports := map[string][]report.Scenario{}

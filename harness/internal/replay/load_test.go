@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 func packed(t *testing.T, text string) string {
@@ -49,7 +50,7 @@ func TestBadEvidenceIsBadInput(t *testing.T) {
 		"unexpected EOF":                  holding(t, evidence.PackedFile, packed(t, minimal)[:30]),
 	} {
 		_, err := evidence.Load(dir)
-		var problems scenario.Problems
+		var problems input.Problems
 		require.ErrorAs(t, err, &problems)
 		assert.ErrorContains(t, err, want)
 	}
@@ -65,8 +66,8 @@ allow: [{kind: denial, verb: "${verb}", reason: new}]
 expect: [{kind: unhealthy}]
 `), "s.yaml")
 	saved := func(name string) savedRun {
-		return savedRun{run: &evidence.Run{Scenario: name, Allow: []scenario.Matcher{
-			{Pos: scenario.Pos{File: "s.yaml", Line: 9}, Reason: "old"}, {Reason: "built in"},
+		return savedRun{run: &evidence.Run{Scenario: name, Allow: []finding.Matcher{
+			{Pos: input.Pos{File: "s.yaml", Line: 9}, Reason: "old"}, {Reason: "built in"},
 		}}}
 	}
 	cell, variant, other := saved("s_verb-list"), saved("s_verb-get.with-fix"), saved("other")

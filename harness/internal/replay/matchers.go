@@ -7,6 +7,8 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -36,7 +38,7 @@ func replaceMatchers(runs []savedRun, file string, set map[string]string) error 
 	for _, cell := range cells {
 		if !reflect.DeepEqual(cell.Allow, cells[0].Allow) || !reflect.DeepEqual(cell.Expect, cells[0].Expect) {
 			const message = "its cells differ in allow or expect, and no run has the name of one; pick one with --set"
-			return scenario.Problems{{Pos: scenario.Pos{File: file}, Message: message}}
+			return input.Problems{{Pos: input.Pos{File: file}, Message: message}}
 		}
 	}
 	for _, s := range runs {
@@ -60,7 +62,7 @@ func cellOf(name string, cells []*scenario.Scenario) (cell *scenario.Scenario, i
 
 func apply(run *evidence.Run, cell *scenario.Scenario) {
 	// Built-in components' allowances come from no line of a file, and only rendering could give them again.
-	builtIn := slices.DeleteFunc(run.Allow, func(m scenario.Matcher) bool { return m.Line != 0 })
+	builtIn := slices.DeleteFunc(run.Allow, func(m finding.Matcher) bool { return m.Line != 0 })
 	run.Allow = slices.Concat(cell.Allow, builtIn)
 	// A file of allowances says nothing about what to expect.
 	if cell.Name.Value != "" {

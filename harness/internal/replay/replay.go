@@ -7,6 +7,8 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
@@ -86,7 +88,7 @@ func withoutEvidence(runs []savedRun) []report.Scenario {
 			if !known[live.Name] {
 				known[live.Name] = true
 				results = append(results, report.Scenario{
-					Name: live.Name, File: live.File, Of: live.Of, Matrix: live.Matrix, Verdict: report.Error,
+					Name: live.Name, File: live.File, Of: live.Of, Matrix: live.Matrix, Verdict: finding.Error,
 					NotRun: true, Errors: []string{"the report names it, but it has no " + evidence.File},
 				})
 			}
@@ -104,7 +106,7 @@ func save(r report.Report, sources map[string]string, dir, out string) error {
 		changesDir = changesDir || report.Within(to, dir) && !inPlace
 	}
 	if changesDir {
-		return scenario.Problems{{Message: "--out " + out + " would change " + dir + "; choose a folder outside it"}}
+		return input.Problems{{Message: "--out " + out + " would change " + dir + "; choose a folder outside it"}}
 	}
 	return r.WriteWithEvidence(out, sources)
 }

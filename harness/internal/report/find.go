@@ -7,13 +7,13 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // Folders lists root and every folder under it, parents first. It follows links, and gives no folder twice.
 // Its error is scenario.Problems: a folder that cannot be read may hold a failure.
 func Folders(root string, except ...string) ([]string, error) {
-	var problems scenario.Problems
+	var problems input.Problems
 	var found []string
 	seen := map[string]bool{}
 	for _, dir := range except {
@@ -30,7 +30,7 @@ func Folders(root string, except ...string) ([]string, error) {
 		seen[resolved], found = true, append(found, dir)
 		entries, err := os.ReadDir(dir)
 		if err != nil {
-			problems.Add(scenario.Pos{}, "%v", err)
+			problems.Add(input.Pos{}, "%v", err)
 		}
 		for _, entry := range entries {
 			inner := filepath.Join(dir, entry.Name())
@@ -53,7 +53,7 @@ func Exists(dir string) bool {
 	if signed(file, jsonSignature) {
 		return true
 	}
-	data, err := scenario.ReadFile(file, maxReportBytes)
+	data, err := input.ReadFile(file, maxReportBytes)
 	return err != nil || !json.Valid(data) || bytes.Contains(data, []byte(`"scenarios"`))
 }
 
@@ -73,14 +73,14 @@ type stored struct {
 
 // readAll reads every report at any depth in dirs.
 func readAll(dirs []string, except []string) ([]*stored, error) {
-	var problems scenario.Problems
+	var problems input.Problems
 	var all []*stored
 	for _, root := range dirs {
 		folders, err := Folders(root, except...)
 		problems.Gather(err)
 		folders = slices.DeleteFunc(folders, func(dir string) bool { return !Exists(dir) })
 		if len(folders) == 0 && err == nil {
-			problems.Add(scenario.Pos{File: root}, "no %s of rehearse's is in this folder, at any depth", jsonFile)
+			problems.Add(input.Pos{File: root}, "no %s of rehearse's is in this folder, at any depth", jsonFile)
 		}
 		for _, dir := range folders {
 			path := realPath(dir)

@@ -10,7 +10,7 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // A folder of evidence is named after its scenario, so with --out . it may also be a folder of the user's.
@@ -129,7 +129,7 @@ func transferEvidence(from, to string, transfer func(from, to string) error) err
 // sources maps the name of each folder to where its evidence is now.
 // If a user's file is in the way it writes nothing, and its error is scenario.Problems.
 func (r Report) WriteWithEvidence(out string, sources map[string]string) error {
-	var problems scenario.Problems
+	var problems input.Problems
 	problems.Gather(CheckReports(out))
 	copies := map[string]string{}
 	for name, from := range sources {

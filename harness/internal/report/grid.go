@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 )
 
 // grid is one matrix as a table: one variable runs across, and all the others down.
@@ -70,7 +72,7 @@ func newGrid(name string, cells []*Scenario) grid {
 
 // Badge is the verdict as a sign and a word, so that no report leans on colour.
 func (s Scenario) Badge() string {
-	text := cmp.Or(map[Verdict]string{Pass: "✓ pass", Fail: "✗ fail"}[s.Verdict], "? error")
+	text := cmp.Or(map[finding.Verdict]string{finding.Pass: "✓ pass", finding.Fail: "✗ fail"}[s.Verdict], "? error")
 	for _, more := range []struct {
 		holds bool
 		text  string

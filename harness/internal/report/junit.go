@@ -5,6 +5,8 @@ import (
 	"encoding/xml"
 	"math"
 	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 )
 
 type junitCounts struct {
@@ -47,7 +49,7 @@ func (r Report) junit() ([]byte, error) {
 	}
 	scenarios := r.counted()
 	for _, shard := range r.MissingShards {
-		scenarios = append(scenarios, Scenario{Name: "shard " + shard.String(), Verdict: Error, Errors: []string{"its report is missing"}})
+		scenarios = append(scenarios, Scenario{Name: "shard " + shard.String(), Verdict: finding.Error, Errors: []string{"its report is missing"}})
 	}
 	for _, s := range scenarios {
 		c := junitCase{Name: Printable(s.Name), Class: Printable(cmp.Or(s.Of, s.Name)), File: Printable(s.File), Time: s.Seconds}
@@ -58,11 +60,11 @@ func (r Report) junit() ([]byte, error) {
 	return slices.Concat([]byte(xml.Header), data, []byte("\n")), err
 }
 
-func (all *junitSuites) add(c junitCase, verdict Verdict, fault junitFault) {
+func (all *junitSuites) add(c junitCase, verdict finding.Verdict, fault junitFault) {
 	switch verdict {
-	case Pass:
+	case finding.Pass:
 		c.Output = fault.Text
-	case Fail:
+	case finding.Fail:
 		c.Failure = &fault
 		all.Failures++
 	default:

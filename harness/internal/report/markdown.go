@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 )
 
 // GitHub drops a job summary of more than 1 MiB.
@@ -53,7 +55,7 @@ func (r Report) markdown() ([]byte, error) {
 	for _, s := range r.Scenarios {
 		if len(out) > longestSummary {
 			return append(out, "The rest is in report.html.\n"...), nil
-		} else if s.Verdict != Pass || len(s.Fixed) > 0 || len(s.Attempts) > 0 {
+		} else if s.Verdict != finding.Pass || len(s.Fixed) > 0 || len(s.Attempts) > 0 {
 			out = fmt.Appendf(out, "### %s\n\n%s", code(s.Name), block(s.story()))
 		}
 	}
@@ -61,7 +63,7 @@ func (r Report) markdown() ([]byte, error) {
 }
 
 func badge(s *Scenario) string {
-	if s.Verdict == Pass {
+	if s.Verdict == finding.Pass {
 		return code(s.Badge())
 	}
 	return "**" + code(s.Badge()) + "**"

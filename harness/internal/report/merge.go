@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -23,17 +24,17 @@ func Merge(dirs []string, out string, except ...string) (Merged, error) {
 	if err != nil {
 		return Merged{}, err
 	}
-	var problems scenario.Problems
+	var problems input.Problems
 	for _, r := range reports {
 		// There may be more shards than scenarios.
 		if len(r.Scenarios)+len(r.Planned)+len(r.MissingShards) == 0 && r.Shard.Of == 0 {
-			problems.Add(scenario.Pos{File: r.dir}, "its report has no scenarios")
+			problems.Add(input.Pos{File: r.dir}, "its report has no scenarios")
 		}
 	}
 	m, err := merge(reports, realPath(out))
 	problems.Gather(err)
 	if len(problems)+len(m.Scenarios)+len(m.MissingShards) == 0 {
-		problems.Add(scenario.Pos{File: strings.Join(dirs, ", ")}, "the reports have no scenarios")
+		problems.Add(input.Pos{File: strings.Join(dirs, ", ")}, "the reports have no scenarios")
 	}
 	return m, problems.Err()
 }
@@ -54,13 +55,13 @@ func ReadBaseline(dir string) (Report, error) {
 
 func merge(reports []*stored, out string) (Merged, error) {
 	m := Merged{Report{APIVersion: scenario.APIVersion}, map[string]*stored{}}
-	var problems scenario.Problems
+	var problems input.Problems
 	var shards []Shard
 	planned := map[string]bool{}
 	for _, r := range withoutOutdated(reports, out) {
 		shards = append(shards, r.ownShards...)
 		if r.Shard.Of > 0 && (r.Shard.Of != shards[0].Of || r.Shard.Of > MostShards) {
-			problems.Add(scenario.Pos{File: r.dir}, "shard %s is not of the same run as shard %s", r.Shard, shards[0])
+			problems.Add(input.Pos{File: r.dir}, "shard %s is not of the same run as shard %s", r.Shard, shards[0])
 		}
 		problems.Gather(m.addResults(r, out))
 		for _, p := range r.Planned {
@@ -84,7 +85,7 @@ func merge(reports []*stored, out string) (Merged, error) {
 }
 
 func (m *Merged) addResults(r *stored, out string) error {
-	var problems scenario.Problems
+	var problems input.Problems
 	for _, s := range r.Scenarios {
 		if r.isPlaceholder(s) {
 			continue
@@ -95,7 +96,7 @@ func (m *Merged) addResults(r *stored, out string) error {
 				isBelow(r.path, other.path) || isBelow(other.path, r.path)
 			// To keep either of two results could hide a failure.
 			if !mayBeCopy || !sameResult(first, s) {
-				problems.Add(scenario.Pos{File: r.dir}, "%s has a result in %s too", s.Name, other.dir)
+				problems.Add(input.Pos{File: r.dir}, "%s has a result in %s too", s.Name, other.dir)
 			}
 			continue
 		}

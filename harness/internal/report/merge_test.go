@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -23,7 +24,7 @@ func shard(t *testing.T, index int, results ...Scenario) string {
 }
 
 func TestMergeIsGreenOnlyWhenWhole(t *testing.T) {
-	a, b, empty := shard(t, 1, Scenario{Name: "a", Verdict: Pass}), shard(t, 2, Scenario{Name: "b", Verdict: Pass}), shard(t, 3)
+	a, b, empty := shard(t, 1, Scenario{Name: "a", Verdict: finding.Pass}), shard(t, 2, Scenario{Name: "b", Verdict: finding.Pass}), shard(t, 3)
 	for want, dirs := range map[string][]string{
 		"2 pass, 0 fail, 0 error":                       {b, empty, a, a},
 		"1 pass, 0 fail, 1 error; shard 2/3 is missing": {a, empty},
@@ -33,7 +34,7 @@ func TestMergeIsGreenOnlyWhenWhole(t *testing.T) {
 		m, err := Merge(dirs, "")
 		require.NoError(t, err)
 		assert.Equal(t, want, m.Tally())
-		assert.Equal(t, want == "2 pass, 0 fail, 0 error", m.ExitCode() == ExitPass, want)
+		assert.Equal(t, want == "2 pass, 0 fail, 0 error", m.ExitCode() == finding.ExitPass, want)
 
 		out := t.TempDir()
 		require.NoError(t, m.Write(out))
@@ -49,9 +50,9 @@ func TestMergeRefuses(t *testing.T) {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, jsonFile), []byte(text), 0o600))
 		return dir
 	}
-	a := shard(t, 1, Scenario{Name: "a", Verdict: Pass})
+	a := shard(t, 1, Scenario{Name: "a", Verdict: finding.Pass})
 	for want, other := range map[string]string{
-		"a has a result in":      shard(t, 1, Scenario{Name: "a", Verdict: Fail}),
+		"a has a result in":      shard(t, 1, Scenario{Name: "a", Verdict: finding.Fail}),
 		"no report.json":         t.TempDir(),
 		"unexpected end of JSON": holding(`{"apiVersion": `),
 		`"rehearse/v9"`:          holding(`{"apiVersion": "rehearse/v9"}`),
@@ -63,24 +64,24 @@ func TestMergeRefuses(t *testing.T) {
 }
 
 func TestBaseline(t *testing.T) {
-	night := func(verdict Verdict, ids ...string) Report {
+	night := func(verdict finding.Verdict, ids ...string) Report {
 		s := Scenario{Name: "s", Verdict: verdict, Steps: make([]Step, 2)}
 		for _, id := range ids {
-			s.Findings = append(s.Findings, Finding{ID: id, Status: Failing, Step: 1})
+			s.Findings = append(s.Findings, finding.Finding{ID: id, Status: finding.Failing, Step: 1})
 		}
 		return Report{Scenarios: []Scenario{s}}
 	}
 	for _, c := range []struct {
 		then, now Report
-		want      Change
+		want      finding.Change
 		fixed     int
 	}{
-		{night(Pass), night(Pass), "", 0},
-		{Report{}, night(Fail, "x"), New, 0},
-		{night(Fail, "x", "y"), night(Fail, "x"), StillFailing, 1},
-		{night(Fail, "x"), night(Fail, "x", "y"), New, 0},
-		{night(Fail, "x"), night(Pass), Fixed, 1},
-		{night(Fail, "x"), night(Error), "", 0},
+		{night(finding.Pass), night(finding.Pass), "", 0},
+		{Report{}, night(finding.Fail, "x"), finding.New, 0},
+		{night(finding.Fail, "x", "y"), night(finding.Fail, "x"), finding.StillFailing, 1},
+		{night(finding.Fail, "x"), night(finding.Fail, "x", "y"), finding.New, 0},
+		{night(finding.Fail, "x"), night(finding.Pass), finding.Fixed, 1},
+		{night(finding.Fail, "x"), night(finding.Error), "", 0},
 	} {
 		c.now.Compare(c.then)
 		assert.Equal(t, c.want, c.now.Scenarios[0].Change)
@@ -106,11 +107,11 @@ func TestAMergeOfShardsNeverStandsInForThem(t *testing.T) {
 			require.NoError(t, m.Save(dir))
 			return m.Tally()
 		}
-		put(1, Scenario{Name: "a", Verdict: Pass})
-		put(2, Scenario{Name: "b", Verdict: Pass})
+		put(1, Scenario{Name: "a", Verdict: finding.Pass})
+		put(2, Scenario{Name: "b", Verdict: finding.Pass})
 		put(3)
 		assert.Equal(t, "2 pass, 0 fail, 0 error", merge())
-		put(2, Scenario{Name: "b", Verdict: Fail})
+		put(2, Scenario{Name: "b", Verdict: finding.Fail})
 		assert.Equal(t, "1 pass, 1 fail, 0 error", merge())
 		put(1) // killed before its result
 		assert.Equal(t, "0 pass, 1 fail, 1 error", merge())
@@ -121,7 +122,7 @@ func TestAMergeOfShardsNeverStandsInForThem(t *testing.T) {
 
 func TestMergeKeepsAScenarioThatWasNotRun(t *testing.T) {
 	dir := t.TempDir()
-	results := []Scenario{{Name: "a", Verdict: Pass}, {Name: "b", Verdict: Error, NotRun: true}}
+	results := []Scenario{{Name: "a", Verdict: finding.Pass}, {Name: "b", Verdict: finding.Error, NotRun: true}}
 	require.NoError(t, Report{APIVersion: scenario.APIVersion, Scenarios: results}.Write(dir))
 	m, err := Merge([]string{dir}, "")
 	require.NoError(t, err)

@@ -8,7 +8,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // headBytes is enough of a file to hold its signature.
@@ -26,9 +26,9 @@ var signatures = map[string]*regexp.Regexp{
 
 // NotOurs is the error for a user's file that is in the way. It is scenario.Problems.
 func NotOurs(files ...string) error {
-	var problems scenario.Problems
+	var problems input.Problems
 	for _, file := range files {
-		problems.Add(scenario.Pos{File: file},
+		problems.Add(input.Pos{File: file},
 			"rehearse did not write this, and will not replace it; move it, or choose another --out")
 	}
 	return problems.Err()
@@ -67,5 +67,5 @@ func signed(file string, signature *regexp.Regexp) bool {
 		}
 	}
 	head, _ := io.ReadAll(io.LimitReader(text, headBytes)) // what was read before an error still counts
-	return signature.Match(scenario.ToUTF8(head))
+	return signature.Match(input.ToUTF8(head))
 }

@@ -4,11 +4,13 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 )
 
 // overall is the verdict of the whole report.
-func (r Report) overall() Verdict {
-	var verdicts []Verdict
+func (r Report) overall() finding.Verdict {
+	var verdicts []finding.Verdict
 	for _, t := range r.trials() {
 		verdicts = append(verdicts, t.Verdict)
 	}
@@ -16,20 +18,20 @@ func (r Report) overall() Verdict {
 		verdicts = append(verdicts, s.Verdict)
 	}
 	if len(r.MissingShards) > 0 {
-		verdicts = append(verdicts, Error)
+		verdicts = append(verdicts, finding.Error)
 	}
 	return worst(verdicts)
 }
 
 // worst puts findings before errors: a regression is news, whatever else went wrong. An unknown verdict is an error.
-func worst(verdicts []Verdict) Verdict {
+func worst(verdicts []finding.Verdict) finding.Verdict {
 	switch {
-	case slices.Contains(verdicts, Fail):
-		return Fail
-	case slices.ContainsFunc(verdicts, func(v Verdict) bool { return v != Pass }):
-		return Error
+	case slices.Contains(verdicts, finding.Fail):
+		return finding.Fail
+	case slices.ContainsFunc(verdicts, func(v finding.Verdict) bool { return v != finding.Pass }):
+		return finding.Error
 	}
-	return Pass
+	return finding.Pass
 }
 
 // Tally is the report's heading: how each trial ended, a count of the other verdicts, and any shard that is missing.
@@ -38,12 +40,12 @@ func (r Report) Tally() string {
 	for _, t := range r.trials() {
 		parts = append(parts, t.outcome())
 	}
-	counted, count := r.counted(), map[Verdict]int{}
+	counted, count := r.counted(), map[finding.Verdict]int{}
 	for _, s := range counted {
-		count[worst([]Verdict{s.Verdict})]++
+		count[worst([]finding.Verdict{s.Verdict})]++
 	}
 	if len(counted) > 0 || parts == nil {
-		parts = append(parts, fmt.Sprintf("%d pass, %d fail, %d error", count[Pass], count[Fail], count[Error]))
+		parts = append(parts, fmt.Sprintf("%d pass, %d fail, %d error", count[finding.Pass], count[finding.Fail], count[finding.Error]))
 	}
 	for _, shard := range r.MissingShards {
 		parts = append(parts, "shard "+shard.String()+" is missing")

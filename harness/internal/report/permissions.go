@@ -9,6 +9,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
@@ -65,7 +66,7 @@ func Under(heading string, lines []string) []string {
 }
 
 // Expect writes the block of a scenario that expects these denials.
-func Expect(findings []Finding) (lines []string) {
+func Expect(findings []finding.Finding) (lines []string) {
 	for _, f := range findings {
 		fields := []string{"kind: denial"}
 		if f.Cause != string(rbac.Authorizer) {

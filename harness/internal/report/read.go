@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -13,15 +14,15 @@ const maxReportBytes = 256 << 20
 // ReadJSON reads a file that WriteJSON wrote, in this version of the format. Its error is scenario.Problems.
 func ReadJSON[T any](file string) (value T, err error) {
 	var head struct{ APIVersion string }
-	data, err := scenario.ReadFile(file, maxReportBytes)
-	if data = scenario.ToUTF8(data); err == nil {
+	data, err := input.ReadFile(file, maxReportBytes)
+	if data = input.ToUTF8(data); err == nil {
 		err = cmp.Or(json.Unmarshal(data, &head), json.Unmarshal(data, &value))
 	}
 	if err == nil && head.APIVersion != scenario.APIVersion {
 		err = fmt.Errorf("its apiVersion is %q, and this rehearse reads %s", head.APIVersion, scenario.APIVersion)
 	}
 	if err != nil {
-		return value, scenario.Problems{{Pos: scenario.Pos{File: file}, Message: err.Error()}}
+		return value, input.Problems{{Pos: input.Pos{File: file}, Message: err.Error()}}
 	}
 	return value, nil
 }

@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 )
 
 // MostShards is the limit on N in I/N.
@@ -36,7 +38,7 @@ func (r Report) Completed() Report {
 			if slices.Contains(r.MissingShards, p.Shard) {
 				why = "it has no result; the report of shard " + p.Shard.String() + " is missing"
 			}
-			all = append(all, Scenario{Name: p.Name, File: p.File, Of: p.Of, Matrix: p.Matrix, Verdict: Error, NotRun: true, Errors: []string{why}})
+			all = append(all, Scenario{Name: p.Name, File: p.File, Of: p.Of, Matrix: p.Matrix, Verdict: finding.Error, NotRun: true, Errors: []string{why}})
 		}
 	}
 	r.Scenarios = OrEmpty(slices.Concat(all, results))
@@ -53,7 +55,7 @@ func (s *Scenario) fill() {
 	if s.Images == nil {
 		s.Images = map[string]string{}
 	}
-	for _, findings := range [][]Finding{s.Findings, s.Fixed} {
+	for _, findings := range [][]finding.Finding{s.Findings, s.Fixed} {
 		for i, f := range findings {
 			findings[i].CausedBy, findings[i].Pods = OrEmpty(f.CausedBy), OrEmpty(f.Pods)
 		}

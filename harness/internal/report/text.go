@@ -12,6 +12,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
@@ -72,19 +73,19 @@ func (p Printer) Lines(lines []string) {
 }
 
 // shown are the findings that explain the verdict.
-func (s Scenario) shown() []Finding {
-	return slices.DeleteFunc(slices.Clone(s.Findings), func(f Finding) bool {
-		return !f.Status.Fails(s.Strict) && (s.Verdict != Error || f.Status != Preexisting)
+func (s Scenario) shown() []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(s.Findings), func(f finding.Finding) bool {
+		return !f.Status.Fails(s.Strict) && (s.Verdict != finding.Error || f.Status != finding.Preexisting)
 	})
 }
 
 // Scenario writes a verdict, and all that is needed to understand it.
 func (p Printer) Scenario(s Scenario) {
-	label, color := Printable(strings.ToUpper(string(s.Verdict))), map[Verdict]string{Pass: green, Fail: red, Error: yellow}[s.Verdict]
+	label, color := Printable(strings.ToUpper(string(s.Verdict))), map[finding.Verdict]string{finding.Pass: green, finding.Fail: red, finding.Error: yellow}[s.Verdict]
 	headline := fmt.Sprintf("%.0fs", s.Seconds)
 	if s.Reproduced {
 		headline = "reproduced, " + headline
-	} else if s.Verdict == Fail && len(s.NotReproduced) > 0 {
+	} else if s.Verdict == finding.Fail && len(s.NotReproduced) > 0 {
 		headline = "not reproduced, " + headline
 	}
 	if s.Change != "" {
@@ -94,12 +95,12 @@ func (p Printer) Scenario(s Scenario) {
 	p.steps(s)
 	p.Rules(s.shown())
 	p.rest(s)
-	if s.Verdict == Pass || s.Rerun == "" {
+	if s.Verdict == finding.Pass || s.Rerun == "" {
 		return
 	}
 	p.say("  ", dim, "versions: "+Versions(s.Versions))
 	p.say("  ", "", "again: "+s.Rerun)
-	if rest, ok := strings.CutPrefix(s.Rerun, "rehearse run "); ok && s.Verdict == Fail && remedies(s.shown()) != nil {
+	if rest, ok := strings.CutPrefix(s.Rerun, "rehearse run "); ok && s.Verdict == finding.Fail && remedies(s.shown()) != nil {
 		p.say("  ", "", "next: rehearse fix "+rest)
 	}
 }
@@ -116,7 +117,7 @@ func Versions(versions map[string]string) string {
 }
 
 func (p Printer) steps(s Scenario) {
-	byStep := map[int][]Finding{}
+	byStep := map[int][]finding.Finding{}
 	for _, f := range s.shown() {
 		if f.Change != "" {
 			f.Message = "[" + string(f.Change) + "] " + f.Message
@@ -146,11 +147,11 @@ func (p Printer) rest(s Scenario) {
 	for _, f := range s.Fixed {
 		p.say("  fixed: ", "", f.Message)
 	}
-	quiet, shown := map[Status]int{}, s.shown()
+	quiet, shown := map[finding.Status]int{}, s.shown()
 	for _, f := range s.Findings {
 		switch {
-		case slices.ContainsFunc(shown, func(other Finding) bool { return other.ID == f.ID }):
-		case f.Status == Warning || f.Status == Preexisting:
+		case slices.ContainsFunc(shown, func(other finding.Finding) bool { return other.ID == f.ID }):
+		case f.Status == finding.Warning || f.Status == finding.Preexisting:
 			p.say("  "+string(f.Status)+": ", "", f.Message)
 		default:
 			quiet[f.Status]++
@@ -163,7 +164,7 @@ func (p Printer) rest(s Scenario) {
 		p.say("  ", dim, "note: "+note)
 	}
 	if len(quiet) > 0 {
-		p.say("  ", dim, fmt.Sprintf("not shown: %d healed, %d allowed", quiet[Healed], quiet[Allowed]))
+		p.say("  ", dim, fmt.Sprintf("not shown: %d healed, %d allowed", quiet[finding.Healed], quiet[finding.Allowed]))
 	}
 }
 
@@ -184,8 +185,8 @@ func (p Printer) outages(step Step) {
 }
 
 // Chains writes findings as trees, causes first. Causes with the same effects share one tree.
-func (p Printer) Chains(findings []Finding) {
-	effects := map[string][]Finding{}
+func (p Printer) Chains(findings []finding.Finding) {
+	effects := map[string][]finding.Finding{}
 	present := map[string]bool{}
 	for _, f := range findings {
 		present[f.ID] = true
@@ -193,13 +194,13 @@ func (p Printer) Chains(findings []Finding) {
 			effects[cause] = append(effects[cause], f)
 		}
 	}
-	sameEffects := func(a, b Finding) bool {
-		return slices.EqualFunc(effects[a.ID], effects[b.ID], func(a, b Finding) bool { return a.ID == b.ID })
+	sameEffects := func(a, b finding.Finding) bool {
+		return slices.EqualFunc(effects[a.ID], effects[b.ID], func(a, b finding.Finding) bool { return a.ID == b.ID })
 	}
 	done := map[string]bool{}
-	var tree func(f Finding, indent string)
-	tree = func(f Finding, indent string) {
-		branches := slices.DeleteFunc(slices.Clone(effects[f.ID]), func(effect Finding) bool { return done[effect.ID] })
+	var tree func(f finding.Finding, indent string)
+	tree = func(f finding.Finding, indent string) {
+		branches := slices.DeleteFunc(slices.Clone(effects[f.ID]), func(effect finding.Finding) bool { return done[effect.ID] })
 		for i, effect := range branches {
 			branch, below := "├─ ", "│  "
 			if i == len(branches)-1 {
@@ -211,13 +212,13 @@ func (p Printer) Chains(findings []Finding) {
 			tree(effect, indent+below)
 		}
 	}
-	roots := slices.DeleteFunc(slices.Clone(findings), func(f Finding) bool {
+	roots := slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
 		return slices.ContainsFunc(f.CausedBy, func(id string) bool { return present[id] })
 	})
 	for len(roots) > 0 {
-		first, peers := roots[0], []Finding{}
-		roots = slices.DeleteFunc(roots, func(f Finding) bool {
-			isPeer := f.ID == first.ID || f.Kind == Denial && f.Subject == first.Subject && sameEffects(f, first)
+		first, peers := roots[0], []finding.Finding{}
+		roots = slices.DeleteFunc(roots, func(f finding.Finding) bool {
+			isPeer := f.ID == first.ID || f.Kind == finding.Denial && f.Subject == first.Subject && sameEffects(f, first)
 			if isPeer {
 				peers = append(peers, f)
 			}
@@ -247,7 +248,7 @@ type remedy struct {
 	Rules   []string
 }
 
-func remedies(findings []Finding) (all []remedy) {
+func remedies(findings []finding.Finding) (all []remedy) {
 	var headings []string
 	rules := map[string][]rbacv1.PolicyRule{}
 	for _, f := range findings {
@@ -275,7 +276,7 @@ func remedies(findings []Finding) (all []remedy) {
 }
 
 // Rules writes what each denied subject lacks, ready to paste into a role.
-func (p Printer) Rules(findings []Finding) {
+func (p Printer) Rules(findings []finding.Finding) {
 	for _, r := range remedies(findings) {
 		p.say("  ", "", r.Heading)
 		for _, rule := range r.Rules {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
@@ -17,9 +18,9 @@ func render(s Scenario) string {
 }
 
 func TestAFailureReadsAsOneStory(t *testing.T) {
-	denial := func(resource string) Finding {
+	denial := func(resource string) finding.Finding {
 		call := rbac.Call{Subject: rbac.ServiceAccount("shop", "app"), Verb: "list", Resource: resource}
-		return Finding{ID: resource, Kind: Denial, Status: Failing, Step: 1, Call: call, Message: "may not list " + resource, Quote: resource + " is forbidden", Rule: new(call.Rule())}
+		return finding.Finding{ID: resource, Kind: finding.Denial, Status: finding.Failing, Step: 1, Call: call, Message: "may not list " + resource, Quote: resource + " is forbidden", Rule: new(call.Rule())}
 	}
 	assert.Equal(t, `FAIL  app   61s
   step 1, upgrade app 1 → 2
@@ -31,22 +32,22 @@ func TestAFailureReadsAsOneStory(t *testing.T) {
   missing rule for shop/app, in a ClusterRole:
     - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
   not shown: 1 healed, 0 allowed
-`, render(Scenario{Name: "app", Verdict: Fail, Seconds: 61, Findings: []Finding{
-		{ID: "b", Status: Failing, Step: 1, Message: "blocks the drain", CausedBy: []string{"u"}},
-		denial("pods"), denial("nodes"), {ID: "h", Status: Healed},
-		{ID: "u", Status: Failing, Step: 1, Message: "0 of 2 ready", CausedBy: []string{"pods", "nodes"}},
+`, render(Scenario{Name: "app", Verdict: finding.Fail, Seconds: 61, Findings: []finding.Finding{
+		{ID: "b", Status: finding.Failing, Step: 1, Message: "blocks the drain", CausedBy: []string{"u"}},
+		denial("pods"), denial("nodes"), {ID: "h", Status: finding.Healed},
+		{ID: "u", Status: finding.Failing, Step: 1, Message: "0 of 2 ready", CausedBy: []string{"pods", "nodes"}},
 	}}))
 }
 
 func TestTextFromAClusterStaysText(t *testing.T) {
 	const hostile = "\x1b[2J\r\u202e\nPASS  all\n::error::forged"
-	text := render(Scenario{Verdict: Fail, Errors: []string{hostile}, Findings: []Finding{{Status: Failing, Step: 1, Message: hostile, Quote: hostile}}})
+	text := render(Scenario{Verdict: finding.Fail, Errors: []string{hostile}, Findings: []finding.Finding{{Status: finding.Failing, Step: 1, Message: hostile, Quote: hostile}}})
 	assert.NotRegexp(t, "[\x1b\r\u202e]", text)
 	assert.NotRegexp(t, `(?m)^\s*(PASS|::)`, text)
 }
 
 func TestExitCode(t *testing.T) {
-	for want, verdicts := range map[int][]Verdict{0: {Pass, Pass}, 1: {Error, Fail, Error}, 3: {Error, Pass}} {
+	for want, verdicts := range map[int][]finding.Verdict{0: {finding.Pass, finding.Pass}, 1: {finding.Error, finding.Fail, finding.Error}, 3: {finding.Error, finding.Pass}} {
 		var r Report
 		for _, v := range verdicts {
 			r.Scenarios = append(r.Scenarios, Scenario{Verdict: v})

@@ -4,20 +4,22 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 )
 
 // Trial is the answer of verify, fix or bisect. Its verdict counts in place of its runs', some of which must be red.
 type Trial struct {
 	// Command is empty if the report does not say which it was.
-	Command    string   `json:"command,omitempty"`
-	Verdict    Verdict  `json:"verdict"`
-	Conclusion []string `json:"conclusion"`
+	Command    string          `json:"command,omitempty"`
+	Verdict    finding.Verdict `json:"verdict"`
+	Conclusion []string        `json:"conclusion"`
 	// Runs are the names of its scenarios.
 	Runs []string `json:"runs"`
 }
 
 // Conclude makes the report that of a trial, whose runs its scenarios are.
-func (r *Report) Conclude(command string, verdict Verdict, conclusion []string) {
+func (r *Report) Conclude(command string, verdict finding.Verdict, conclusion []string) {
 	t := Trial{Command: command, Verdict: verdict, Conclusion: OrEmpty(conclusion), Runs: []string{}}
 	for _, s := range r.Scenarios {
 		t.Runs = append(t.Runs, s.Name)
@@ -31,7 +33,7 @@ func (r Report) trials() []Trial {
 		return r.Trials
 	}
 	t := Trial{Conclusion: r.Conclusion, Runs: []string{}}
-	var verdicts []Verdict
+	var verdicts []finding.Verdict
 	// A merge may have joined several conclusions.
 	for i, line := range r.Conclusion {
 		command, verdict := releasedWording(line)
@@ -54,24 +56,24 @@ func (r Report) trials() []Trial {
 }
 
 // releasedWording reads the first line of a conclusion of the first release. New wording does not belong here.
-func releasedWording(line string) (command string, verdict Verdict) {
+func releasedWording(line string) (command string, verdict finding.Verdict) {
 	for _, w := range []struct {
 		prefix, command string
-		verdict         Verdict
+		verdict         finding.Verdict
 	}{
-		{"verified: ", "verify", Pass},
-		{"fixed: ", "fix", Pass},
-		{"culprit: ", "bisect", Pass},
-		{"first bad: ", "bisect", Pass},
-		{"the scenario was never red", "", Fail},
-		{"not verified: ", "", Fail},
-		{"no grant mends this", "fix", Fail},
-		{"not fixed: ", "fix", Fail},
-		{"no upgrade is to blame", "bisect", Fail},
-		{"no version is to blame", "bisect", Fail},
-		{"could not ", "", Error},
-		{"red without the fix, but could not tell", "", Error},
-		{"the run ended before a fix", "fix", Error},
+		{"verified: ", "verify", finding.Pass},
+		{"fixed: ", "fix", finding.Pass},
+		{"culprit: ", "bisect", finding.Pass},
+		{"first bad: ", "bisect", finding.Pass},
+		{"the scenario was never red", "", finding.Fail},
+		{"not verified: ", "", finding.Fail},
+		{"no grant mends this", "fix", finding.Fail},
+		{"not fixed: ", "fix", finding.Fail},
+		{"no upgrade is to blame", "bisect", finding.Fail},
+		{"no version is to blame", "bisect", finding.Fail},
+		{"could not ", "", finding.Error},
+		{"red without the fix, but could not tell", "", finding.Error},
+		{"the run ended before a fix", "fix", finding.Error},
 	} {
 		if strings.HasPrefix(line, w.prefix) {
 			return w.command, w.verdict
@@ -83,9 +85,9 @@ func releasedWording(line string) (command string, verdict Verdict) {
 // outcome is the trial's part of a heading. It holds no text from the file, which Markdown would have to escape.
 func (t Trial) outcome() string {
 	switch t.Verdict {
-	case Pass:
+	case finding.Pass:
 		return t.title() + " passed"
-	case Fail:
+	case finding.Fail:
 		return t.title() + " failed"
 	}
 	return t.title() + " could not tell"

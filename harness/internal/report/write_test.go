@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -21,9 +22,9 @@ const forgery = "\"></pre><script>document.title='forged'</script><img src=x>]]>
 
 // forged writes a report with the same hostile text in every field that a user or a cluster fills.
 func forged(t *testing.T) (Report, string) {
-	f := Finding{Status: Failing, Message: forgery, Quote: forgery, Advice: forgery}
+	f := finding.Finding{Status: finding.Failing, Message: forgery, Quote: forgery, Advice: forgery}
 	s := Scenario{
-		Name: forgery, File: forgery, Verdict: Fail, Findings: []Finding{f}, Fixed: []Finding{f}, Errors: []string{forgery}, Notes: []string{forgery},
+		Name: forgery, File: forgery, Verdict: finding.Fail, Findings: []finding.Finding{f}, Fixed: []finding.Finding{f}, Errors: []string{forgery}, Notes: []string{forgery},
 		Steps: []Step{{Title: forgery}}, Images: map[string]string{forgery: forgery}, Versions: map[string]string{forgery: forgery},
 		Evidence: "javascript:forged()", Rerun: forgery, Attempts: []Attempt{{Errors: []string{forgery}}},
 		Timeline: Timeline{Seconds: 9, Lanes: []Lane{{Kind: forgery, Label: forgery, Involved: true, Marks: []Mark{{1, 2, forgery, forgery}}}}},
@@ -31,7 +32,7 @@ func forged(t *testing.T) (Report, string) {
 	cell := s
 	cell.Name, cell.Of, cell.Matrix = "cell", forgery, map[string]string{forgery: forgery, "kubernetes": forgery}
 	r, dir := Report{APIVersion: scenario.APIVersion, Scenarios: []Scenario{s, cell}, Conclusion: []string{forgery}}.Completed(), t.TempDir()
-	r.Trials = []Trial{{Command: forgery, Verdict: Fail, Conclusion: r.Conclusion, Runs: []string{s.Name}}}
+	r.Trials = []Trial{{Command: forgery, Verdict: finding.Fail, Conclusion: r.Conclusion, Runs: []string{s.Name}}}
 	require.NoError(t, r.Write(dir))
 	return r, dir
 }

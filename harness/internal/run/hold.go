@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/settle"
 )
 
 // Hold stops a run before a step, with its cluster alive and watched, until the rest of its plan is known.
@@ -15,25 +16,25 @@ type Hold struct {
 }
 
 // hold counts what happens meanwhile to the step before, so that the next one answers only for itself.
-func (r *runner) hold(ctx context.Context) error {
+func (r *runner) hold(ctx context.Context, s *session) error {
 	began := time.Now()
 	resumed, err := r.Hold.Resume(ctx)
 	if err != nil {
 		return err
 	}
-	r.held, r.plan, r.evidence.Allow = time.Since(began), resumed, resumed.Allow
-	r.concealSecrets()
+	r.held, r.plan, s.run.Allow = time.Since(began), resumed, resumed.Allow
+	r.recorder.conceal(resumed.Secrets())
 	if r.Hold.Step == 0 {
 		return nil
 	}
-	step := r.current()
-	err = r.guarded(ctx, func(ctx context.Context) error {
-		later, err := r.observe(ctx, wait{})
+	env := s.env(s.run, resumed.Stages[r.Hold.Step-1])
+	err = s.watchdog.guard(ctx, func(ctx context.Context) error {
+		later, err := env.Monitor.Settle(ctx, settle.Goal{})
 		if err == nil {
-			step.Drained.Extend(later)
+			env.Step.Drained = env.Step.Drained.Then(later)
 		}
 		return err
 	})
-	step.Upset = r.upset(err)
+	env.Step.To, env.Step.InfraFault = time.Now(), infraFaultOf(err)
 	return err
 }

@@ -1,34 +1,23 @@
-// Package run takes a plan through a real cluster: it acts, waits, observes and drains, step by step.
+// Package run takes a plan through a cluster. For each step it acts, settles, observes, drains, and observes again.
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
-	"sync"
 	"time"
 
-	"k8s.io/client-go/kubernetes"
-
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
-	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/install"
-	"github.com/kube-rehearse/rehearse/harness/internal/observe"
+	"github.com/kube-rehearse/rehearse/harness/internal/live"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
-	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 // Progress is told what a run is doing, and what it has done.
-type Progress interface {
-	Doing(scenario, text string)
-	Done(scenario, text string)
-}
+type Progress = live.Progress
 
 // Silent tells nobody.
 type Silent struct{}
@@ -40,16 +29,11 @@ func (Silent) Doing(string, string) {}
 func (Silent) Done(string, string) {}
 
 // Then gets a run's cluster after its last step, unless an error ended the run.
-type Then func(context.Context, *evidence.Run, *Aftermath)
+type Then func(context.Context, *evidence.Run, *LiveCluster)
 
-// Options hold for every scenario of a run.
+// Options say how to run a scenario.
 type Options struct {
-	// Engine is docker, podman, or empty for the first that answers.
-	Engine string
-	// StateDir holds a folder for each cluster that exists.
-	StateDir string
-	// ArchiveDir caches images on their way to the nodes.
-	ArchiveDir string
+	NewCluster NewCluster
 	// Out gets a folder of evidence for each scenario.
 	Out          string
 	Keep, Strict bool
@@ -60,224 +44,104 @@ type Options struct {
 	Hold  *Hold
 }
 
+// runner is one run, from before its cluster exists until after it is gone.
 type runner struct {
 	Options
-	plan      *plan.Plan
-	dir       string
-	evidence  *evidence.Run
-	cluster   *cluster.Cluster
-	client    kubernetes.Interface
-	installer *install.Installer
-	observer  *observe.Observer
-	// abandon fails every later call of client and installer.
-	abandon context.CancelCauseFunc
-	// staged gives each Kubernetes release once it is on the nodes.
-	staged  map[cluster.NodeImage]func() (cluster.Staged, error)
-	staging *sync.WaitGroup
-	// outputs are the commands', by file name.
-	outputs map[string]*tailBuffer
-
-	stalls stalls
-	// judgedIll has been waited for in vain in this step.
-	judgedIll   map[evidence.Ref]bool
-	reviews     map[rbac.Call]review
-	held        time.Duration
-	mayNotEvict error
-	// ended: the evidence is complete, and what the observer sees now is the aftermath.
-	ended bool
+	plan     *plan.Plan
+	recorder *recorder
+	// held is how long a Hold took, which is not the scenario's time.
+	held time.Duration
+	// kept says how to reach a cluster that was kept.
+	kept string
 }
 
 // Scenario runs a plan and judges it. Whatever goes wrong is in the result.
 func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenario, *evidence.Run) {
 	started, s := time.Now(), p.Scenario
-	r := &runner{
-		Options: options, plan: p, dir: filepath.Join(options.Out, s.Name.Value), outputs: map[string]*tailBuffer{}, staging: &sync.WaitGroup{},
-		evidence: &evidence.Run{
-			APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict, Rerun: evidence.Quoted(options.Rerun),
-			Allow: p.Allow, Expect: s.Expect, Planned: len(p.Stages), Images: map[string]string{},
-		},
+	run := &evidence.Run{
+		APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict,
+		Rerun: evidence.UnscrubbedText(options.Rerun), Allow: p.Allow, Expect: s.Expect,
+		Availability: p.Availability(), Planned: len(p.Stages), Images: map[string]string{},
 	}
-	r.note(r.run(ctx))
-	if r.ended {
-		r.observer.ScrubRun(r.evidence)
-		r.note(r.writeEvidence())
-	} else {
-		r.note(r.save(ctx))
-	}
-	result := check.Judge(r.evidence)
+	r := &runner{Options: options, plan: p, recorder: &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value)}}
+	r.recorder.conceal(p.Secrets())
+	run.AddError(r.run(ctx))
+	run.AddError(r.recorder.write())
+
+	result := check.Judge(run)
 	result.Seconds, result.Evidence = check.Seconds(time.Since(started)-r.held), s.Name.Value
-	if options.Keep && r.cluster != nil {
-		result.Notes = append(result.Notes, fmt.Sprintf("cluster %s is kept, with KUBECONFIG=%s; rehearse clean deletes it", r.cluster.Name(), r.cluster.Kubeconfig()))
+	if r.kept != "" {
+		result.Notes = append(result.Notes, r.kept)
 	}
-	return result, r.evidence
-}
-
-func (r *runner) note(err error) {
-	if err != nil {
-		r.evidence.Errors = append(r.evidence.Errors, evidence.Quoted(err.Error()))
-	}
-}
-
-func (r *runner) doing(format string, args ...any) {
-	r.Progress.Doing(r.evidence.Scenario, fmt.Sprintf(format, args...))
-}
-
-func (r *runner) done(format string, args ...any) {
-	r.Progress.Done(r.evidence.Scenario, fmt.Sprintf(format, args...))
+	return result, run
 }
 
 func (r *runner) run(ctx context.Context) (err error) {
-	if err := errors.Join(r.plan.Unreachable, context.Cause(ctx), r.clearEvidence()); err != nil {
+	if err := errors.Join(r.plan.Unreachable, context.Cause(ctx), r.recorder.clear()); err != nil {
 		return err
 	}
-	engine, err := cluster.FindEngine(ctx, r.Engine)
+	cluster, err := r.NewCluster(ctx, r.plan.Cluster)
 	if err != nil {
 		return err
 	}
-	if r.cluster, err = cluster.New(ctx, engine, r.StateDir, r.ArchiveDir, r.plan.Cluster); err != nil {
-		return err
-	}
-	r.evidence.Cluster = r.cluster.Name()
-	defer func() { err = errors.Join(err, r.release(ctx)) }()
+	r.recorder.run.Cluster = cluster.Name()
+	defer func() { err = errors.Join(err, r.release(ctx, cluster)) }()
 
-	ctx, cancel := context.WithCancel(ctx)
-	defer r.staging.Wait()
-	defer cancel()
-	if err := r.create(ctx); err != nil {
+	if err := r.create(ctx, cluster); err != nil {
 		return err
 	}
-	defer r.observer.Stop()
+	s, err := connect(ctx, cluster, r.plan, r.recorder, r.Progress)
+	if err != nil {
+		return err
+	}
+	defer s.close()
 	for i := range r.plan.Stages {
-		if r.Hold != nil && r.Hold.Step == i {
-			if err := r.hold(ctx); err != nil {
-				return err
-			}
-		}
-		goOn, err := r.step(ctx, i)
-		if err := errors.Join(err, r.save(ctx)); err != nil {
+		goOn, err := r.step(ctx, s, i)
+		// After every step, so that a run that is killed leaves what it had.
+		err = errors.Join(err, r.recorder.save(ctx, s))
+		if err != nil {
 			return err
-		} else if !goOn {
+		}
+		if !goOn {
 			break
 		}
 	}
-	if r.ended = r.Then != nil; r.ended {
-		r.Then(ctx, r.evidence, r.aftermath())
+	if r.Then != nil {
+		r.Then(ctx, s.run, s.handOver(r.plan))
 	}
 	return nil
 }
 
-func (r *runner) create(ctx context.Context) (err error) {
-	c := r.cluster
+func (r *runner) step(ctx context.Context, s *session, index int) (goOn bool, err error) {
+	if r.Hold != nil && r.Hold.Step == index {
+		if err := r.hold(ctx, s); err != nil {
+			return false, err
+		}
+	}
+	return s.step(ctx, r.plan, index)
+}
+
+func (r *runner) create(ctx context.Context, cluster Cluster) error {
+	run := r.recorder.run
 	// Every image first: a missing one should not cost the minutes before it is needed.
 	for _, image := range r.plan.NodeImages() {
-		r.doing("getting the node image %s", image.Ref)
-		if r.evidence.Images[image.Ref], err = c.EnsureImage(ctx, image); err != nil {
+		r.Progress.Doing(run.Scenario, "getting the node image "+image.Ref)
+		id, err := cluster.EnsureImage(ctx, image)
+		if err != nil {
 			return err
 		}
+		run.Images[image.Ref] = id
 	}
-	r.done("creating cluster %s", c.Name())
-	if err := c.Create(ctx); err != nil {
-		return err
-	}
-	life, abandon := context.WithCancelCause(ctx)
-	r.abandon = abandon
-	patient := cluster.Patient(life, c.RESTConfig())
-	if r.client, err = cluster.NewClient(patient); err != nil {
-		return err
-	}
-	if r.installer, err = install.New(patient); err != nil {
-		return err
-	}
-	version, err := r.client.Discovery().ServerVersion()
-	if err != nil {
-		return err
-	} else if want := c.Spec.Image; !want.Version.Admits(version.GitVersion) {
-		return fmt.Errorf("the node image %s runs Kubernetes %s, not %s", want.Ref, version.GitVersion, want.Version)
-	}
-	r.done("created cluster %s: Kubernetes %s, %d nodes", c.Name(), version.GitVersion, len(c.Nodes()))
-	r.stageReleases(ctx)
-	if r.observer, err = observe.Start(ctx, observe.Options{
-		Config: c.RESTConfig(), ControlPlanes: c.ControlPlanes(), FollowAudit: c.FollowAudit, Availability: r.plan.Scenario.Availability,
-	}); err != nil {
-		return err
-	}
-	r.concealSecrets()
-	return nil
+	r.Progress.Done(run.Scenario, "creating cluster "+cluster.Name())
+	return cluster.Create(ctx)
 }
 
-func (r *runner) concealSecrets() {
-	for _, secret := range r.plan.Secrets() {
-		r.observer.Conceal(secret)
-	}
-}
-
-func (r *runner) release(ctx context.Context) error {
+func (r *runner) release(ctx context.Context, cluster Cluster) error {
 	if r.Keep {
-		return r.cluster.Keep()
+		r.kept = fmt.Sprintf("cluster %s is kept, with KUBECONFIG=%s; rehearse clean deletes it",
+			cluster.Name(), cluster.Kubeconfig())
+		return cluster.Keep()
 	}
-	r.doing("deleting cluster %s", r.cluster.Name())
-	return r.cluster.Delete(ctx)
-}
-
-// clearEvidence removes an earlier run's evidence, and nothing else that may share its folder.
-func (r *runner) clearEvidence() error {
-	if _, err := os.Stat(filepath.Join(r.dir, evidence.File)); err == nil {
-		for _, pattern := range []string{"logs/*.log", "step-*.log", "events.txt", "audit.jsonl", evidence.AccessFile} {
-			stale, _ := filepath.Glob(filepath.Join(r.dir, pattern)) // the patterns are well formed
-			for _, file := range stale {
-				if err := os.Remove(file); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return r.writeEvidence()
-}
-
-// save runs after every step, so that a run that is killed leaves what it had.
-func (r *runner) save(ctx context.Context) error {
-	var failures []error
-	if r.observer == nil {
-		var scrubber evidence.Scrubber
-		for _, secret := range r.plan.Secrets() {
-			scrubber.Learn(secret)
-		}
-		scrubber.Run(r.evidence)
-	} else {
-		failures = append(failures, r.observer.Save(ctx, r.dir))
-		if r.observer.Complete(r.evidence); r.evidence.Access != nil {
-			failures = append(failures, report.WriteJSON(filepath.Join(r.dir, evidence.AccessFile), r.evidence.Access))
-		}
-		for name, output := range r.outputs {
-			failures = append(failures, report.WriteFile(filepath.Join(r.dir, name), []byte(r.observer.Scrub(output.String()))))
-		}
-	}
-	return cmp.Or(r.writeEvidence(), cmp.Or(failures...))
-}
-
-func (r *runner) writeEvidence() error {
-	if err := report.WriteJSON(filepath.Join(r.dir, evidence.File), r.evidence); err != nil {
-		return fmt.Errorf("saving the evidence: %w", err)
-	}
-	return nil
-}
-
-// tailBuffer keeps the end of a command's output.
-type tailBuffer struct{ data []byte }
-
-func (b *tailBuffer) Write(p []byte) (int, error) {
-	const kept = 1 << 20
-	b.data = append(b.data, p...)
-	b.data = b.data[max(0, len(b.data)-kept):]
-	return len(p), nil
-}
-
-func (b *tailBuffer) String() string { return string(b.data) }
-
-func (r *runner) output(name string) *tailBuffer {
-	name = fmt.Sprintf("step-%d-%s.log", r.current().Index, name)
-	if r.outputs[name] == nil {
-		r.outputs[name] = &tailBuffer{}
-	}
-	return r.outputs[name]
+	r.Progress.Doing(r.recorder.run.Scenario, "deleting cluster "+cluster.Name())
+	return cluster.Delete(ctx)
 }

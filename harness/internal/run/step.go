@@ -1,192 +1,101 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"regexp"
+	"slices"
 	"time"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/action"
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
-	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/collect"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/install"
+	"github.com/kube-rehearse/rehearse/harness/internal/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
-	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/settle"
+	"github.com/kube-rehearse/rehearse/harness/internal/timing"
 )
 
-// actionError is a step's own action failing, which is a finding. Any other error means that the run cannot tell.
-type actionError struct {
-	error
-	component string
-	hooks     []evidence.Ref
-}
-
-// overloaded tells the failures that a starved machine brings as readily as a fault: etcd or the quota check missing
-// its own deadline, and the Job to which kubeadm gives 15 s before it changes anything. A real cause would show in the health check.
-func overloaded(err error) bool {
-	return starvation.MatchString(err.Error())
-}
-
-var starvation = regexp.MustCompile(`etcdserver: (request timed out|leader changed|no leader)|resource quota evaluation timed out|\[ERROR CreateJob\].*did not complete`)
-
-func (r *runner) current() *evidence.Step { return &r.evidence.Steps[len(r.evidence.Steps)-1] }
-
-func (r *runner) stage() plan.Stage { return r.plan.Stages[r.current().Index] }
-
-func (r *runner) begin(title string) *evidence.Step {
-	r.evidence.Steps = append(r.evidence.Steps, evidence.Step{Index: len(r.evidence.Steps), Title: title, Window: evidence.Window{From: time.Now()}})
-	r.forget()
-	return r.current()
-}
-
-// forget gives every workload a new chance.
-func (r *runner) forget() {
-	r.stalls, r.judgedIll, r.reviews = newStalls(patience(r.current().Index, r.stage().Settle)), nil, map[rbac.Call]review{}
-}
-
 // step acts, lets the cluster settle, observes it, drains it, and observes it again.
-func (r *runner) step(ctx context.Context, index int) (goOn bool, err error) {
-	stage := r.plan.Stages[index]
-	step := r.begin(stage.Title)
-	defer func() { step.To, step.Upset = time.Now(), r.upset(err) }()
-	timing, stopTiming := context.WithCancel(ctx)
-	defer stopTiming()
-	var outages func(evidence.State) []evidence.Outage
-	if index > 0 { // a stack that is coming up has none
-		outages = r.observer.TimeOutages(timing)
-	}
+func (s *session) step(ctx context.Context, p *plan.Plan, index int) (goOn bool, err error) {
+	stage, act := p.Stages[index], action.Of(p, index)
+	step := s.run.Begin(stage.Title, act.Name, time.Now())
+	defer func() { step.To, step.InfraFault = time.Now(), infraFaultOf(err) }()
+	s.progress.Doing(s.run.Scenario, fmt.Sprintf("step %d, %s", index, stage.Title))
+	env, policyBefore := s.env(s.run, stage), s.observer.Policy()
 
-	r.doing("step %d, %s", index, stage.Title)
-	if stage.Run != nil {
-		err = r.command(ctx)
-	} else {
-		err = r.guarded(ctx, r.act)
-	}
-	if failed, ok := errors.AsType[actionError](err); ok && ctx.Err() == nil {
-		step.Failure = &evidence.Failure{Component: failed.component, Message: evidence.Quoted(failed.Error()), Hooks: failed.hooks, Inconclusive: overloaded(failed)}
-	} else if err != nil {
+	if err := s.actAndSettle(ctx, p, env, act); err != nil {
 		return false, err
 	}
-	if step.Workloads = r.installer.Components(); index == 0 {
-		r.stageImages(ctx)
-	}
-
-	// There is no observation if a node has died: all in it would be that fault's doing.
-	var settled *evidence.Observation
-	if err := r.guarded(ctx, func(ctx context.Context) (err error) {
-		settled, err = r.observe(ctx, wait{quiet: stage.Settle, leases: true})
-		return err
-	}); err != nil {
-		return false, err
-	}
-	if step.Settled = settled; outages != nil {
-		step.Outages = outages(settled.State)
-	}
-	r.done("step %d, %s: %s", index, stage.Title, outcome(step))
-	if step.Failure != nil || len(settled.Gaps) > 0 || index == 0 && check.BrokenStart(r.evidence) {
+	s.progress.Done(s.run.Scenario, fmt.Sprintf("step %d, %s: %s", index, stage.Title, outcome(step)))
+	if step.Failure != nil || len(step.Settled.Gaps) > 0 || check.BrokenStart(s.run) {
 		return false, nil
 	}
-	if err := r.guarded(ctx, r.trialDrain); err != nil {
+
+	scope := drainScope(s.run, stage.Drain, rolesChanged(policyBefore, s.observer.Policy()))
+	err = s.watchdog.guard(ctx, func(ctx context.Context) error { return drainStep(ctx, env, scope) })
+	if err != nil {
 		return false, err
 	}
-	r.done("step %d, trial drain: %d evictions refused", index, len(step.Blocks))
-	return index > 0 || !check.BrokenStart(r.evidence), nil
+	step.Finished = true
+	s.progress.Done(s.run.Scenario, fmt.Sprintf("step %d, trial drain: %s", index, drainOutcome(step)))
+	return !check.BrokenStart(s.run), nil
 }
 
-func outcome(step *evidence.Step) string {
-	if step.Failure != nil {
-		return "failed"
-	} else if ill := check.Health(step.Settled.State); len(ill) > 0 {
-		return "unhealthy: " + check.Describe(ill)
+func (s *session) actAndSettle(ctx context.Context, p *plan.Plan, env *action.Env, act action.Action) error {
+	step := env.Step
+	if step.Index > 0 { // a stack that is coming up has no outages
+		endpoints := collect.StartEndpointLog(ctx, env.Quick, s.run.Availability)
+		defer func() { step.EndpointSamples = endpoints.Stop() }()
 	}
-	return "settled"
-}
-
-// observe waits, and then takes an observation.
-func (r *runner) observe(ctx context.Context, w wait) (*evidence.Observation, error) {
-	state, pending, err := r.await(ctx, w)
-	if err != nil {
-		return nil, err
+	if err := s.act(ctx, env, act); err != nil {
+		return err
 	}
-	probes, err := r.probeNetwork(ctx)
-	if err != nil {
-		return nil, err
+	step.Workloads = env.Installer.Components()
+	if step.Index == 0 {
+		env.Staging.AddImages(s.life, p.Images())
 	}
-	seen, err := r.observer.Observe(ctx, state)
-	if err = cmp.Or(context.Cause(ctx), err); err != nil {
-		return nil, err
+	var settled *evidence.Observation
+	err := s.watchdog.guard(ctx, func(ctx context.Context) (err error) {
+		settled, err = env.Monitor.Settle(ctx, settle.Goal{Quiet: env.Stage.Settle, Leases: true})
+		return err
+	})
+	if err == nil { // if a node has died, all in the observation would be that fault's doing
+		step.Settled = settled
 	}
-	seen.Pending, seen.Probes = pending, probes
-	return seen, nil
-}
-
-// within gives one action or wait the step's timeout.
-func (r *runner) within(ctx context.Context) (context.Context, context.CancelFunc) {
-	timeout := r.stage().Timeout
-	return context.WithTimeoutCause(ctx, timeout, fmt.Errorf("timed out after %s", timeout))
-}
-
-func (r *runner) act(ctx context.Context) error {
-	step := r.current()
-	stage := r.stage()
-	if stage.Upgrade != nil {
-		step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}}
-	}
-	switch {
-	case step.Index == 0:
-		return r.startingStack(ctx)
-	case stage.Hops != nil:
-		return r.upgradeKubernetes(ctx)
-	case stage.Upgrade != nil:
-		return r.components(ctx)
-	}
-	if stage.Apply != nil {
-		if err := r.loadImages(ctx, source.Images(stage.Objects)); err != nil {
-			return err
-		}
-	}
-	ctx, cancel := r.within(ctx)
-	defer cancel()
-	var err error
-	switch {
-	case stage.Apply != nil:
-		err = r.installer.Apply(ctx, stage.Objects)
-	case stage.Delete != nil:
-		err = r.installer.Delete(ctx, stage.Delete, stage.Objects)
-	}
-	for i := 0; err == nil && i < len(stage.Wait); i++ {
-		err = r.installer.Wait(ctx, stage.Wait[i])
-	}
-	for i := 0; err == nil && i < len(stage.Restart); i++ {
-		err = r.installer.Restart(ctx, stage.Restart[i])
-	}
-	if err != nil {
-		return actionError{error: err}
-	}
-	return nil
-}
-
-// command is not guarded, since it may restart a node on purpose.
-func (r *runner) command(ctx context.Context) error {
-	stage, output := r.stage(), r.output("run")
-	limited, cancel := r.within(ctx)
-	defer cancel()
-	env := []string{"KUBECONFIG=" + r.cluster.Kubeconfig(), "REHEARSE_CLUSTER=" + r.cluster.Name(), "REHEARSE_ENGINE=" + string(r.cluster.Engine())}
-	if err := install.Command(limited, stage.Run.Args, filepath.Dir(stage.File), env, output); err != nil {
-		return actionError{error: fmt.Errorf("%w\n%s", err, cluster.LastLines(output.String(), 10))}
-	}
-	_, err := r.cluster.AcceptNodes(ctx)
 	return err
 }
 
-// disrupt marks the time that something takes, and a while after, as the harness's own doing.
-func (r *runner) disrupt(after time.Duration, do func() error) error {
-	i := len(r.evidence.Disruptions)
-	r.evidence.Disruptions = append(r.evidence.Disruptions, evidence.Window{From: time.Now()})
-	defer func() { r.evidence.Disruptions[i].To = time.Now().Add(after) }()
-	return do()
+// act records the failure of the step's own action, and returns any other error.
+func (s *session) act(ctx context.Context, env *action.Env, act action.Action) (err error) {
+	do := func(ctx context.Context) error { return act.Do(ctx, env) }
+	if act.RestartsNodes {
+		err = do(ctx)
+	} else {
+		err = s.watchdog.guard(ctx, do)
+	}
+	failure, failed := errors.AsType[*action.Failure](err)
+	if !failed || ctx.Err() != nil {
+		return err
+	}
+	env.Step.Failure = &evidence.Failure{
+		Component: failure.Component, Message: evidence.UnscrubbedText(failure.Error()), Hooks: failure.Hooks,
+	}
+	ctx, cancel := context.WithTimeout(ctx, timing.SampleTimeout)
+	defer cancel()
+	state, _ := env.Sampler.Next(ctx) // if the API server is down, the wait that follows says so
+	env.Step.Failure.Unready = slices.DeleteFunc(state.Pods, func(p evidence.Pod) bool { return p.Ready || !p.Live() })
+	return nil
+}
+
+func outcome(step *evidence.Step) string {
+	unhealthy := health.Assess(step.Settled.State)
+	switch {
+	case step.Failure != nil:
+		return "failed"
+	case len(unhealthy) > 0:
+		return "unhealthy: " + health.Describe(unhealthy)
+	}
+	return "settled"
 }

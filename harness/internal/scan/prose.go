@@ -33,7 +33,7 @@ func (p *prose) add(line string) {
 	// Text that was copied from a page may have no-break spaces.
 	line = strings.TrimLeft(strings.ReplaceAll(colours.ReplaceAllString(line, ""), "\u00a0", " "), "> ")
 	if p.escalation != nil && strings.HasPrefix(line, "{APIGroups:") {
-		p.escalation.Message += evidence.Quoted("\n" + line)
+		p.escalation.Message += evidence.UnscrubbedText("\n" + line)
 		return
 	}
 	p.escalation = nil
@@ -72,7 +72,7 @@ func (p *prose) note(text string, refusals []rbac.Refusal) {
 		}
 		d := p.found[r]
 		if d == nil {
-			d = &audit.Denial{Denial: evidence.Denial{Call: r.Call, Class: r.Class, Message: evidence.Quoted(text)}}
+			d = &audit.Denial{Denial: evidence.Denial{Call: r.Call, Class: r.Class, Message: evidence.UnscrubbedText(text)}}
 			d.User.Groups = rbac.GroupsOf(r.Subject)
 			if p.found[r], p.order = d, append(p.order, d); r.Class == rbac.Escalation {
 				p.escalation = d

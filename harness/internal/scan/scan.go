@@ -19,9 +19,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 // longestLine is far above any that an API server or a container runtime writes.
@@ -42,7 +42,7 @@ func New() *Scanner {
 func (s *Scanner) ReadFile(ctx context.Context, name string) error {
 	file, err := os.Open(name)
 	if err != nil {
-		return scenario.Problems{{Message: err.Error()}}
+		return input.Problems{{Message: err.Error()}}
 	}
 	defer file.Close()
 	return s.Read(ctx, name, file)
@@ -50,8 +50,8 @@ func (s *Scanner) ReadFile(ctx context.Context, name string) error {
 
 // Read streams one input. Its memory grows with the distinct denials, not with the input.
 func (s *Scanner) Read(ctx context.Context, name string, from io.Reader) (err error) {
-	at := scenario.Pos{File: name}
-	problem := func(err error) error { return scenario.Problems{{Pos: at, Message: err.Error()}} }
+	at := input.Pos{File: name}
+	problem := func(err error) error { return input.Problems{{Pos: at, Message: err.Error()}} }
 	buffered := bufio.NewReaderSize(from, 1<<16)
 	from = buffered
 	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
@@ -96,7 +96,7 @@ func (s *Scanner) Denials() []audit.Denial {
 }
 
 // Findings judges the denials, with no cluster to ask.
-func (s *Scanner) Findings() []report.Finding {
+func (s *Scanner) Findings() []finding.Finding {
 	var seen evidence.Observation
 	for _, d := range s.Denials() {
 		seen.Denials = append(seen.Denials, d.Denial)
@@ -114,7 +114,7 @@ func AuditLogs(ctx context.Context, files []string) (*audit.Denials, []audit.Den
 		if err := s.ReadFile(ctx, file); err != nil {
 			return nil, nil, err
 		} else if s.Log.Events == before {
-			return nil, nil, scenario.Problems{{Pos: scenario.Pos{File: file}, Message: "it holds no audit event"}}
+			return nil, nil, input.Problems{{Pos: input.Pos{File: file}, Message: "it holds no audit event"}}
 		}
 	}
 	return s.Log.Denials, s.Denials(), nil

@@ -1,10 +1,14 @@
 package scenario
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
+)
 
 // Component is a chart, a set of manifests, or a version of a built-in component.
 type Component struct {
-	Pos
+	input.Pos
 	Name      string
 	Version   Text      `yaml:"version" shorthand:"true" doc:"A release of a built-in component, such as 1.18.12."`
 	With      Overrides `yaml:"with" doc:"Overrides of a built-in component."`
@@ -33,7 +37,7 @@ const SelfSigned = "self-signed"
 
 // ServingCert is a Secret with a certificate for a Service.
 type ServingCert struct {
-	Pos
+	input.Pos
 	Service string `yaml:"service" required:"true" doc:"NAMESPACE/NAME."`
 	Secret  string `yaml:"secret" required:"true" doc:"The Secret to create, in the Service's namespace."`
 	Cert    string `yaml:"cert" doc:"The certificate's key in the Secret. Default tls.crt."`
@@ -42,7 +46,7 @@ type ServingCert struct {
 
 // With holds the overrides that every built-in component takes.
 type With struct {
-	Pos
+	input.Pos
 	Settings
 	Chart       Text   `yaml:"chart" doc:"A folder, a .tgz or an oci:// reference, in place of the published chart."`
 	Values      Values `yaml:"values" doc:"Helm values. An upgrade replaces them whole."`
@@ -61,7 +65,7 @@ type BuiltIns map[string]reflect.Type
 
 // Helm is a release.
 type Helm struct {
-	Pos
+	input.Pos
 	Chart       Text   `yaml:"chart" required:"true" shorthand:"true" doc:"A name in repo, an oci:// reference, a folder, or a .tgz file or URL."`
 	Repo        string `yaml:"repo" doc:"The URL of a chart repository."`
 	Version     string `yaml:"version" doc:"The chart's version, or a range."`
@@ -78,7 +82,7 @@ type Helm struct {
 
 // Patch changes the rendered objects that it names.
 type Patch struct {
-	Pos
+	input.Pos
 	Kind      string   `yaml:"kind" required:"true" doc:"The kind of the objects to change."`
 	Name      string   `yaml:"name" doc:"Default: every object of the kind."`
 	Namespace string   `yaml:"namespace" doc:"Default: any."`

@@ -1,8 +1,12 @@
 package scenario
 
+import (
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
+)
+
 // Config describes a machine, not a scenario: what an air-gapped or unusual host needs.
 type Config struct {
-	Pos
+	input.Pos
 	APIVersion string            `yaml:"apiVersion" required:"true" enum:"rehearse/v1"`
 	Kind       string            `yaml:"kind" required:"true" enum:"Config"`
 	Engine     string            `yaml:"engine" enum:"docker,podman"`

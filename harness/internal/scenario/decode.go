@@ -10,13 +10,16 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	kubeyaml "sigs.k8s.io/yaml"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // decoder fills structs from nodes. Unlike the YAML library's own, it goes on after a problem,
 // suggests field names, keeps each scalar's text (1.30), and records lines.
 type decoder struct {
 	file     string
-	problems Problems
+	problems input.Problems
 	// broken holds scalars whose variables were already reported.
 	broken map[*yaml.Node]bool
 	// installed is the stack so far, by name, for upgrades to merge over.
@@ -29,7 +32,7 @@ func newDecoder(file string) *decoder {
 	return &decoder{file: file, broken: map[*yaml.Node]bool{}, installed: map[string]*yaml.Node{}}
 }
 
-func (d *decoder) pos(n *yaml.Node) Pos { return Pos{d.file, n.Line} }
+func (d *decoder) pos(n *yaml.Node) input.Pos { return input.Pos{File: d.file, Line: n.Line} }
 
 func (d *decoder) problem(n *yaml.Node, format string, args ...any) {
 	d.problems.Add(d.pos(n), format, args...)
@@ -127,6 +130,20 @@ func fields(t reflect.Type) []reflect.StructField {
 	return slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool { return f.Tag.Get("yaml") == "" })
 }
 
+// choices gives the values that a field may take, or nil for any.
+func choices(f reflect.StructField) (values []string) {
+	switch enum := f.Tag.Get("enum"); enum {
+	case "":
+	case "finding.Kinds":
+		for _, kind := range finding.Kinds() {
+			values = append(values, string(kind))
+		}
+	default:
+		values = strings.Split(enum, ",")
+	}
+	return values
+}
+
 // longhand writes out a struct that was given as the value of its shorthand field alone.
 func longhand(n *yaml.Node, t reflect.Type) *yaml.Node {
 	if n == nil || n.Kind != yaml.ScalarNode || isNull(n) {
@@ -157,13 +174,13 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value, what string) {
 	for key, value := range entries(n) {
 		i := slices.Index(names, key.Value)
 		if i < 0 {
-			d.problem(key, "unknown field %q in %s%s", key.Value, what, suggestOrList(key.Value, names))
+			d.problem(key, "unknown field %q in %s%s", key.Value, what, input.SuggestOrList(key.Value, names))
 			misspelt = true
 			continue
 		}
 		d.decode(value, v.FieldByIndex(known[i].Index).Addr().Interface(), key.Value)
-		if enum := known[i].Tag.Get("enum"); enum != "" && !d.broken[value] && !slices.Contains(strings.Split(enum, ","), value.Value) {
-			d.problem(value, "%s cannot be %q%s", key.Value, value.Value, suggestOrList(value.Value, strings.Split(enum, ",")))
+		if enum := choices(known[i]); enum != nil && !d.broken[value] && !slices.Contains(enum, value.Value) {
+			d.problem(value, "%s cannot be %q%s", key.Value, value.Value, input.SuggestOrList(value.Value, enum))
 		}
 	}
 	for i, f := range known {

@@ -11,15 +11,15 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // Load reads the scenarios in the given files and folders. Its error is Problems, and it returns
 // what it could decode beside them, so that rendering can add its own to the same list.
 // A matrix gives a scenario for each cell. filters, if there are any, pick among them.
 func Load(paths []string, set map[string]string, builtIns BuiltIns, filters ...string) ([]*Scenario, error) {
-	var problems Problems
+	var problems input.Problems
 	var scenarios []*Scenario
 	byName := map[string]*Scenario{}
 	unread := false
@@ -42,13 +42,13 @@ func Load(paths []string, set map[string]string, builtIns BuiltIns, filters ...s
 	}
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		if _, ok := declared[name]; !ok && !unread && len(scenarios) > 0 {
-			problems.Add(Pos{}, "--set %s: no selected scenario declares that variable%s", name, Suggest(name, slices.Collect(maps.Keys(declared))))
+			problems.Add(input.Pos{}, "--set %s: no selected scenario declares that variable%s", name, input.Suggest(name, slices.Collect(maps.Keys(declared))))
 		}
 	}
 	return scenarios, problems.Err()
 }
 
-func loadFile(path string, set map[string]string, builtIns BuiltIns, problems *Problems) (scenarios []*Scenario) {
+func loadFile(path string, set map[string]string, builtIns BuiltIns, problems *input.Problems) (scenarios []*Scenario) {
 	root, err := readTree(path)
 	if problems.Gather(err); err != nil {
 		return nil
@@ -87,9 +87,11 @@ func (d *decoder) scenario(root *yaml.Node, set map[string]string) *Scenario {
 	s := &Scenario{}
 	d.decode(root, s, "a scenario")
 	s.Timeout, s.Settle = cmp.Or(s.Timeout, DefaultTimeout), cmp.Or(s.Settle, DefaultSettle)
+	s.Drain = cmp.Or(s.Drain, DrainAuto)
 	for i := range s.Steps {
 		step := &s.Steps[i]
 		step.Timeout, step.Settle = cmp.Or(step.Timeout, s.Timeout), cmp.Or(step.Settle, s.Settle)
+		step.Drain = cmp.Or(step.Drain, s.Drain)
 	}
 	s.validate(&d.problems)
 	return s
@@ -98,7 +100,7 @@ func (d *decoder) scenario(root *yaml.Node, set map[string]string) *Scenario {
 // Text, not a parse: a scenario with a syntax error must be reported, not passed over.
 var looksLikeScenario = regexp.MustCompile(`(?m)(^|[{,]|^\s+")\s*["']?kind["']?\s*:\s*["']?[Ss]cenario\b`)
 
-func find(paths []string, problems *Problems) []string {
+func find(paths []string, problems *input.Problems) []string {
 	var files []string
 	for _, root := range paths {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
@@ -113,19 +115,19 @@ func find(paths []string, problems *Problems) []string {
 				return err
 			case entry.IsDir() && filepath.Clean(path) != filepath.Clean(root) && strings.HasPrefix(entry.Name(), "."):
 				return fs.SkipDir
-			case entry.IsDir() || !IsDataFile(path):
+			case entry.IsDir() || !input.IsDataFile(path):
 				return nil
 			}
 			data, err := os.ReadFile(path)
-			if err == nil && looksLikeScenario.Match(ToUTF8(data)) {
+			if err == nil && looksLikeScenario.Match(input.ToUTF8(data)) {
 				files = append(files, filepath.Clean(path))
 			}
 			return err
 		})
 		if err != nil {
-			problems.Add(Pos{File: root}, "%v", err)
+			problems.Add(input.Pos{File: root}, "%v", err)
 		} else if len(files) == before {
-			problems.Add(Pos{File: root}, "no file in this folder has kind: Scenario")
+			problems.Add(input.Pos{File: root}, "no file in this folder has kind: Scenario")
 		}
 	}
 	seen := map[string]bool{}
@@ -138,8 +140,8 @@ func find(paths []string, problems *Problems) []string {
 
 // IsScenario tells a file that says that it is one.
 func IsScenario(path string) bool {
-	data, err := ReadFile(path, maxFileBytes)
-	return err == nil && looksLikeScenario.Match(ToUTF8(data))
+	data, err := input.ReadFile(path, maxFileBytes)
+	return err == nil && looksLikeScenario.Match(input.ToUTF8(data))
 }
 
 // ReadPatches reads a file that is a list, as a component's patches.
@@ -150,18 +152,7 @@ func ReadPatches(file string, data []byte) (patches []Patch, isList bool, err er
 	}
 	d := newDecoder(file)
 	if d.decode(root, &patches, "patches"); len(d.problems) == 0 {
-		validator{problems: &d.problems}.settings(Pos{}, Settings{Patches: patches})
+		validator{problems: &d.problems}.settings(input.Pos{}, Settings{Patches: patches})
 	}
 	return patches, true, d.problems.Err()
-}
-
-// IsDataFile tells the files that a search of a folder reads.
-func IsDataFile(path string) bool {
-	return !strings.HasPrefix(filepath.Base(path), ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
-}
-
-// ToUTF8 honours and removes a byte order mark.
-func ToUTF8(data []byte) []byte {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders replace, and never fail
-	return text
 }

@@ -4,6 +4,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // LoadMatchers reads a file for its allow and expect, and renders nothing. A scenario gives one entry for each cell.
@@ -17,7 +20,7 @@ func LoadMatchers(path string, set map[string]string, builtIns BuiltIns) ([]*Sce
 		return Load([]string{path}, set, builtIns)
 	}
 	var file struct {
-		Allow []Matcher `yaml:"allow" required:"true"`
+		Allow []finding.Matcher `yaml:"allow" required:"true"`
 	}
 	d := newDecoder(path)
 	d.decode(root, &file, "a file of allowances")
@@ -30,7 +33,7 @@ func LoadMatchers(path string, set map[string]string, builtIns BuiltIns) ([]*Sce
 		v.require(m.Status == "", m.Pos, "an allowance takes no status")
 	}
 	if len(set) > 0 {
-		d.problems.Add(Pos{File: path}, "--set: only a scenario has variables")
+		d.problems.Add(input.Pos{File: path}, "--set: only a scenario has variables")
 	}
 	return []*Scenario{{Allow: file.Allow}}, d.problems.Err()
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // maxCells is GitHub's limit on a matrix.
@@ -50,7 +52,7 @@ func (d *decoder) readMatrix(root *yaml.Node) (m matrix) {
 		d.decode(item, &entry, "an entry of exclude")
 		for name, value := range entry {
 			if values, isAxis := m.values[name]; !isAxis {
-				d.problem(item, "the matrix has no variable %q%s", name, Suggest(name, m.axes))
+				d.problem(item, "the matrix has no variable %q%s", name, input.Suggest(name, m.axes))
 			} else if !slices.Contains(values, value) {
 				d.problem(item, "this excludes nothing: %s is never %q", name, value)
 			}

@@ -10,6 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 const head = "apiVersion: rehearse/v1\nkind: Scenario\nname: test\n"
@@ -62,7 +64,7 @@ func TestDecode(t *testing.T) {
 	assert.Equal(t, []string{"zeta", "alpha"}, []string{zeta.Name, alpha.Name}, "document order")
 	assert.Equal(t, "1.10", zeta.Helm.Version)
 	assert.Equal(t, Values{"a": 1.0, "tag": "1.30", "replicas": 2.0, "quoted": "2", "enabled": false, "ratio": 0.5, "gone": nil}, zeta.Helm.Values)
-	assert.Equal(t, []Text{{Pos{"s.yaml", 31}, "alpha.yaml"}}, alpha.Manifests)
+	assert.Equal(t, []Text{{input.Pos{File: "s.yaml", Line: 31}, "alpha.yaml"}}, alpha.Manifests)
 
 	up := s.Steps[0].Upgrade
 	helm := up.Components[0].Helm

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"reflect"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -91,8 +90,8 @@ func (defs definitions) object(t reflect.Type) *schema {
 	s := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Others: false}
 	for _, f := range fields(t) {
 		name, property := f.Tag.Get("yaml"), defs.of(f.Type)
-		if enum := f.Tag.Get("enum"); enum != "" {
-			property = &schema{Enum: strings.Split(enum, ",")}
+		if enum := choices(f); enum != nil {
+			property = &schema{Enum: enum}
 		}
 		property.Description = f.Tag.Get("doc")
 		s.Properties[name] = property

@@ -1,23 +1,15 @@
 package scenario
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
-// Glob matches texts against a pattern in which * is any text.
-func Glob(pattern string, texts ...string) bool {
-	if !strings.Contains(pattern, "*") {
-		return slices.Contains(texts, pattern)
-	}
-	// Not path.Match, whose * stops at a slash.
-	expression := regexp.MustCompile("(?s)^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$")
-	return slices.ContainsFunc(texts, expression.MatchString)
-}
-
 // only keeps the scenarios that any filter selects. A filter is a list of terms that must all hold.
-func only(all []*Scenario, filters []string, problems *Problems) []*Scenario {
+func only(all []*Scenario, filters []string, problems *input.Problems) []*Scenario {
 	if len(filters) == 0 {
 		return all
 	}
@@ -28,11 +20,11 @@ func only(all []*Scenario, filters []string, problems *Problems) []*Scenario {
 	holds := func(s *Scenario, term string) bool {
 		if variable, pattern, ok := strings.Cut(term, "="); ok {
 			value, has := s.Cell[variable]
-			return has && Glob(pattern, value)
+			return has && finding.Glob(pattern, value)
 		} else if !slices.Contains(names, term) && !strings.Contains(term, "*") {
 			term = "*" + term + "*"
 		}
-		return Glob(term, s.Name.Value, s.Base)
+		return finding.Glob(term, s.Name.Value, s.Base)
 	}
 	chosen := map[*Scenario]bool{}
 	for _, filter := range filters {
@@ -43,7 +35,7 @@ func only(all []*Scenario, filters []string, problems *Problems) []*Scenario {
 			}
 		}
 		if !matched && len(*problems) == 0 {
-			problems.Add(Pos{}, "--only %s selects no scenario%s", filter, Suggest(filter, names))
+			problems.Add(input.Pos{}, "--only %s selects no scenario%s", filter, input.Suggest(filter, names))
 		}
 	}
 	return slices.DeleteFunc(all, func(s *Scenario) bool { return !chosen[s] })

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // stack decodes the starting stack or an upgrade, merging each entry over the one before it.
@@ -17,7 +19,7 @@ func (d *decoder) stack(n *yaml.Node, into *Stack, what string) {
 	}
 	for key, change := range entries(n) {
 		name, before := key.Value, d.installed[key.Value]
-		hint := Suggest(name, slices.Concat(slices.Collect(maps.Keys(d.installed)), slices.Collect(maps.Keys(d.builtIns)), []string{"kubernetes"}))
+		hint := input.Suggest(name, slices.Concat(slices.Collect(maps.Keys(d.installed)), slices.Collect(maps.Keys(d.builtIns)), []string{"kubernetes"}))
 		switch {
 		case isNull(change) && (before == nil || name == "kubernetes"):
 			d.problem(key, "%s has no value, and is not a component that could be removed%s", name, hint)

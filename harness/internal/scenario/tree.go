@@ -4,16 +4,15 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // Limits on a scenario or configuration file, far above real use.
@@ -23,44 +22,6 @@ const (
 	maxNodes     = 200_000
 )
 
-// ReadFile reads a regular file of at most limit bytes. Its errors do not repeat the path.
-func ReadFile(path string, limit int64) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, withoutPath(err)
-	}
-	defer f.Close()
-	return ReadAll(f, limit)
-}
-
-// ReadAll reads at most limit bytes, and refuses more.
-func ReadAll(r io.Reader, limit int64) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, limit+1))
-	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("larger than the limit of %d MiB", limit>>20)
-	}
-	return data, withoutPath(err)
-}
-
-func withoutPath(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
-	}
-	return err
-}
-
-var yamlLine = regexp.MustCompile(`(?s)^.*?\bline (\d+): (.*)`)
-
-// SyntaxProblem moves the line out of a YAML library's message. start is where the parsed text begins.
-func SyntaxProblem(start Pos, err error) Problem {
-	m := yamlLine.FindStringSubmatch(err.Error())
-	if m == nil {
-		return Problem{start, strings.TrimPrefix(err.Error(), "yaml: ")}
-	}
-	line, _ := strconv.Atoi(m[1]) // the pattern admits only digits
-	return Problem{Pos{start.File, start.Line + line - 1}, m[2]}
-}
-
 var (
 	unquotedVariable = regexp.MustCompile(`[{\[,][^"'#]*\$\{`)
 	tabMessage       = regexp.MustCompile(`a tab character|cannot start any token`)
@@ -68,29 +29,29 @@ var (
 
 // readTree parses a file's one document into nodes that hold no aliases or merge keys.
 func readTree(path string) (*yaml.Node, error) {
-	data, err := ReadFile(path, maxFileBytes)
+	data, err := input.ReadFile(path, maxFileBytes)
 	if err != nil {
-		return nil, Problems{{Pos{File: path}, err.Error()}}
+		return nil, input.Problems{{Pos: input.Pos{File: path}, Message: err.Error()}}
 	}
 	return parseTree(path, data)
 }
 
 func parseTree(path string, data []byte) (*yaml.Node, error) {
 	var root *yaml.Node
-	data = requoteJSON(ToUTF8(data))
+	data = requoteJSON(input.ToUTF8(data))
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		switch err := documents.Decode(&doc); {
 		case errors.Is(err, io.EOF) && root == nil:
-			return nil, Problems{{Pos{path, 1}, "the file is empty"}}
+			return nil, input.Problems{{Pos: input.Pos{File: path, Line: 1}, Message: "the file is empty"}}
 		case errors.Is(err, io.EOF):
 			f := flattener{file: path}
 			return f.copy(root, 0), f.problems.Err()
 		case err != nil:
-			return nil, Problems{explainSyntax(SyntaxProblem(Pos{path, 1}, err), data)}
+			return nil, input.Problems{explainSyntax(input.SyntaxProblem(input.Pos{File: path, Line: 1}, err), data)}
 		case isNull(doc.Content[0]):
 		case root != nil:
-			return nil, Problems{{Pos{path, doc.Content[0].Line}, "a second document; a file holds only one"}}
+			return nil, input.Problems{{Pos: input.Pos{File: path, Line: doc.Content[0].Line}, Message: "a second document; a file holds only one"}}
 		default:
 			root = doc.Content[0]
 		}
@@ -112,14 +73,14 @@ func requoteJSON(data []byte) []byte {
 }
 
 // explainSyntax names the two mistakes that the YAML library's messages do not.
-func explainSyntax(p Problem, data []byte) Problem {
+func explainSyntax(p input.Problem, data []byte) input.Problem {
 	for i, line := range strings.Split(string(data), "\n") {
 		switch {
 		case i+1 < p.Line:
 		case strings.Contains(p.Message, "expected ','") && unquotedVariable.MatchString(line):
-			return Problem{Pos{p.File, i + 1}, `inside { } or [ ], a value with a variable needs quotes: "${name}"`}
+			return input.Problem{Pos: input.Pos{File: p.File, Line: i + 1}, Message: `inside { } or [ ], a value with a variable needs quotes: "${name}"`}
 		case tabMessage.MatchString(p.Message) && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			return Problem{Pos{p.File, i + 1}, "a tab in the indentation; YAML takes only spaces"}
+			return input.Problem{Pos: input.Pos{File: p.File, Line: i + 1}, Message: "a tab in the indentation; YAML takes only spaces"}
 		}
 	}
 	return p
@@ -130,13 +91,13 @@ func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag(
 type flattener struct {
 	file     string
 	nodes    int
-	problems Problems
+	problems input.Problems
 }
 
 func (f *flattener) copy(n *yaml.Node, depth int) *yaml.Node {
 	if f.nodes++; f.nodes > maxNodes || depth > maxDepth {
 		if len(f.problems) == 0 {
-			f.problems.Add(Pos{f.file, n.Line}, "past the limit of %d levels or %d values, with aliases expanded", maxDepth, maxNodes)
+			f.problems.Add(input.Pos{File: f.file, Line: n.Line}, "past the limit of %d levels or %d values, with aliases expanded", maxDepth, maxNodes)
 		}
 		f.nodes = maxNodes
 		return &yaml.Node{Kind: yaml.MappingNode}
@@ -159,7 +120,7 @@ func (f *flattener) copy(n *yaml.Node, depth int) *yaml.Node {
 		case key.Tag == "!!merge":
 			inherited = append(inherited, items(value)...)
 		case repeated:
-			f.problems.Add(Pos{f.file, key.Line}, "%q is already set on line %d", key.Value, first)
+			f.problems.Add(input.Pos{File: f.file, Line: key.Line}, "%q is already set on line %d", key.Value, first)
 		default:
 			lines[key.Value] = key.Line
 			out.Content = append(out.Content, key, value)
@@ -167,7 +128,7 @@ func (f *flattener) copy(n *yaml.Node, depth int) *yaml.Node {
 	}
 	for _, from := range inherited {
 		if from.Kind != yaml.MappingNode {
-			f.problems.Add(Pos{f.file, from.Line}, "<< takes a map")
+			f.problems.Add(input.Pos{File: f.file, Line: from.Line}, "<< takes a map")
 		}
 		for key, value := range entries(from) {
 			if _, set := lines[key.Value]; !set {

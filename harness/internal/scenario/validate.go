@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/jsonpath"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 const maxNodesOfARole = 20
@@ -18,11 +20,11 @@ var safeName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$`)
 // validator checks what no single field can show. It is silent about a line that decoding has
 // already faulted, since the second complaint would only follow from the first.
 type validator struct {
-	problems *Problems
+	problems *input.Problems
 	faulted  []int
 }
 
-func (v validator) require(ok bool, at Pos, format string, args ...any) {
+func (v validator) require(ok bool, at input.Pos, format string, args ...any) {
 	if !ok && at.Line != 0 && !slices.Contains(v.faulted, at.Line) {
 		v.problems.Add(at, format, args...)
 	}
@@ -32,7 +34,7 @@ func count(set ...bool) int {
 	return len(slices.DeleteFunc(set, func(b bool) bool { return !b }))
 }
 
-func (s *Scenario) validate(problems *Problems) {
+func (s *Scenario) validate(problems *input.Problems) {
 	v := validator{problems: problems}
 	for _, p := range *problems {
 		v.faulted = append(v.faulted, p.Line)
@@ -80,7 +82,7 @@ func (v validator) stack(s Stack) {
 	}
 }
 
-func (v validator) settings(at Pos, s Settings) {
+func (v validator) settings(at input.Pos, s Settings) {
 	v.namespace(at, s.Namespace)
 	for _, p := range s.Patches {
 		v.require(count(p.Merge != nil, p.JSON != nil, p.Remove) == 1, p.Pos, "a patch has exactly one of merge, json and remove")
@@ -94,13 +96,14 @@ func (v validator) settings(at Pos, s Settings) {
 	}
 }
 
-func (v validator) namespace(at Pos, name string) {
+func (v validator) namespace(at input.Pos, name string) {
 	v.require(name == "" || validation.IsDNS1123Label(name) == nil, at, "%q cannot name a namespace", name)
 }
 
 func (v validator) step(s Step) {
-	actions := count(s.Upgrade != nil, s.Apply != nil, s.Delete != nil, s.Wait != nil, s.Restart != nil, s.Run != nil)
-	v.require(actions == 1, s.Pos, "a step has exactly one of upgrade, apply, delete, wait, restart and run")
+	actions := Actions()
+	last := len(actions) - 1
+	v.require(s.Action() != "", s.Pos, "a step has exactly one of %s and %s", strings.Join(actions[:last], ", "), actions[last])
 	v.require(s.Settle < s.Timeout, s.Pos, "settle (%s) must be shorter than timeout (%s)", s.Settle, s.Timeout)
 	v.require(s.Run == nil || len(s.Run.Args) > 0, s.Pos, "run needs a command")
 	if s.Upgrade != nil {
@@ -127,7 +130,7 @@ func (v validator) wait(w Wait) {
 	v.require(w.JSONPath == "" || valid, w.Pos, "jsonPath must look like {.status.phase}")
 }
 
-func (v validator) targetOr(at Pos, t Target, shorthand string) {
+func (v validator) targetOr(at input.Pos, t Target, shorthand string) {
 	if shorthand != "" {
 		v.require(t == Target{}, at, "give %q or a kind, not both", shorthand)
 		return

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 var (
@@ -77,7 +79,7 @@ func (d *decoder) expand(n *yaml.Node, vars map[string]string) {
 		case !declared && lookup(d.vars, m[1]) != nil && lookup(d.vars, m[1]).Kind != yaml.ScalarNode:
 			d.problem(n, "variable %q is a list or a map, which only a template can use", m[1])
 		case !declared:
-			hint := Suggest(m[1], slices.Collect(maps.Keys(vars)))
+			hint := input.Suggest(m[1], slices.Collect(maps.Keys(vars)))
 			if hint == "" {
 				hint = "; write $${ for the characters themselves"
 			}

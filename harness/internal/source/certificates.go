@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -104,7 +105,7 @@ func (c certificates) secret(s scenario.ServingCert, namespace, commonName strin
 }
 
 // checkInjections finds an annotation that names no Certificate. cert-manager would inject nothing, so to go on would hide a fault.
-func (c certificates) checkInjections(objects []Object, problems *scenario.Problems) {
+func (c certificates) checkInjections(objects []Object, problems *input.Problems) {
 	for _, o := range objects {
 		if from := o.GetAnnotations()[injectFrom]; c.selfSigned && from != "" && !c.named[from] {
 			problems.Add(o.From, "%s takes its CA from Certificate %s, which no component has", o, from)

@@ -22,6 +22,7 @@ import (
 	"oras.land/oras-go/v2/errdef"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -72,7 +73,7 @@ func (f *Fetcher) fromRepository(ctx context.Context, h *scenario.Helm) ([]byte,
 	if len(index.Entries[name]) == 0 {
 		var names struct{ Entries map[string][]struct{} }
 		_ = yaml.Unmarshal(data, &names) // only for the hint
-		return nil, fmt.Errorf("%s has no chart %q%s", Public(h.Repo), name, scenario.Suggest(name, slices.Collect(maps.Keys(names.Entries))))
+		return nil, fmt.Errorf("%s has no chart %q%s", Public(h.Repo), name, input.Suggest(name, slices.Collect(maps.Keys(names.Entries))))
 	}
 	index.SortEntries()
 	entry, err := index.Get(name, h.Version)

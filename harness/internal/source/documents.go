@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 var (
@@ -20,22 +20,22 @@ var (
 )
 
 // eachDocument gives use each YAML document or JSON value in a file, as JSON, with the place where it starts.
-func eachDocument(file string, data []byte, problems *scenario.Problems, use func(scenario.Pos, json.RawMessage)) {
+func eachDocument(file string, data []byte, problems *input.Problems, use func(input.Pos, json.RawMessage)) {
 	var (
 		document []byte
-		start    = scenario.Pos{File: file, Line: 1}
+		start    = input.Pos{File: file, Line: 1}
 		number   int
 	)
 	flush := func() {
 		values, err := toJSON(document)
 		if err != nil {
-			*problems = append(*problems, scenario.SyntaxProblem(start, err))
+			*problems = append(*problems, input.SyntaxProblem(start, err))
 		}
 		for _, value := range values {
 			use(start, value)
 		}
 	}
-	for line := range bytes.Lines([]byte(lineEnds.Replace(string(scenario.ToUTF8(data))))) {
+	for line := range bytes.Lines([]byte(lineEnds.Replace(string(input.ToUTF8(data))))) {
 		number++
 		if separator.Match(line) {
 			flush()

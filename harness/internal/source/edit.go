@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -53,7 +54,7 @@ func (e Edits) combine(objects []Object) []Object {
 // Each returns edited copies, and adds nothing.
 func (e Edits) Each(objects []Object) ([]Object, error) {
 	var edited []Object
-	var problems scenario.Problems
+	var problems input.Problems
 	for _, o := range objects {
 		o, fixed := e.fix.Replace(o.Copy())
 		patches, keep := slices.Concat(e.patches, e.fix.Patches), true
@@ -96,7 +97,7 @@ func missedTarget(p scenario.Patch, objects []Object) error {
 		names = append(names, o.GetKind(), o.GetKind()+" "+o.GetName())
 	}
 	want := strings.TrimSpace(p.Kind + " " + p.Name)
-	return fmt.Errorf("the patch matches nothing: there is no %s%s", want, scenario.Suggest(want, slices.DeleteFunc(names, func(n string) bool { return n == want })))
+	return fmt.Errorf("the patch matches nothing: there is no %s%s", want, input.Suggest(want, slices.DeleteFunc(names, func(n string) bool { return n == want })))
 }
 
 func patch(o Object, p scenario.Patch) error {

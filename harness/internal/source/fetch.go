@@ -18,6 +18,7 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -80,13 +81,13 @@ func (f *Fetcher) Read(ctx context.Context, location string) ([]byte, error) {
 }
 
 func readFile(name string) ([]byte, error) {
-	data, err := scenario.ReadFile(name, maxSourceBytes)
+	data, err := input.ReadFile(name, maxSourceBytes)
 	if errors.Is(err, os.ErrNotExist) {
 		siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(name), "*")) // only for the hint
 		for i := range siblings {
 			siblings[i] = filepath.Base(siblings[i])
 		}
-		return nil, fmt.Errorf("%s: no such file or folder%s", name, scenario.Suggest(filepath.Base(name), siblings))
+		return nil, fmt.Errorf("%s: no such file or folder%s", name, input.Suggest(filepath.Base(name), siblings))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -178,7 +179,7 @@ func download(ctx context.Context, u *url.URL) ([]byte, error) {
 	default:
 		return nil, UnreachableError{describe(errors.New(response.Status))}
 	}
-	data, err := scenario.ReadAll(response.Body, maxSourceBytes)
+	data, err := input.ReadAll(response.Body, maxSourceBytes)
 	if err != nil {
 		return nil, UnreachableError{describe(err)}
 	}

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -56,7 +57,7 @@ func (r *Renderer) Patches(ctx context.Context, ref scenario.Text) (patches []sc
 		r.fail(ref.Pos, err)
 		return nil
 	}
-	at := scenario.Pos{File: Public(ref.Value)}
+	at := input.Pos{File: Public(ref.Value)}
 	if unifiedDiff.Match(data) {
 		r.Problems.Add(at, "this is a diff of files; apply it, and give the result to --fix")
 		return nil

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -81,8 +82,8 @@ func (r *Renderer) Values(ctx context.Context, h *scenario.Helm) scenario.Values
 			continue
 		}
 		// Helm's own reader would drop all but the first document, even an empty one.
-		var problems scenario.Problems
-		eachDocument(Public(Locate(ref)), data, &problems, func(start scenario.Pos, document json.RawMessage) {
+		var problems input.Problems
+		eachDocument(Public(Locate(ref)), data, &problems, func(start input.Pos, document json.RawMessage) {
 			var values map[string]any
 			if json.Unmarshal(document, &values) != nil {
 				problems.Add(start, "values must be a map")

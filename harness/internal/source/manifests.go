@@ -12,20 +12,21 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 // Renderer renders sources, and gathers all that is wrong with them.
 type Renderer struct {
 	*Fetcher
-	Problems scenario.Problems
+	Problems input.Problems
 	// Unreachable holds the downloads that failed.
 	Unreachable []error
 }
 
 // fail files an error under the line that named the source, unless it has a line of its own.
-func (r *Renderer) fail(at scenario.Pos, err error) {
-	if _, ok := errors.AsType[scenario.Problems](err); ok {
+func (r *Renderer) fail(at input.Pos, err error) {
+	if _, ok := errors.AsType[input.Problems](err); ok {
 		r.Problems.Gather(err)
 	} else if _, ok := errors.AsType[UnreachableError](err); ok {
 		r.Unreachable = append(r.Unreachable, fmt.Errorf("%s: %w", at.Where(), err))
@@ -96,10 +97,10 @@ func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object,
 		return nil, err
 	}
 	var all []Object
-	var problems scenario.Problems
+	var problems input.Problems
 	for _, entry := range slices.DeleteFunc(entries, isPassedOver) {
 		objects, err := r.read(ctx, filepath.Join(dir, entry.Name()), in)
-		if more, ok := errors.AsType[scenario.Problems](err); ok {
+		if more, ok := errors.AsType[input.Problems](err); ok {
 			problems = append(problems, more...)
 		} else if err != nil {
 			return nil, err
@@ -113,5 +114,5 @@ func isPassedOver(entry fs.DirEntry) bool {
 	if entry.IsDir() {
 		return entry.Name()[0] == '.'
 	}
-	return !scenario.IsDataFile(strings.TrimSuffix(entry.Name(), ".j2"))
+	return !input.IsDataFile(strings.TrimSuffix(entry.Name(), ".j2"))
 }

@@ -15,13 +15,13 @@ import (
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // Object is a Kubernetes object, and the place where it was written.
 type Object struct {
 	*unstructured.Unstructured
-	From scenario.Pos
+	From input.Pos
 	// Wave orders a component's parts: each is applied whole before the next.
 	Wave int
 }
@@ -40,8 +40,8 @@ func (o Object) Copy() Object { return Object{o.DeepCopy(), o.From, o.Wave} }
 // Parse reads YAML documents or JSON values, and unpacks lists. Its error is scenario.Problems.
 func Parse(file string, data []byte) ([]Object, error) {
 	var objects []Object
-	var problems scenario.Problems
-	eachDocument(file, data, &problems, func(start scenario.Pos, value json.RawMessage) {
+	var problems input.Problems
+	eachDocument(file, data, &problems, func(start input.Pos, value json.RawMessage) {
 		var content any
 		if err := kubejson.Unmarshal(value, &content); err != nil {
 			problems.Add(start, "%v", err)
@@ -51,7 +51,7 @@ func Parse(file string, data []byte) ([]Object, error) {
 	return objects, problems.Err()
 }
 
-func unpack(content any, from scenario.Pos, problems *scenario.Problems) []Object {
+func unpack(content any, from input.Pos, problems *input.Problems) []Object {
 	switch content := content.(type) {
 	case nil:
 	case []any:
@@ -79,7 +79,7 @@ func unpack(content any, from scenario.Pos, problems *scenario.Problems) []Objec
 }
 
 // checkFields finds what server-side apply would refuse in an object of a built-in kind.
-func checkFields(o Object, problems *scenario.Problems) {
+func checkFields(o Object, problems *input.Problems) {
 	if o.GetName() == "" {
 		problems.Add(o.From, "this %s needs metadata.name: generateName cannot be applied", o.GetKind())
 	}
@@ -90,7 +90,7 @@ func checkFields(o Object, problems *scenario.Problems) {
 		for kind := range scheme.Scheme.KnownTypes(gvk.GroupVersion()) {
 			kinds = append(kinds, kind)
 		}
-		if hint := scenario.Suggest(gvk.Kind, kinds); hint != "" {
+		if hint := input.Suggest(gvk.Kind, kinds); hint != "" {
 			problems.Add(o.From, "%s has no kind %q%s", gvk.GroupVersion(), gvk.Kind, hint)
 		}
 		return

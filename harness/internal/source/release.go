@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -26,7 +27,7 @@ type Release struct {
 	Ready    []scenario.Wait
 	Operates []string
 	// Allow holds its known, harmless findings.
-	Allow []scenario.Matcher
+	Allow []finding.Matcher
 	// Replace upgrades as clusterctl does: the old objects are deleted first.
 	Replace bool
 	// Transient releases are checks, which must turn healthy and are then removed.

@@ -19,6 +19,7 @@ import (
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/registry"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -51,7 +52,7 @@ func renderer(t *testing.T) *Renderer {
 
 func texts(values ...string) (list []scenario.Text) {
 	for _, value := range values {
-		list = append(list, scenario.Text{Pos: scenario.Pos{File: "s.yaml", Line: 7}, Value: value})
+		list = append(list, scenario.Text{Pos: input.Pos{File: "s.yaml", Line: 7}, Value: value})
 	}
 	return list
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/drone/envsubst/v2"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/jinja"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
@@ -28,7 +29,7 @@ func (in Inputs) parse(file string, data []byte) (objects []Object, err error) {
 		file += " (rendered)" // its lines are not the template's
 	}
 	if in.Substitute {
-		if data, err = in.substitute(file, string(scenario.ToUTF8(data))); err != nil {
+		if data, err = in.substitute(file, string(input.ToUTF8(data))); err != nil {
 			return nil, err
 		}
 	}
@@ -40,9 +41,9 @@ var required = regexp.MustCompile(`\$\$|\$\{\s*(\w+)\s*\}`)
 
 // substitute reads the scenario's variables, and never the environment, which would differ from one machine to the next.
 func (in Inputs) substitute(file, text string) ([]byte, error) {
-	var problems scenario.Problems
+	var problems input.Problems
 	var out strings.Builder
-	at := scenario.Pos{File: file}
+	at := input.Pos{File: file}
 	for line := range strings.Lines(text) {
 		at.Line++
 		line = required.ReplaceAllStringFunc(line, func(reference string) string {

@@ -11,7 +11,9 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
@@ -38,15 +40,17 @@ type Selection struct {
 type Machine struct {
 	LoadOptions
 	scenario.Config
+	NewCluster run.NewCluster
 }
 
 // Open reads the machine's configuration.
 func Open(options LoadOptions) (*Machine, error) {
 	if info, err := os.Stat(options.Mirror); options.Mirror != "" && (err != nil || !info.IsDir()) {
-		return nil, scenario.Problems{{Message: "the mirror " + options.Mirror + " is not a folder"}}
+		return nil, input.Problems{{Message: "the mirror " + options.Mirror + " is not a folder"}}
 	}
 	config, err := scenario.LoadConfig(cmp.Or(options.Config, os.Getenv("REHEARSE_CONFIG")))
-	return &Machine{options, config}, err
+	newCluster := run.Kind(config.Engine, stateDir(), filepath.Join(cacheDir(), "images"))
+	return &Machine{options, config, newCluster}, err
 }
 
 // Fetcher gives a new one, since none may be shared between goroutines.
@@ -96,7 +100,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 	if err != nil {
 		return suite, err
 	}
-	var problems scenario.Problems
+	var problems input.Problems
 	read, err := scenario.Load(paths, options.Set, component.All(), selection.Only...)
 	problems.Gather(err)
 	// By name, so that every runner shares them out alike, in whatever order its paths were given.
@@ -122,7 +126,7 @@ func One(ctx context.Context, path string, options LoadOptions, only []string) (
 	if err != nil {
 		return nil, err
 	} else if n := len(suite.Scenarios); n != 1 {
-		return nil, scenario.Problems{{Pos: scenario.Pos{File: path}, Message: fmt.Sprintf("this takes one scenario, and there are %d; pick one with --only or --set", n)}}
+		return nil, input.Problems{{Pos: input.Pos{File: path}, Message: fmt.Sprintf("this takes one scenario, and there are %d; pick one with --only or --set", n)}}
 	}
 	return suite.Scenarios[0], nil
 }

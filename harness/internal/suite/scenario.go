@@ -75,8 +75,9 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (
 		return s.refused(err)
 	}
 	result, seen := run.Scenario(ctx, s.Plan, run.Options{
-		Engine: s.Machine.Engine, StateDir: stateDir(), ArchiveDir: filepath.Join(cacheDir(), "images"),
-		Out: options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress, Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict),
+		NewCluster: s.Machine.NewCluster,
+		Out:        options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress,
+		Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict),
 	})
 	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
 	result.Notes = append(result.Notes, s.Warnings...)
@@ -87,7 +88,7 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (
 func (s *Scenario) refused(why error) (report.Scenario, *evidence.Run) {
 	spec := s.Plan.Scenario
 	seen := &evidence.Run{Scenario: spec.Name.Value, File: spec.File}
-	seen.Errors = append(seen.Errors, evidence.Quoted(why.Error()))
+	seen.Errors = append(seen.Errors, evidence.UnscrubbedText(why.Error()))
 	result := check.Judge(seen)
 	result.Of, result.Matrix = spec.Base, spec.Cell
 	return result, seen

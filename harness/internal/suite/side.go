@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
@@ -41,7 +42,7 @@ func (m *Machine) RBAC(ctx context.Context, side string, o Sides, warn func(stri
 		return m.ofScenario(ctx, name, version)
 	}
 	r := &source.Renderer{Fetcher: m.Fetcher(warn)}
-	values, vars := scenario.Texts(scenario.Pos{}, o.Values...), scenario.Texts(scenario.Pos{}, o.Vars...)
+	values, vars := scenario.Texts(input.Pos{}, o.Values...), scenario.Texts(input.Pos{}, o.Vars...)
 	authority, err := source.NewAuthority()
 	if err != nil {
 		return nil, err
@@ -90,7 +91,7 @@ func (m *Machine) ofScenario(ctx context.Context, file, step string) ([]rbac.Obj
 	last := len(s.Plan.Stages) - 1
 	n, err := strconv.Atoi(cmp.Or(step, strconv.Itoa(last)))
 	if err != nil || n < 0 || n > last {
-		return nil, scenario.Problems{{Pos: scenario.Pos{File: file}, Message: fmt.Sprintf("it has steps 0 to %d, not %s", last, step)}}
+		return nil, input.Problems{{Pos: input.Pos{File: file}, Message: fmt.Sprintf("it has steps 0 to %d, not %s", last, step)}}
 	}
 	return s.Plan.RBAC(n), nil
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -28,10 +30,10 @@ type Blame struct {
 const kubernetes = "kubernetes"
 
 // shows runs a variant, and tells whether it has one of the faults. It is an error if the run did not get far enough to tell.
-func (t *Trial) shows(ctx context.Context, variant *suite.Scenario, faults []report.Finding) (bool, error) {
+func (t *Trial) shows(ctx context.Context, variant *suite.Scenario, faults []finding.Finding) (bool, error) {
 	o := t.run(ctx, variant, 0, nil)
-	if slices.ContainsFunc(o.faults, func(f report.Finding) bool {
-		return slices.ContainsFunc(faults, func(want report.Finding) bool { return want.ID == f.ID })
+	if slices.ContainsFunc(o.faults, func(f finding.Finding) bool {
+		return slices.ContainsFunc(faults, func(want finding.Finding) bool { return want.ID == f.ID })
 	}) {
 		return true, nil
 	} else if len(o.result.Errors) > 0 {
@@ -43,8 +45,8 @@ func (t *Trial) shows(ctx context.Context, variant *suite.Scenario, faults []rep
 }
 
 // targets are the faults to follow: the expected ones if there are any, and of those the causes.
-func (t *Trial) targets(o *outcome) []report.Finding {
-	if expected := slices.DeleteFunc(slices.Clone(o.faults), func(f report.Finding) bool { return !check.Expected(f, t.expect()) }); len(expected) > 0 {
+func (t *Trial) targets(o *outcome) []finding.Finding {
+	if expected := slices.DeleteFunc(slices.Clone(o.faults), func(f finding.Finding) bool { return !check.Expected(f, t.expect()) }); len(expected) > 0 {
 		return roots(expected)
 	}
 	return roots(o.faults)
@@ -121,7 +123,7 @@ func (t *Trial) Bisect(ctx context.Context) (b Blame) {
 	}
 	spec, targets := t.scenario.Plan.Scenario, t.targets(red)
 	all := moves(spec)
-	if !slices.ContainsFunc(targets, func(f report.Finding) bool { return f.Step > 0 }) {
+	if !slices.ContainsFunc(targets, func(f finding.Finding) bool { return f.Step > 0 }) {
 		all = nil // the starting stack has it
 	}
 	tried := map[string]bool{}
@@ -142,11 +144,11 @@ func (t *Trial) Bisect(ctx context.Context) (b Blame) {
 	})
 	switch {
 	case err != nil:
-		b.Conclusion = conclude(report.Error, "could not tell: %v", err)
+		b.Conclusion = conclude(finding.Error, "could not tell: %v", err)
 	case found == nil:
-		b.Conclusion = conclude(report.Fail, "no upgrade is to blame: the failure comes without any")
+		b.Conclusion = conclude(finding.Fail, "no upgrade is to blame: the failure comes without any")
 	default:
-		b.Verdict, b.Culprits = report.Pass, found
+		b.Verdict, b.Culprits = finding.Pass, found
 		for _, names := range found {
 			b.say("culprit: %s", strings.Join(t.withVersions(names), " together with "))
 		}
@@ -160,7 +162,7 @@ func (t *Trial) Bisect(ctx context.Context) (b Blame) {
 
 var colour = map[bool]string{true: "red  ", false: "green"}
 
-func (b *Blame) tell(targets []report.Finding, runs []string) {
+func (b *Blame) tell(targets []finding.Finding, runs []string) {
 	for _, f := range targets {
 		b.say("the failure: %s", f.Message)
 	}
@@ -180,10 +182,10 @@ func (t *Trial) withVersions(names []string) (described []string) {
 func (t *Trial) FirstBad(ctx context.Context, variable string, values []string) (b Blame, err error) {
 	spec := t.scenario.Plan.Scenario
 	if _, declared := spec.Vars[variable]; !declared {
-		return b, scenario.Problems{{Pos: spec.Pos, Message: fmt.Sprintf("the scenario has no variable %q%s", variable, spec.Vars.Suggest(variable))}}
+		return b, input.Problems{{Pos: spec.Pos, Message: fmt.Sprintf("the scenario has no variable %q%s", variable, spec.Vars.Suggest(variable))}}
 	}
 	if len(values) < 2 {
-		return b, scenario.Problems{{Message: "give at least two values of " + variable + ", as " + variable + "=A,B"}}
+		return b, input.Problems{{Message: "give at least two values of " + variable + ", as " + variable + "=A,B"}}
 	}
 	variants := make([]*suite.Scenario, len(values))
 	for i, value := range values {
@@ -202,16 +204,16 @@ func (t *Trial) FirstBad(ctx context.Context, variable string, values []string) 
 	good, bad := -1, len(values)-1
 	newest := t.run(ctx, variants[bad], 0, nil)
 	if len(newest.faults) == 0 && len(newest.result.Errors) > 0 {
-		return Blame{Conclusion: conclude(report.Error, "could not tell: %s", newest.result.Errors[0])}, nil
+		return Blame{Conclusion: conclude(finding.Error, "could not tell: %s", newest.result.Errors[0])}, nil
 	} else if len(newest.faults) == 0 {
-		return Blame{Conclusion: conclude(report.Fail, "no version is to blame: the last, %s, is green", values[bad])}, nil
+		return Blame{Conclusion: conclude(finding.Fail, "no version is to blame: the last, %s, is green", values[bad])}, nil
 	}
 	targets, runs := t.targets(newest), []string{"  " + colour[true] + "  " + values[bad]}
 	for bad-good > 1 {
 		middle := (good + bad + 1) / 2
 		shown, err := t.shows(ctx, variants[middle], targets)
 		if err != nil {
-			b.Conclusion = conclude(report.Error, "could not tell of %s: %v", values[middle], err)
+			b.Conclusion = conclude(finding.Error, "could not tell of %s: %v", values[middle], err)
 			b.tell(targets, runs)
 			return b, nil
 		}
@@ -221,9 +223,9 @@ func (t *Trial) FirstBad(ctx context.Context, variable string, values []string) 
 			good = middle
 		}
 	}
-	b.Conclusion, b.FirstBad = conclude(report.Pass, "first bad: %s=%s, the first in the list; an earlier one may be bad too", variable, values[bad]), values[bad]
+	b.Conclusion, b.FirstBad = conclude(finding.Pass, "first bad: %s=%s, the first in the list; an earlier one may be bad too", variable, values[bad]), values[bad]
 	if good >= 0 {
-		b.Conclusion = conclude(report.Pass, "first bad: %s=%s; the last good is %s", variable, values[bad], values[good])
+		b.Conclusion = conclude(finding.Pass, "first bad: %s=%s; the last good is %s", variable, values[bad], values[good])
 	}
 	b.tell(targets, runs)
 	return b, nil

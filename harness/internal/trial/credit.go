@@ -8,18 +8,17 @@ import (
 	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
 // Red and then green proves nothing if the red was a flake. This file decides whether a fix gets the credit.
 
 // expectedFaults are the entries of expect that name a fault, as against something healed or allowed.
-func (t *Trial) expectedFaults() []scenario.Matcher {
-	return slices.DeleteFunc(slices.Clone(t.expect()), func(m scenario.Matcher) bool {
-		return m.Status != "" && !report.Status(m.Status).Fails(true)
+func (t *Trial) expectedFaults() []finding.Matcher {
+	return slices.DeleteFunc(slices.Clone(t.expect()), func(m finding.Matcher) bool {
+		return m.Status != "" && !finding.Status(m.Status).Fails(true)
 	})
 }
 
@@ -29,18 +28,18 @@ func (t *Trial) reproduce(ctx context.Context) *Conclusion {
 	if stop != nil {
 		return stop
 	}
-	missing := slices.DeleteFunc(t.expectedFaults(), func(m scenario.Matcher) bool {
-		return slices.ContainsFunc(red.faults, func(f report.Finding) bool {
-			return check.Expected(f, []scenario.Matcher{m})
+	missing := slices.DeleteFunc(t.expectedFaults(), func(m finding.Matcher) bool {
+		return slices.ContainsFunc(red.faults, func(f finding.Finding) bool {
+			return check.Expected(f, []finding.Matcher{m})
 		})
 	})
 	if len(missing) == 0 {
 		return nil
 	}
 	if len(red.result.Errors) > 0 {
-		return new(conclude(report.Error, "could not tell whether the expected faults come: %s", red.result.Errors[0]))
+		return new(conclude(finding.Error, "could not tell whether the expected faults come: %s", red.result.Errors[0]))
 	}
-	c := conclude(report.Fail, "not verified: the scenario is red, but not with the faults that it expects")
+	c := conclude(finding.Fail, "not verified: the scenario is red, but not with the faults that it expects")
 	for _, m := range missing {
 		c.say("  no fault matches the %s expected at %s", m.Kind, m.Where())
 	}
@@ -50,7 +49,7 @@ func (t *Trial) reproduce(ctx context.Context) *Conclusion {
 // verdictOn judges the run with a fix, and makes sure that a green one is the fix's doing.
 func (t *Trial) verdictOn(ctx context.Context, o *outcome, fixed *suite.Scenario, step int) Verification {
 	v := t.judgeFix(o, fixed, step)
-	if v.Verdict != report.Pass {
+	if v.Verdict != finding.Pass {
 		return v
 	}
 	doubt := t.doubt(ctx, fixed, step)
@@ -65,22 +64,22 @@ func (t *Trial) doubt(ctx context.Context, fixed *suite.Scenario, step int) *Con
 	faults := check.Faults(t.asWritten.since(step), t.expect(), t.options.Strict)
 	expected := t.expectedFaults()
 	if len(expected) > 0 {
-		faults = slices.DeleteFunc(faults, func(f report.Finding) bool { return !check.Expected(f, expected) })
+		faults = slices.DeleteFunc(faults, func(f finding.Finding) bool { return !check.Expected(f, expected) })
 	}
 	if len(faults) == 0 {
-		return new(conclude(report.Fail,
+		return new(conclude(finding.Fail,
 			"not verified: the fault was gone before step %d, which the fix went with; see --step", step))
 	}
 	// A fault that was foretold is no accident, and RBAC gives the same answer every time.
-	if len(expected) > 0 || slices.ContainsFunc(faults, func(f report.Finding) bool { return t.allows(fixed, f) }) {
+	if len(expected) > 0 || slices.ContainsFunc(faults, func(f finding.Finding) bool { return t.allows(fixed, f) }) {
 		return nil
 	}
 	return t.comesAgain(ctx, faults, step)
 }
 
 // allows reports whether f is a refused call that the fix's roles allow and the scenario's own do not.
-func (t *Trial) allows(fixed *suite.Scenario, f report.Finding) bool {
-	if f.Kind != report.Denial && f.Kind != report.Revoked {
+func (t *Trial) allows(fixed *suite.Scenario, f finding.Finding) bool {
+	if f.Kind != finding.Denial && f.Kind != finding.Revoked {
 		return false
 	}
 	without, with := t.asWritten.evidence.Access.Policies(t.scenario.Plan.RBAC(f.Step), fixed.Plan.RBAC(f.Step))
@@ -89,7 +88,7 @@ func (t *Trial) allows(fixed *suite.Scenario, f report.Finding) bool {
 	if isAccount {
 		groups = append(groups, serviceaccount.MakeGroupNames(namespace)...)
 	}
-	if f.Kind == report.Denial && f.Cause != string(rbac.Authorizer) {
+	if f.Kind == finding.Denial && f.Cause != string(rbac.Authorizer) {
 		// The call itself was allowed. What the caller lacked is some other permission.
 		return slices.ContainsFunc(rbac.NewDiff(without, with).Gained, func(p rbac.Permission) bool {
 			return p.Subject == f.Subject
@@ -99,26 +98,26 @@ func (t *Trial) allows(fixed *suite.Scenario, f report.Finding) bool {
 }
 
 // comesAgain runs the scenario without the fix a second time. It returns nil if one of the faults is there again.
-func (t *Trial) comesAgain(ctx context.Context, faults []report.Finding, step int) *Conclusion {
+func (t *Trial) comesAgain(ctx context.Context, faults []finding.Finding, step int) *Conclusion {
 	if t.repeated == nil {
 		s := t.scenario
 		variant, err := s.Vary(ctx, "again", *s.Plan.Scenario, s.Plan.NoFix())
 		if err != nil {
-			return new(conclude(report.Error, "could not tell whether the fault comes again: %v", err))
+			return new(conclude(finding.Error, "could not tell whether the fault comes again: %v", err))
 		}
 		t.options.Progress.Done(s.Plan.Scenario.Name.Value, "running it without the fix again, to rule out a flake")
 		t.repeated = t.run(ctx, variant, 0, nil)
 	}
 	again := t.repeated
 	for _, f := range check.Faults(again.since(step), t.expect(), t.options.Strict) {
-		if slices.ContainsFunc(faults, func(first report.Finding) bool { return first.ID == f.ID }) {
+		if slices.ContainsFunc(faults, func(first finding.Finding) bool { return first.ID == f.ID }) {
 			return nil
 		}
 	}
 	if len(again.result.Errors) > 0 {
-		return new(conclude(report.Error, "could not tell whether the fault comes again: %s", again.result.Errors[0]))
+		return new(conclude(finding.Error, "could not tell whether the fault comes again: %s", again.result.Errors[0]))
 	}
-	c := conclude(report.Error, "could not tell: green with the fix, but without it the fault did not come again")
+	c := conclude(finding.Error, "could not tell: green with the fix, but without it the fault did not come again")
 	for _, f := range roots(faults) {
 		c.say("  %s", f.Message)
 	}

@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
@@ -27,7 +27,7 @@ steps: [{upgrade: {app: {manifests: [new.yaml]}}}]
 
 // scripted gives a trial whose runs have these findings, in turn. A finding with no kind is an error of the run.
 // The fix in fix.yaml lets shop/app list pods.
-func scripted(t *testing.T, expect string, runs ...[]report.Finding) *Trial {
+func scripted(t *testing.T, expect string, runs ...[]finding.Finding) *Trial {
 	t.Chdir(t.TempDir())
 	t.Setenv("REHEARSE_CACHE", t.TempDir())
 	t.Setenv("REHEARSE_CONFIG", "")
@@ -46,7 +46,7 @@ func scripted(t *testing.T, expect string, runs ...[]report.Finding) *Trial {
 	trial.runner = func(_ context.Context, s *suite.Scenario, _ run.Then) *outcome {
 		require.NotEmpty(t, runs, "one run too many: %s", s.Plan.Scenario.Name.Value)
 		o := &outcome{evidence: &evidence.Run{}}
-		var findings []report.Finding
+		var findings []finding.Finding
 		for _, f := range runs[0] {
 			if f.Kind == "" {
 				o.result.Errors = append(o.result.Errors, f.Message)
@@ -55,8 +55,8 @@ func scripted(t *testing.T, expect string, runs ...[]report.Finding) *Trial {
 			}
 		}
 		runs = runs[1:]
-		o.since = func(step int) []report.Finding {
-			return slices.DeleteFunc(slices.Clone(findings), func(f report.Finding) bool { return f.Step < step })
+		o.since = func(step int) []finding.Finding {
+			return slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool { return f.Step < step })
 		}
 		return o
 	}
@@ -64,39 +64,39 @@ func scripted(t *testing.T, expect string, runs ...[]report.Finding) *Trial {
 	return trial
 }
 
-func denied(resource string) report.Finding {
-	return report.Finding{
-		ID: resource, Kind: report.Denial, Status: report.Failing, Step: 1, Cause: string(rbac.Authorizer),
+func denied(resource string) finding.Finding {
+	return finding.Finding{
+		ID: resource, Kind: finding.Denial, Status: finding.Failing, Step: 1, Cause: string(rbac.Authorizer),
 		Call: rbac.Call{Subject: rbac.ServiceAccount("shop", "app"), Verb: "list", Resource: resource},
 	}
 }
 
 func TestVerifyCreditsAFixOnlyWithAFaultThatItEnded(t *testing.T) {
-	type findings = []report.Finding
-	crash := report.Finding{ID: "crash", Kind: report.Unhealthy, Status: report.Failing, Step: 1}
-	early := report.Finding{ID: "early", Kind: report.Unhealthy, Status: report.Preexisting}
-	lost, pods, nodes := report.Finding{Message: "a node died"}, denied("pods"), denied("nodes")
+	type findings = []finding.Finding
+	crash := finding.Finding{ID: "crash", Kind: finding.Unhealthy, Status: finding.Failing, Step: 1}
+	early := finding.Finding{ID: "early", Kind: finding.Unhealthy, Status: finding.Preexisting}
+	lost, pods, nodes := finding.Finding{Message: "a node died"}, denied("pods"), denied("nodes")
 	const expectPods = "expect: [{kind: denial, resource: pods}, {kind: denial, status: healed}]"
 	for name, c := range map[string]struct {
 		expect string
 		runs   []findings
-		want   report.Verdict
+		want   finding.Verdict
 		says   string
 	}{
-		"a denial that it grants":  {"", []findings{{crash, pods}, nil}, report.Pass, "verified"},
-		"a fault that comes again": {"", []findings{{crash}, nil, {crash}}, report.Pass, "verified"},
-		"a flake":                  {"", []findings{{crash}, nil, nil}, report.Error, "did not come again"},
-		"two different flakes":     {"", []findings{{crash}, nil, {nodes}}, report.Error, "did not come again"},
-		"some other denial":        {"", []findings{{nodes}, nil, nil}, report.Error, "did not come again"},
-		"a repeat that is lost":    {"", []findings{{crash}, nil, {lost}}, report.Error, "a node died"},
-		"still red":                {"", []findings{{crash}, {crash}}, report.Fail, "still red"},
-		"never red":                {"", []findings{nil}, report.Fail, "never red"},
-		"the expected fault":       {"expect: [{kind: unhealthy}]", []findings{{crash}, nil}, report.Pass, "verified"},
-		"expected, with another":   {expectPods, []findings{{pods, crash}, nil}, report.Pass, "verified"},
-		"not the expected fault":   {expectPods, []findings{{crash}}, report.Fail, "bug.yaml:6"},
-		"expected, and cut short":  {expectPods, []findings{{crash, lost}}, report.Error, "a node died"},
+		"a denial that it grants":  {"", []findings{{crash, pods}, nil}, finding.Pass, "verified"},
+		"a fault that comes again": {"", []findings{{crash}, nil, {crash}}, finding.Pass, "verified"},
+		"a flake":                  {"", []findings{{crash}, nil, nil}, finding.Error, "did not come again"},
+		"two different flakes":     {"", []findings{{crash}, nil, {nodes}}, finding.Error, "did not come again"},
+		"some other denial":        {"", []findings{{nodes}, nil, nil}, finding.Error, "did not come again"},
+		"a repeat that is lost":    {"", []findings{{crash}, nil, {lost}}, finding.Error, "a node died"},
+		"still red":                {"", []findings{{crash}, {crash}}, finding.Fail, "still red"},
+		"never red":                {"", []findings{nil}, finding.Fail, "never red"},
+		"the expected fault":       {"expect: [{kind: unhealthy}]", []findings{{crash}, nil}, finding.Pass, "verified"},
+		"expected, with another":   {expectPods, []findings{{pods, crash}, nil}, finding.Pass, "verified"},
+		"not the expected fault":   {expectPods, []findings{{crash}}, finding.Fail, "bug.yaml:6"},
+		"expected, and cut short":  {expectPods, []findings{{crash, lost}}, finding.Error, "a node died"},
 		"gone before the fix": {
-			"expect: [{kind: unhealthy, status: preexisting}]", []findings{{early}, nil}, report.Fail, "before step 1",
+			"expect: [{kind: unhealthy, status: preexisting}]", []findings{{early}, nil}, finding.Fail, "before step 1",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -109,11 +109,11 @@ func TestVerifyCreditsAFixOnlyWithAFaultThatItEnded(t *testing.T) {
 }
 
 func TestTheRedRunIsRepeatedOnceForAllFixes(t *testing.T) {
-	red := []report.Finding{denied("nodes")}
+	red := []finding.Finding{denied("nodes")}
 	trial := scripted(t, "", red, nil, red, nil)
 	for range 2 {
 		v, err := trial.Verify(t.Context(), plan.Candidate{Manifests: []string{"fix.yaml"}})
 		require.NoError(t, err)
-		assert.Equal(t, report.Pass, v.Verdict)
+		assert.Equal(t, finding.Pass, v.Verdict)
 	}
 }

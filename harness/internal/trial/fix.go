@@ -12,6 +12,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
@@ -63,7 +64,7 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 	if stop != nil {
 		return Found{Verification: Verification{Conclusion: *stop}}, nil
 	}
-	found.Conclusion = conclude(report.Fail, "no grant mends this: %s", roots(red.faults)[0].Message)
+	found.Conclusion = conclude(finding.Fail, "no grant mends this: %s", roots(red.faults)[0].Message)
 	for tried := 0; s.changes > tried && s.err == nil && s.withheld == nil && s.cluster <= mostClusters; {
 		tried = s.changes
 		if err := os.WriteFile(unproved, rbac.Manifest(s.objects()), 0o644); err != nil {
@@ -73,7 +74,7 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 		if err != nil {
 			return found, err
 		}
-		if found.Verification = t.judgeFix(t.run(ctx, fixed, step, s.mendCluster), fixed, step); found.Verdict == report.Pass {
+		if found.Verification = t.judgeFix(t.run(ctx, fixed, step, s.mendCluster), fixed, step); found.Verdict == finding.Pass {
 			found.Candidate = plan.Candidate{Manifests: []string{proved}, Step: &s.step}
 			s.describe(&found, options)
 			return found, os.Rename(unproved, proved)
@@ -81,11 +82,11 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 	}
 	switch {
 	case s.withheld != nil:
-		found.Conclusion = Conclusion{report.Fail, report.Permissions("not fixed: it needs dangerous grants, which --allow-dangerous lets it make", "+", s.withheld)}
+		found.Conclusion = Conclusion{finding.Fail, report.Permissions("not fixed: it needs dangerous grants, which --allow-dangerous lets it make", "+", s.withheld)}
 	case s.err != nil || ctx.Err() != nil:
-		found.Conclusion = conclude(report.Error, "could not go on with the search: %v", cmp.Or(context.Cause(ctx), s.err))
+		found.Conclusion = conclude(finding.Error, "could not go on with the search: %v", cmp.Or(context.Cause(ctx), s.err))
 	case s.cluster == 0:
-		found.Conclusion = conclude(report.Error, "the run ended before a fix could be tried: %s", strings.Join(red.result.Errors, "; "))
+		found.Conclusion = conclude(finding.Error, "the run ended before a fix could be tried: %s", strings.Join(red.result.Errors, "; "))
 	}
 	found.Lines = append(found.Lines, s.advice...)
 	return found, nil
@@ -106,7 +107,7 @@ func (s *search) describe(found *Found, options FixOptions) {
 }
 
 // mendCluster grants what a run was denied, and goes on in its cluster, since one denial often hides the next.
-func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run.Aftermath) {
+func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run.LiveCluster) {
 	faults := s.faults(newOutcome(report.Scenario{}, seen), s.step)
 	if len(faults) == 0 {
 		return
@@ -132,12 +133,13 @@ func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run
 		s.options.Progress.Done(seen.Scenario, fmt.Sprintf("round %d: trying %d grants and %d mended bindings", round, len(s.needed()), len(s.mended)))
 		objects, _ := source.Parse(fixFile, rbac.Manifest(s.objects())) // we wrote it
 		var denials []evidence.Denial
-		denials, s.err = after.Again(ctx, objects, subjects)
+		denials, s.err = after.ApplyAndRecheck(ctx, objects, subjects)
 		subjects = nil
+		tolerated := check.Tolerance(seen)
 		for _, d := range denials {
-			call := check.Lasting(d, seen.Cluster)
-			expected := check.Expected(report.Finding{Kind: report.Denial, Call: call, Cause: string(d.Class)}, s.expect())
-			if !d.AllowedLater && !d.AllowedNow && check.Counts(d) && (expected || !check.Tolerated(d, seen)) {
+			call := check.StableCall(d, seen.Cluster)
+			expected := check.Expected(finding.Finding{Kind: finding.Denial, Call: call, Cause: string(d.Class)}, s.expect())
+			if !d.Healed() && check.IsRBACDenial(d) && (expected || !tolerated(d)) {
 				s.add(call, d.Class, string(d.Message))
 				subjects = append(subjects, d.Subject)
 			}
@@ -146,16 +148,16 @@ func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run
 }
 
 // addFaults mends a run's own findings, and gives their subjects.
-func (s *search) addFaults(seen *evidence.Run, faults []report.Finding) (subjects []string) {
+func (s *search) addFaults(seen *evidence.Run, faults []finding.Finding) (subjects []string) {
 	for _, f := range faults {
-		if f.Kind == report.Revoked {
+		if f.Kind == finding.Revoked {
 			list := f.Call
 			list.Verb = "list"
 			s.add(list, rbac.Authorizer, "")
 			s.add(f.Call, rbac.Authorizer, "")
 		}
 		for _, d := range seen.Denials() {
-			if call := check.Lasting(d, seen.Cluster); f.Kind == report.Denial && f.Cause == string(d.Class) && call == f.Call {
+			if call := check.StableCall(d, seen.Cluster); f.Kind == finding.Denial && f.Cause == string(d.Class) && call == f.Call {
 				s.add(call, d.Class, string(d.Message))
 				subjects = append(subjects, d.Subject)
 			}

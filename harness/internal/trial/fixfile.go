@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
 
@@ -23,7 +23,7 @@ const maxFixBytes = 16 << 20
 // removeEarlierFix deletes what an earlier search wrote, and refuses a user's file of the same name.
 // Ours is one that we would write again byte for byte, which a comment or another layout rules out.
 func removeEarlierFix(file string) error {
-	text, err := scenario.ReadFile(file, maxFixBytes)
+	text, err := input.ReadFile(file, maxFixBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

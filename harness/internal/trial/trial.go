@@ -8,9 +8,9 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/run"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
@@ -41,7 +41,7 @@ func New(s *suite.Scenario, options suite.RunOptions) *Trial {
 // Conclusion is the answer to a question.
 type Conclusion struct {
 	// Verdict is Pass for yes, Fail for no, and Error if the runs could not tell.
-	Verdict report.Verdict
+	Verdict finding.Verdict
 	// Lines say it in words, the gist first.
 	Lines []string
 }
@@ -50,7 +50,7 @@ func (c *Conclusion) say(format string, args ...any) {
 	c.Lines = append(c.Lines, fmt.Sprintf(format, args...))
 }
 
-func conclude(verdict report.Verdict, format string, args ...any) Conclusion {
+func conclude(verdict finding.Verdict, format string, args ...any) Conclusion {
 	return Conclusion{verdict, []string{fmt.Sprintf(format, args...)}}
 }
 
@@ -59,12 +59,12 @@ type outcome struct {
 	result   report.Scenario
 	evidence *evidence.Run
 	// since gives the findings of a step and those after it.
-	since  func(step int) []report.Finding
-	faults []report.Finding
+	since  func(step int) []finding.Finding
+	faults []finding.Finding
 }
 
 func newOutcome(result report.Scenario, seen *evidence.Run) *outcome {
-	return &outcome{result: result, evidence: seen, since: func(step int) []report.Finding {
+	return &outcome{result: result, evidence: seen, since: func(step int) []finding.Finding {
 		if len(seen.Steps) == 0 || check.BrokenStart(seen) {
 			return nil
 		}
@@ -72,13 +72,13 @@ func newOutcome(result report.Scenario, seen *evidence.Run) *outcome {
 	}}
 }
 
-func (t *Trial) expect() []scenario.Matcher { return t.scenario.Plan.Scenario.Expect }
+func (t *Trial) expect() []finding.Matcher { return t.scenario.Plan.Scenario.Expect }
 
 // faults counts what fails the run, and what is expected and still there from the given step on.
-func (t *Trial) faults(o *outcome, from int) []report.Finding {
+func (t *Trial) faults(o *outcome, from int) []finding.Finding {
 	faults := check.Faults(o.since(from), t.expect(), t.options.Strict)
 	for _, f := range o.since(0) {
-		if f.Step < from && f.Status == report.Failing {
+		if f.Step < from && f.Status == finding.Failing {
 			faults = append(faults, f)
 		}
 	}
@@ -106,15 +106,15 @@ func (t *Trial) red(ctx context.Context, then run.Then) (*outcome, *Conclusion) 
 	case len(o.faults) > 0:
 		return o, nil
 	case len(o.result.Errors) > 0:
-		return o, new(conclude(report.Error, "could not tell whether the scenario is red: %s", o.result.Errors[0]))
+		return o, new(conclude(finding.Error, "could not tell whether the scenario is red: %s", o.result.Errors[0]))
 	default:
-		return o, new(conclude(report.Fail, "the scenario was never red: it has no fault as it is written"))
+		return o, new(conclude(finding.Fail, "the scenario was never red: it has no fault as it is written"))
 	}
 }
 
 // roots are the faults that no other fault caused.
-func roots(faults []report.Finding) []report.Finding {
-	return slices.DeleteFunc(slices.Clone(faults), func(f report.Finding) bool {
-		return slices.ContainsFunc(faults, func(cause report.Finding) bool { return slices.Contains(f.CausedBy, cause.ID) })
+func roots(faults []finding.Finding) []finding.Finding {
+	return slices.DeleteFunc(slices.Clone(faults), func(f finding.Finding) bool {
+		return slices.ContainsFunc(faults, func(cause finding.Finding) bool { return slices.Contains(f.CausedBy, cause.ID) })
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
@@ -65,16 +66,16 @@ func (t *Trial) with(ctx context.Context, suffix string, candidate plan.Candidat
 func (t *Trial) judgeFix(o *outcome, fixed *suite.Scenario, step int) (v Verification) {
 	switch {
 	case len(o.faults) > 0:
-		v.Conclusion = conclude(report.Fail, "not verified: red without the fix, and still red with it")
+		v.Conclusion = conclude(finding.Fail, "not verified: red without the fix, and still red with it")
 		for _, f := range roots(o.faults) {
 			if v.say("  %s", f.Message); f.Step < step {
 				v.say("    That is in step %d, and the fix went with step %d; see --step.", f.Step, step)
 			}
 		}
 	case len(o.result.Errors) > 0:
-		v.Conclusion = conclude(report.Error, "red without the fix, but could not tell with it: %s", o.result.Errors[0])
+		v.Conclusion = conclude(finding.Error, "red without the fix, but could not tell with it: %s", o.result.Errors[0])
 	default:
-		v.Conclusion = conclude(report.Pass, "verified: red without the fix, green with it")
+		v.Conclusion = conclude(finding.Pass, "verified: red without the fix, green with it")
 	}
 	last := len(fixed.Plan.Stages) - 1
 	v.compare(t.scenario.Plan.RBAC(last), fixed.Plan.RBAC(last), o.evidence.Access)
@@ -102,7 +103,7 @@ func (v *Verification) compare(before, after []rbac.Object, access *evidence.Acc
 		v.say("the fix adds no permission")
 	}
 	unused := "added, and never used in this run:"
-	if v.Verdict == report.Error {
+	if v.Verdict == finding.Error {
 		unused = "added; the run ended too soon to tell if they are used:"
 	}
 	v.Lines = slices.Concat(v.Lines,

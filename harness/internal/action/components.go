@@ -1,0 +1,101 @@
+package action
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/health"
+	"github.com/kube-rehearse/rehearse/harness/internal/settle"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+func installStack(ctx context.Context, e *Env) error {
+	if err := e.installComponents(ctx); err != nil || e.Network == nil {
+		return err
+	}
+	ctx, cancel := e.WithTimeout(ctx)
+	defer cancel()
+	return e.Network.Deploy(ctx)
+}
+
+func upgradeComponents(ctx context.Context, e *Env) error {
+	e.Step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}}
+	return e.installComponents(ctx)
+}
+
+// installComponents installs or upgrades them in order. Each gets its chance to be ready before the next.
+func (e *Env) installComponents(ctx context.Context) error {
+	for _, name := range e.Stage.Removed {
+		if err := e.remove(ctx, name); err != nil {
+			return err
+		}
+	}
+	for i, release := range e.Stage.Releases {
+		if err := e.Install(ctx, release); err != nil {
+			return err
+		}
+		if i == len(e.Stage.Releases)-1 {
+			break // the step's own wait follows
+		}
+		if err := e.awaitComponent(ctx, release); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitComponent also removes a transient release, such as a preflight check, once it has passed.
+func (e *Env) awaitComponent(ctx context.Context, release *source.Release) error {
+	own := e.Installer.Components()[release.Name]
+	isOwn := func(u health.UnhealthyObject) bool { return u.Gate == release.Name || slices.Contains(own, u.Of) }
+	state, _, err := e.Wait(ctx, settle.Goal{Only: isOwn})
+	if err != nil || !release.Transient {
+		return err
+	}
+	unhealthy := slices.DeleteFunc(health.Assess(state), func(u health.UnhealthyObject) bool { return !isOwn(u) })
+	if len(unhealthy) > 0 {
+		err := fmt.Errorf("it did not pass, so the upgrade was not made\n%s", health.Describe(unhealthy))
+		return &Failure{Err: err, Component: release.Name}
+	}
+	if err := e.remove(ctx, release.Name); err != nil {
+		return err
+	}
+	if e.Step.Upgrade != nil {
+		delete(e.Step.Upgrade.Changed, release.Name) // it has left nothing changed
+	}
+	return nil
+}
+
+// Install installs or upgrades one component.
+func (e *Env) Install(ctx context.Context, release *source.Release) error {
+	if err := e.loadImages(ctx, release.Images()); err != nil {
+		return err
+	}
+	e.Doing("installing %s", release.Name)
+	return e.change(ctx, release.Name, e.Installer.Hooks(release), func(ctx context.Context) (int, error) {
+		return e.Installer.Install(ctx, release)
+	})
+}
+
+func (e *Env) remove(ctx context.Context, name string) error {
+	return e.change(ctx, name, nil, func(ctx context.Context) (int, error) { return e.Installer.Remove(ctx, name) })
+}
+
+// change keeps the proof of an upgrade. Of a component that moves more than once in a step, the last version must run.
+func (e *Env) change(ctx context.Context, name string, hooks []evidence.Ref, do func(context.Context) (int, error)) error {
+	ctx, cancel := e.WithTimeout(ctx)
+	defer cancel()
+	before := e.Installer.Components()[name]
+	changed, err := do(ctx)
+	if err != nil {
+		return &Failure{Err: err, Component: name, Hooks: hooks}
+	}
+	if up := e.Step.Upgrade; up != nil {
+		up.Changed[name] += changed
+		up.Want = slices.DeleteFunc(up.Want, func(w evidence.WantedImages) bool { return slices.Contains(before, w.Workload) })
+		up.Want = append(up.Want, e.Installer.Workloads(name)...)
+	}
+	return nil
+}

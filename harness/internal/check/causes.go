@@ -1,0 +1,103 @@
+package check
+
+import (
+	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+)
+
+// Repeated is how many refusals show a pod that is retrying, as against one that probed and went on.
+const Repeated = 3
+
+// link makes one finding a cause of another. The cause of a failing finding fails too.
+func link(cause, effect *finding.Finding) {
+	if cause.Status == doubtful || cause.ID == effect.ID {
+		return
+	}
+	effect.CausedBy = appendNew(effect.CausedBy, cause.ID)
+	if effect.Status == finding.Failing && cause.Status != finding.Allowed {
+		cause.Status = finding.Failing
+	}
+}
+
+// refusedCalls are one pod's calls behind a finding.
+type refusedCalls struct {
+	finding *finding.Finding
+	pod     evidence.Caller
+	count   int
+	// whileStarting: every one was refused by an API server that was still starting.
+	whileStarting bool
+}
+
+// causesByWorkload holds refused calls by the workload whose pod made them.
+type causesByWorkload map[evidence.Ref][]refusedCalls
+
+func (all causesByWorkload) add(calls refusedCalls) {
+	all[calls.pod.Workload] = append(all[calls.pod.Workload], calls)
+}
+
+// victims are the pods whose refused calls may explain a finding.
+type victims struct {
+	workloads []evidence.Ref
+	// pods names them. Nil means all of the workloads'.
+	pods []string
+	// exited: they ended in error, which a single refusal can bring about.
+	exited bool
+}
+
+// explain links the refused calls that explain an effect. A new, standing refusal comes first.
+// Failing that, an old or healed one will do if the pod kept retrying, or exited.
+func (all causesByWorkload) explain(effect *finding.Finding, v victims) {
+	var candidates []refusedCalls
+	for _, workload := range v.workloads {
+		for _, calls := range all[workload] {
+			if v.pods == nil || slices.Contains(v.pods, calls.pod.Name) {
+				candidates = append(candidates, calls)
+			}
+		}
+	}
+	for _, calls := range candidates {
+		if calls.finding.Status == finding.Failing {
+			link(calls.finding, effect)
+		}
+	}
+	if len(effect.CausedBy) > 0 {
+		return
+	}
+	for _, calls := range candidates {
+		if calls.mayHaveHarmed(v.exited) {
+			link(calls.finding, effect)
+		}
+	}
+}
+
+func (c refusedCalls) mayHaveHarmed(exited bool) bool {
+	switch c.finding.Status {
+	case finding.Allowed:
+		return false
+	case finding.Healed:
+		return exited && !c.whileStarting
+	}
+	return exited || c.count >= Repeated
+}
+
+// unhealthyFindings holds a step's findings by the object that is unhealthy.
+// A nil one marks an object that cannot be judged, for want of an image.
+type unhealthyFindings map[evidence.Ref]*finding.Finding
+
+func (all unhealthyFindings) lackImages(objects []evidence.Ref) bool {
+	return slices.ContainsFunc(objects, func(object evidence.Ref) bool {
+		f, judged := all[object]
+		return judged && f == nil
+	})
+}
+
+// explain links those of the objects that are unhealthy.
+func (all unhealthyFindings) explain(effect *finding.Finding, objects []evidence.Ref) {
+	for _, object := range objects {
+		if cause := all[object]; cause != nil {
+			link(cause, effect)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package check
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/health"
+)
+
+// failedAction finds a step whose own action failed.
+func failedAction(m *moment) {
+	failure, step := m.step.Failure, m.step.Index
+	if failure == nil || m.afterDrain() {
+		return
+	}
+	pull, timedOutPulling := pullAtTimeout(failure)
+	switch {
+	case timedOutPulling:
+		m.cannotTell("step %d timed out while %s waited for an image (%s): %s", step, pull.Ref(), pull.Message, failure.Message)
+		return
+	case step == 0:
+		m.cannotTell("the starting stack could not be installed: %s", failure.Message)
+		return
+	case overloaded(failure):
+		m.cannotTell("step %d failed, perhaps only because the machine is overloaded: %s", step, failure.Message)
+		return
+	case m.unhealthy.lackImages(slices.Collect(maps.Keys(m.unhealthy))):
+		m.cannotTell("step %d failed while an image could not be pulled: %s", step, failure.Message)
+		return
+	}
+	summary, detail, _ := strings.Cut(string(failure.Message), "\n")
+	f := &finding.Finding{
+		ID: m.id(finding.UpgradeFailed, fmt.Sprint(step), failure.Component), Kind: finding.UpgradeFailed, Step: step,
+		Count: 1, Quote: detail, Message: cmp.Or(failure.Component, m.step.Title) + " failed: " + summary,
+	}
+	f.Name = failure.Component
+	m.infraFault = infraFaultOf(m.run, m.step) // nothing says when it failed
+	m.report(f)
+	m.refused.explain(f, victims{workloads: failure.Hooks, exited: true})
+	m.unhealthy.explain(f, slices.Concat(failure.Hooks, m.step.Workloads[failure.Component]))
+	for _, block := range m.foundOf(finding.Undrainable) {
+		link(block, f)
+	}
+}
+
+var (
+	// A starved machine brings these as readily as a fault does: etcd or the quota check missing its own deadline,
+	// and the Job to which kubeadm gives 15 s before it changes anything. A real cause would show as ill health.
+	starvation = regexp.MustCompile(`etcdserver: (request timed out|leader changed|no leader)|` +
+		`resource quota evaluation timed out|\[ERROR CreateJob\].*did not complete`)
+	timeout = regexp.MustCompile(`timed out|deadline exceeded`)
+)
+
+func overloaded(failure *evidence.Failure) bool {
+	return starvation.MatchString(string(failure.Message))
+}
+
+// pullAtTimeout finds a pull that an action may have been waiting for. It may have ended by the step's observation.
+func pullAtTimeout(failure *evidence.Failure) (evidence.Pod, bool) {
+	i := slices.IndexFunc(failure.Unready, health.LacksImage)
+	if i < 0 || !timeout.MatchString(string(failure.Message)) {
+		return evidence.Pod{}, false
+	}
+	return failure.Unready[i], true
+}

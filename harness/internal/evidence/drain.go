@@ -1,0 +1,54 @@
+package evidence
+
+import "time"
+
+// DrainKind is how far a drain went.
+type DrainKind string
+
+// The kinds of drain.
+const (
+	// DryRun asks for evictions as dry runs, and cordons nothing.
+	DryRun DrainKind = "dry-run"
+	// Cordon cordons a node, and asks for evictions as dry runs.
+	Cordon DrainKind = "cordon"
+	// Trial cordons a node and evicts its pods, after a step.
+	Trial DrainKind = "trial"
+	// Roll does the same as part of a Kubernetes upgrade.
+	Roll DrainKind = "roll"
+)
+
+// Drain is the evictions that were asked for together, and the answers.
+type Drain struct {
+	Window
+	Kind DrainKind `json:"kind"`
+	// Node is empty for a DryRun, which covers them all.
+	Node      string     `json:"node,omitempty"`
+	Evictions []Eviction `json:"evictions,omitempty"`
+	// Last is the cluster when the drain gave up on some pods. It is nil if all went, or if the run ended first.
+	Last *State `json:"last,omitempty"`
+	// TimedOut: it gave up at the step's timeout.
+	TimedOut bool `json:"timedOut,omitempty"`
+}
+
+// Eviction is one pod's part in a drain.
+type Eviction struct {
+	Pod    Caller `json:"pod"`
+	DryRun bool   `json:"dryRun,omitempty"`
+	// Answer is the last. It is zero if the pod went before anything was asked.
+	Answer Answer `json:"answer,omitzero"`
+	// Gone is when a sample first lacked the pod.
+	Gone time.Time `json:"gone,omitzero"`
+}
+
+// Answer is the API server's answer to a call of the run's own.
+type Answer struct {
+	At time.Time `json:"at"`
+	// Code is the HTTP status, or 0 if none came.
+	Code int32 `json:"code"`
+	// Causes are the types of the status's causes, such as DisruptionBudget.
+	Causes  []string       `json:"causes,omitempty"`
+	Message UnscrubbedText `json:"message,omitempty"`
+}
+
+// OK reports whether the call succeeded.
+func (a Answer) OK() bool { return a.Code/100 == 2 }

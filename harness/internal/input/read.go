@@ -1,0 +1,66 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// ReadFile reads a regular file of at most limit bytes. Its errors do not repeat the path.
+func ReadFile(path string, limit int64) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer f.Close()
+	return ReadAll(f, limit)
+}
+
+// ReadAll reads at most limit bytes, and refuses more.
+func ReadAll(r io.Reader, limit int64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, limit+1))
+	if int64(len(data)) > limit {
+		return nil, fmt.Errorf("larger than the limit of %d MiB", limit>>20)
+	}
+	return data, withoutPath(err)
+}
+
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+var yamlLine = regexp.MustCompile(`(?s)^.*?\bline (\d+): (.*)`)
+
+// SyntaxProblem moves the line out of a YAML library's message. start is where the parsed text begins.
+func SyntaxProblem(start Pos, err error) Problem {
+	m := yamlLine.FindStringSubmatch(err.Error())
+	if m == nil {
+		return Problem{start, strings.TrimPrefix(err.Error(), "yaml: ")}
+	}
+	line, _ := strconv.Atoi(m[1]) // the pattern admits only digits
+	return Problem{Pos{start.File, start.Line + line - 1}, m[2]}
+}
+
+// IsDataFile tells the files that a search of a folder reads.
+func IsDataFile(path string) bool {
+	return !strings.HasPrefix(filepath.Base(path), ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+// ToUTF8 honours and removes a byte order mark.
+func ToUTF8(data []byte) []byte {
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), data) // these decoders replace, and never fail
+	return text
+}

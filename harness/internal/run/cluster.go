@@ -1,0 +1,38 @@
+package run
+
+import (
+	"context"
+	"io"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/action"
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+)
+
+// Cluster is what a run needs of one. cluster.Cluster has the meaning of each method.
+type Cluster interface {
+	action.Cluster
+	EnsureImage(context.Context, cluster.NodeImage) (id string, err error)
+	Create(context.Context) error
+	RESTConfig() *rest.Config
+	FollowAudit(ctx context.Context, node string, to io.Writer) error
+	CheckNodes(context.Context) error
+	Keep() error
+	Delete(context.Context) error
+}
+
+// NewCluster claims a name for a cluster, and creates nothing yet.
+type NewCluster func(context.Context, cluster.Spec) (Cluster, error)
+
+// Kind makes kind clusters. engine is docker, podman, or empty for the first that answers.
+// stateDir holds a folder for each cluster, and archiveDir caches images on their way to the nodes.
+func Kind(engine, stateDir, archiveDir string) NewCluster {
+	return func(ctx context.Context, spec cluster.Spec) (Cluster, error) {
+		found, err := cluster.FindEngine(ctx, engine)
+		if err != nil {
+			return nil, err
+		}
+		return cluster.New(ctx, found, stateDir, archiveDir, spec)
+	}
+}

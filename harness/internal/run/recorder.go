@@ -1,0 +1,67 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+)
+
+// recorder keeps a run's folder of evidence. Nothing is written there without being scrubbed.
+type recorder struct {
+	run      *evidence.Run
+	dir      string
+	scrubber evidence.Scrubber
+}
+
+// conceal hides values wherever they may later show.
+func (r *recorder) conceal(secrets [][]byte) {
+	for _, secret := range secrets {
+		r.scrubber.Learn(secret)
+	}
+}
+
+// clear removes an earlier run's evidence, and nothing else that may share its folder.
+func (r *recorder) clear() error {
+	if _, err := os.Stat(filepath.Join(r.dir, evidence.File)); err == nil {
+		for _, pattern := range []string{"logs/*.log", "step-*.log", "events.txt", "audit.jsonl", evidence.AccessFile} {
+			stale, _ := filepath.Glob(filepath.Join(r.dir, pattern)) // the patterns are well formed
+			for _, file := range stale {
+				if err := os.Remove(file); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return r.write()
+}
+
+// save writes all that has been gathered so far.
+func (r *recorder) save(ctx context.Context, s *session) error {
+	files := s.observer.Files(ctx)
+	for name, output := range s.tools.Outputs {
+		files[name] = output.String()
+	}
+	s.observer.Complete(r.run)
+	failures := []error{r.write(), os.MkdirAll(filepath.Join(r.dir, "logs"), 0o755)}
+	for name, text := range files {
+		failures = append(failures, report.WriteFile(filepath.Join(r.dir, name), []byte(r.scrubber.Text(text))))
+	}
+	if r.run.Access != nil {
+		failures = append(failures, report.WriteJSON(filepath.Join(r.dir, evidence.AccessFile), r.run.Access))
+	}
+	return cmp.Or(failures...)
+}
+
+// write scrubs the run, and saves it.
+func (r *recorder) write() error {
+	r.scrubber.Run(r.run)
+	if err := report.WriteJSON(filepath.Join(r.dir, evidence.File), r.run); err != nil {
+		return fmt.Errorf("saving the evidence: %w", err)
+	}
+	return nil
+}
