@@ -4,13 +4,11 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log"
 	"os"
 	"os/signal"
 	"strings"
-	"sync/atomic"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -21,9 +19,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
-
-// mustCleanUp is set before a command gathers evidence or makes a cluster. Until then, a signal ends it at once.
-var mustCleanUp atomic.Bool
 
 func main() {
 	// Helm and client-go log what is already in our errors.
@@ -36,12 +31,8 @@ func main() {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
-		cancel(fmt.Errorf("interrupted (%s)", <-signals))
-		if !mustCleanUp.Load() { // it may be blocked in a read that takes no context
-			fmt.Fprintln(os.Stderr, context.Cause(ctx))
-			os.Exit(finding.ExitCannotSay)
-		}
-		fmt.Fprintln(os.Stderr, "\ninterrupted: saving the evidence and cleaning up")
+		awaitSignals(signals, cancel, mustCleanUp.Load, os.Stderr)
+		os.Exit(finding.ExitCannotSay)
 	}()
 	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }

@@ -43,3 +43,16 @@ func TestASignalEndsACommandThatWaitsForInput(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyASecondCtrlCCutsTheCleanUpShort(t *testing.T) {
+	ctx, cancel := context.WithCancelCause(t.Context())
+	signals := make(chan os.Signal, 5)
+	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGHUP, syscall.SIGTERM, os.Interrupt, syscall.SIGHUP} {
+		signals <- signal
+	}
+	var stderr strings.Builder
+	awaitSignals(signals, cancel, func() bool { return true }, &stderr)
+	assert.Len(t, signals, 1, "it returns at the second Ctrl-C, and no sooner")
+	require.EqualError(t, context.Cause(ctx), "interrupted (interrupt)")
+	assert.Contains(t, stderr.String(), "rehearse clean deletes what is left")
+}
