@@ -3,12 +3,15 @@ package main
 import (
 	"errors"
 	"fmt"
+	"reflect"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kube-rehearse/rehearse/harness"
+	"github.com/kube-rehearse/rehearse/harness/internal/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scan"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -34,12 +37,19 @@ Denials come from the audit log if you give one, and from pod logs and Events. I
 	cmd.Flags().DurationVar(&options.Since, "since", time.Hour, "how far back to read pod logs and Events")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", time.Minute, "how long a workload gets to turn healthy")
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "fail on warnings too")
+	allow := cmd.Flags().String("allow", "", "take allow from `FILE`: a scenario, or a file with only that key")
+	set := cmd.Flags().StringArray("set", nil, "override a variable of that scenario, as `NAME=VALUE`; may be repeated")
 	out := cmd.Flags().String("out", suite.DefaultOut, "write the reports to `DIR`")
 	_ = cmd.MarkFlagRequired("kubeconfig") // it is defined above
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if rules.ExplicitPath == "" || options.Since <= 0 || options.Timeout <= 0 {
 			return errors.New("--kubeconfig needs a file, and --since and --timeout a time above zero")
 		}
+		allowances, err := readAllowances(*allow, *set)
+		if err != nil {
+			return err
+		}
+		options.Allow = allowances
 		// Not the deferred loader, which turns to the cluster that it runs in when a file is empty.
 		file, err := rules.Load()
 		if err != nil {
@@ -62,4 +72,29 @@ Denials come from the audit log if you give one, and from pod logs and Events. I
 		return results.end()
 	}
 	return cmd
+}
+
+// readAllowances gives those of every cell of a scenario. An empty name gives none.
+func readAllowances(file string, pairs []string) ([]harness.Allowance, error) {
+	if file == "" && len(pairs) > 0 {
+		return nil, errors.New("--set needs --allow")
+	}
+	set, err := parseSet(pairs)
+	if file == "" || err != nil {
+		return nil, err
+	}
+	cells, err := scenario.LoadMatchers(file, set, component.All())
+	if err != nil {
+		return nil, err
+	}
+	var all []harness.Allowance
+	for _, cell := range cells {
+		for _, m := range cell.Allow {
+			m.Step = nil // an existing cluster has no steps
+			if !slices.ContainsFunc(all, func(had harness.Allowance) bool { return reflect.DeepEqual(had, m) }) {
+				all = append(all, m)
+			}
+		}
+	}
+	return all, nil
 }
