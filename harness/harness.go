@@ -5,38 +5,20 @@ package harness
 import (
 	"context"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
 type (
-	// Report is report.json.
-	Report = report.Report
-	// Result is one scenario's part of it.
-	Result = report.Scenario
-	// Finding is one fault, or one thing that looked like one.
-	Finding = finding.Finding
-	// Verdict is Pass, Fail or Error.
-	Verdict = finding.Verdict
-	// Status is how much a finding matters: failing, healed, preexisting, allowed or warning.
-	Status = finding.Status
-	// Kind is what a finding is about, such as denial or undrainable.
-	Kind = finding.Kind
+	// Problems is the error for bad input.
+	Problems = input.Problems
+	// Problem is one thing that is wrong with the input, and where.
+	Problem = input.Problem
+	// Pos is a file and a line.
+	Pos = input.Pos
 )
-
-// The verdicts.
-const (
-	Pass  = finding.Pass
-	Fail  = finding.Fail
-	Error = finding.Error
-)
-
-// Problems is the error for bad input. Each has a file and a line.
-type Problems = input.Problems
 
 // Progress is told what a run is doing. Runs in parallel call it at the same time.
 type Progress = run.Progress

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/trial"
 )
 
@@ -12,6 +13,18 @@ type (
 	Candidate = plan.Candidate
 	// FixOptions are for Trial.Fix.
 	FixOptions = trial.FixOptions
+	// Conclusion is the answer to a Trial's question: a verdict, and the same in words.
+	Conclusion = trial.Conclusion
+	// Verification is what Trial.Verify found a fix to do.
+	Verification = trial.Verification
+	// Added is a permission that a fix adds, and whether the run used it.
+	Added = trial.Added
+	// Permission is one verb on one resource.
+	Permission = rbac.Permission
+	// Found is the end of Trial.Fix.
+	Found = trial.Found
+	// Blame is the end of Trial.Bisect or Trial.FirstBad.
+	Blame = trial.Blame
 )
 
 // Trial runs nothing yet.

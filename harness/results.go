@@ -1,0 +1,89 @@
+package harness
+
+import (
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
+)
+
+// The parts of a report.
+type (
+	// Report is report.json.
+	Report = report.Report
+	// Shard is one of several runs that share out the scenarios. The zero Shard is a whole run.
+	Shard = report.Shard
+	// Planned is a scenario that some shard is to run.
+	Planned = report.Planned
+	// TrialResult is the answer of verify, fix or bisect, as a report has it.
+	TrialResult = report.Trial
+)
+
+// The parts of a result.
+type (
+	// Result is one scenario's part of a Report.
+	Result = report.Scenario
+	// Step is the starting stack, or one step that ran.
+	Step = report.Step
+	// Unavailable is how long something was out in a step.
+	Unavailable = report.Unavailable
+	// Attempt is a run that was made again after an infrastructure error.
+	Attempt = report.Attempt
+	// Timeline is a run on one axis of time.
+	Timeline = report.Timeline
+	// Lane is one row of a Timeline.
+	Lane = report.Lane
+	// Mark is a moment, or a stretch of time, in a Lane.
+	Mark = report.Mark
+	// Finding is one fault, or one thing that looked like one.
+	Finding = finding.Finding
+	// Call is what the authorizer is asked about.
+	Call = rbac.Call
+)
+
+// Verdict is Pass, Fail or Error.
+type Verdict = finding.Verdict
+
+// The verdicts.
+const (
+	Pass  = finding.Pass
+	Fail  = finding.Fail
+	Error = finding.Error
+)
+
+// Kind is what a finding is about. Later releases add more.
+type Kind = finding.Kind
+
+// The kinds of finding.
+const (
+	KindDenial        = finding.Denial
+	KindRevoked       = finding.Revoked
+	KindUnhealthy     = finding.Unhealthy
+	KindUndrainable   = finding.Undrainable
+	KindUnreachable   = finding.Unreachable
+	KindUpgradeFailed = finding.UpgradeFailed
+	KindUnavailable   = finding.Unavailable
+	KindDeprecatedAPI = finding.DeprecatedAPI
+	KindRemovedAPI    = finding.RemovedAPI
+)
+
+// Status is how much a finding matters.
+type Status = finding.Status
+
+// The statuses.
+const (
+	StatusFailing     = finding.Failing
+	StatusHealed      = finding.Healed
+	StatusPreexisting = finding.Preexisting
+	StatusAllowed     = finding.Allowed
+	StatusWarning     = finding.Warning
+)
+
+// Change is how a result or a finding stands against a baseline.
+type Change = finding.Change
+
+// The changes.
+const (
+	ChangeNew          = finding.New
+	ChangeStillFailing = finding.StillFailing
+	ChangeFixed        = finding.Fixed
+)
