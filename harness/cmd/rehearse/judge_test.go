@@ -90,7 +90,8 @@ func TestJudgeTakesAllowAndExpectFromAScenario(t *testing.T) {
 	write(t, "allow.yaml", "allow:\n- {kind: denial, reason: known}\n- {kind: unhealthy, reason: known}\n")
 	exits(t, 0, "judge", red, "--scenario", "allow.yaml")
 	write(t, "allow.yaml", "allow:\n- {kind: denial}\n")
-	assert.Contains(t, exits(t, 2, "judge", red, "--scenario", "allow.yaml"), "allow.yaml:2: an allowance needs a reason")
+	said := exits(t, 2, "judge", red, "--scenario", "allow.yaml")
+	assert.Contains(t, said, "allow.yaml:2: an allowance needs a reason")
 }
 
 func TestJudgeRefuses(t *testing.T) {

@@ -27,7 +27,8 @@ type Planned struct {
 	Shard  Shard             `json:"shard,omitzero"`
 }
 
-// Completed adds an error for each of its planned scenarios that has no result, so that a run cut short never looks green.
+// Completed adds an error for each of its planned scenarios that has no result,
+// so that a run cut short never looks green.
 func (r Report) Completed() Report {
 	results, all := slices.Clone(r.Scenarios), []Scenario{}
 	for _, p := range r.Planned {
@@ -38,7 +39,10 @@ func (r Report) Completed() Report {
 			if slices.Contains(r.MissingShards, p.Shard) {
 				why = "it has no result; the report of shard " + p.Shard.String() + " is missing"
 			}
-			all = append(all, Scenario{Name: p.Name, File: p.File, Of: p.Of, Matrix: p.Matrix, Verdict: finding.Error, NotRun: true, Errors: []string{why}})
+			all = append(all, Scenario{
+				Name: p.Name, File: p.File, Of: p.Of, Matrix: p.Matrix,
+				Verdict: finding.Error, NotRun: true, Errors: []string{why},
+			})
 		}
 	}
 	r.Scenarios = OrEmpty(slices.Concat(all, results))
@@ -51,7 +55,8 @@ func (r Report) Completed() Report {
 
 // fill leaves no field null.
 func (s *Scenario) fill() {
-	s.Findings, s.Errors, s.NotReproduced, s.Notes, s.Steps = OrEmpty(s.Findings), OrEmpty(s.Errors), OrEmpty(s.NotReproduced), OrEmpty(s.Notes), OrEmpty(s.Steps)
+	s.Findings, s.Errors, s.NotReproduced = OrEmpty(s.Findings), OrEmpty(s.Errors), OrEmpty(s.NotReproduced)
+	s.Notes, s.Steps = OrEmpty(s.Notes), OrEmpty(s.Steps)
 	if s.Images == nil {
 		s.Images = map[string]string{}
 	}

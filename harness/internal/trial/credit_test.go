@@ -45,7 +45,7 @@ func scripted(t *testing.T, expect string, runs ...[]finding.Finding) *Trial {
 	trial := New(s, suite.RunOptions{})
 	trial.runner = func(_ context.Context, s *suite.Scenario, _ run.Then) *outcome {
 		require.NotEmpty(t, runs, "one run too many: %s", s.Plan.Scenario.Name.Value)
-		o := &outcome{evidence: &evidence.Run{}}
+		o := &outcome{evidence: &evidence.Run{Steps: make([]evidence.Step, 2)}}
 		var findings []finding.Finding
 		for _, f := range runs[0] {
 			if f.Kind == "" {
@@ -100,7 +100,8 @@ func TestVerifyCreditsAFixOnlyWithAFaultThatItEnded(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			v, err := scripted(t, c.expect, c.runs...).Verify(t.Context(), plan.Candidate{Manifests: []string{"fix.yaml"}})
+			trial := scripted(t, c.expect, c.runs...)
+			v, err := trial.Verify(t.Context(), plan.Candidate{Manifests: []string{"fix.yaml"}})
 			require.NoError(t, err)
 			assert.Equal(t, c.want, v.Verdict)
 			assert.Contains(t, strings.Join(v.Lines, "\n"), c.says)
