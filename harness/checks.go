@@ -90,7 +90,7 @@ func attach(ctx context.Context, config *rest.Config, o CheckOptions, baseline b
 		Baseline: baseline, Strict: o.Strict, Progress: cmp.Or[Progress](o.Progress, run.Silent{}),
 	}
 	if o.AuditLogs != nil {
-		options.Audited = func(ctx context.Context) (*audit.Denials, []audit.Denial, error) {
+		options.Audited = func(ctx context.Context) (*audit.Log, []audit.Denial, error) {
 			return scan.AuditLogs(ctx, o.AuditLogs)
 		}
 	}

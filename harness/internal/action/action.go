@@ -65,6 +65,7 @@ type Cluster interface {
 	Stage(context.Context, cluster.NodeImage) (cluster.Staged, error)
 	Kubeadm(ctx context.Context, node string, to cluster.Staged, log io.Writer) error
 	Kubelet(ctx context.Context, node string, to cluster.Staged) error
+	Probe(ctx context.Context, node string, probe cluster.Probe) (cluster.ProbeResult, error)
 	APIServerVersion(ctx context.Context, node string) (string, error)
 }
 

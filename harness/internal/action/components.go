@@ -88,6 +88,7 @@ func (e *Env) change(ctx context.Context, name string, hooks []evidence.Ref, do 
 	ctx, cancel := e.WithTimeout(ctx)
 	defer cancel()
 	before := e.Installer.Components()[name]
+	e.Step.Installed = append(slices.Clip(e.Step.Installed), name)
 	changed, err := do(ctx)
 	if err != nil {
 		return &Failure{Err: err, Component: name, Hooks: hooks}

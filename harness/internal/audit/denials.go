@@ -28,6 +28,7 @@ type denialKey struct {
 	pod string
 	// kubelet is the address of a kubelet that has no credentials yet.
 	kubelet string
+	via     evidence.Via
 }
 
 // Denials sums up refused requests. Its memory grows with the distinct denials, not with the log.
@@ -42,6 +43,10 @@ type Denials struct {
 	// standing holds, by subject, the denied calls that have not succeeded since. joining holds the same of addresses.
 	standing map[string]map[rbac.Call]time.Time
 	joining  map[string]bool
+	// reviewed holds the calls, without names, that a delegated review has refused.
+	// granted holds when one last allowed each call, without its name.
+	reviewed map[rbac.Call]bool
+	granted  map[rbac.Call]time.Time
 }
 
 // NewDenials starts with none.
@@ -49,6 +54,7 @@ func NewDenials() *Denials {
 	return &Denials{
 		open: map[denialKey]*Denial{}, allowed: map[rbac.Call]time.Time{}, authenticated: map[string]time.Time{},
 		started: map[types.UID]bool{}, standing: map[string]map[rbac.Call]time.Time{}, joining: map[string]bool{},
+		reviewed: map[rbac.Call]bool{}, granted: map[rbac.Call]time.Time{},
 	}
 }
 
@@ -58,7 +64,7 @@ func (d *Denials) Add(e *Event) bool {
 	refusal, refused := e.Refusal()
 	if !refused {
 		d.noteSuccess(e, at)
-		return false
+		return d.addReview(e, at)
 	}
 	if d.started[e.AuditID] {
 		delete(d.started, e.AuditID)
@@ -71,9 +77,8 @@ func (d *Denials) Add(e *Event) bool {
 	if e.User.Username == "system:anonymous" && strings.HasPrefix(e.UserAgent, "kubelet/") {
 		key.kubelet, d.joining[e.address()] = e.address(), true
 	}
-	denial := d.open[key]
-	if denial == nil {
-		denial = &Denial{User: e.Actor(), Denial: evidence.Denial{
+	if d.open[key] == nil {
+		denial := &Denial{User: e.Actor(), Denial: evidence.Denial{
 			Call: refusal.Call, Class: refusal.Class, Caller: e.Caller(), Reason: e.Annotations["authorization.k8s.io/reason"],
 			Informer: e.Verb == "list" && strings.Contains(e.RequestURI, "resourceVersion=0"),
 		}}
@@ -83,15 +88,20 @@ func (d *Denials) Add(e *Event) bool {
 		d.open[key] = denial
 		d.allowed[refusal.Call] = time.Time{}
 	}
-	if denial.Count++; denial.Count <= timesKept {
+	d.count(d.open[key], at)
+	return true
+}
+
+func (d *Denials) count(denial *Denial, at time.Time) {
+	denial.Count++
+	if denial.Count <= timesKept {
 		denial.Times = append(denial.Times, at)
 	}
 	denial.Last = latest(denial.Last, at)
-	if d.standing[refusal.Subject] == nil {
-		d.standing[refusal.Subject] = map[rbac.Call]time.Time{}
+	if d.standing[denial.Subject] == nil {
+		d.standing[denial.Subject] = map[rbac.Call]time.Time{}
 	}
-	d.standing[refusal.Subject][refusal.Call] = latest(d.standing[refusal.Subject][refusal.Call], at)
-	return true
+	d.standing[denial.Subject][denial.Call] = latest(d.standing[denial.Subject][denial.Call], at)
 }
 
 func (d *Denials) noteSuccess(e *Event, at time.Time) {
@@ -114,7 +124,8 @@ func (d *Denials) noteSuccess(e *Event, at time.Time) {
 	}
 	for _, key := range keys {
 		if last, denied := d.allowed[key]; denied {
-			if d.allowed[key] = latest(last, at); at.After(d.standing[key.Subject][key]) {
+			d.allowed[key] = latest(last, at)
+			if at.After(d.standing[key.Subject][key]) {
 				delete(d.standing[key.Subject], key)
 			}
 		}
@@ -135,7 +146,8 @@ func latest(a, b time.Time) time.Time {
 // Known tells whether the log has ever shown this call denied.
 func (d *Denials) Known(call rbac.Call) bool {
 	_, known := d.allowed[call]
-	return known
+	_, reviewed := d.reviewed[unnamed(call)]
+	return known || reviewed
 }
 
 // List gives the denials since the last Reset, in the order of their first requests.
@@ -145,6 +157,7 @@ func (d *Denials) List() []Denial {
 		out := *denial
 		out.Times = slices.Clone(out.Times)
 		out.AllowedLater = d.allowed[out.Call].After(out.Last) || key.kubelet != "" && d.authenticated[key.kubelet].After(out.Times[0])
+		out.AllowedLater = out.AllowedLater || out.Via == evidence.Delegated && d.grantedInstead(out.Denial)
 		list = append(list, out)
 	}
 	slices.SortFunc(list, func(a, b Denial) int { return cmp.Or(a.Times[0].Compare(b.Times[0]), rbac.Compare(a.Call, b.Call)) })

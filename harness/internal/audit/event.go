@@ -43,8 +43,10 @@ func (e *Event) Call() rbac.Call {
 }
 
 // Caller is the pod whose token made the request. The log does not say which workload owns it.
-func (e *Event) Caller() evidence.Caller {
-	extra := func(key string) string { return strings.Join(e.User.Extra["authentication.kubernetes.io/"+key], "") }
+func (e *Event) Caller() evidence.Caller { return podOf(e.User) }
+
+func podOf(user authenticationv1.UserInfo) evidence.Caller {
+	extra := func(key string) string { return strings.Join(user.Extra["authentication.kubernetes.io/"+key], "") }
 	return evidence.Caller{UID: extra("pod-uid"), Name: extra("pod-name")}
 }
 
@@ -109,6 +111,9 @@ func (e *Event) creation() (rbac.Call, bool) {
 	call.Verb, call.Name = "create", ""
 	return call, e.Verb == "patch" || e.Verb == "update"
 }
+
+// IsDryRun reports whether the request was one that changes nothing.
+func (e *Event) IsDryRun() bool { return strings.Contains(e.RequestURI, "dryRun=All") }
 
 func (e *Event) address() string {
 	if len(e.SourceIPs) == 0 {

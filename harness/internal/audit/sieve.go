@@ -10,6 +10,8 @@ import (
 type Log struct {
 	Denials *Denials
 	Starts  Starts
+	// Calls may be nil. With it, every line is decoded.
+	Calls *Calls
 	// Events counts the lines that were events.
 	Events int
 }
@@ -22,13 +24,18 @@ func (l *Log) Add(line []byte) bool {
 	if !bytes.HasPrefix(line, []byte("{")) || after(line, `"audit`, `ID"`) == nil {
 		return false
 	}
-	if !l.idle(line) {
+	if l.Calls != nil || !l.idle(line) {
 		var e Event
-		if kubejson.UnmarshalCaseSensitivePreserveInts(line, &e) != nil || e.AuditID == "" {
+		err := kubejson.UnmarshalCaseSensitivePreserveInts(line, &e)
+		if err != nil || e.AuditID == "" {
 			return false
 		}
-		if l.Starts.Add(&e); e.Call().Group != CanaryGroup { // the log of a kept cluster has those
+		l.Starts.Add(&e)
+		if e.Call().Group != CanaryGroup { // the log of a kept cluster has those
 			l.Denials.Add(&e)
+		}
+		if l.Calls != nil {
+			l.Calls.Add(&e)
 		}
 	}
 	l.Events++
@@ -42,6 +49,9 @@ func (l *Log) idle(line []byte) bool {
 	user, rest := field(rest, `"`, `user":{"username":"`)
 	if rest == nil || !bytes.HasSuffix(line, []byte("}")) || bytes.IndexByte(user, '\\') >= 0 ||
 		after(rest, `:`, `403`) != nil || after(rest, ``, `forbid"`) != nil || after(rest, `impersonated`, `User"`) != nil {
+		return false
+	}
+	if bytes.Contains(uri, []byte("accessreviews")) {
 		return false
 	}
 	if string(user) == loopback {

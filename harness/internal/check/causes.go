@@ -21,6 +21,36 @@ func link(cause, effect *finding.Finding) {
 	}
 }
 
+// linkLater is link for an effect that was found before its cause, and so may be among that cause's own causes.
+func (m *moment) linkLater(cause, effect *finding.Finding) {
+	if effect != nil && !m.followsFrom(cause, effect) {
+		link(cause, effect)
+	}
+}
+
+func (m *moment) followsFrom(effect, cause *finding.Finding) bool {
+	return slices.ContainsFunc(effect.CausedBy, func(id string) bool {
+		return id == cause.ID || m.current[id] != nil && m.followsFrom(m.current[id], cause)
+	})
+}
+
+// troubleOf gives what is wrong with workloads: their ill health, or else their calls that keep failing.
+func (m *moment) troubleOf(workloads []evidence.Ref) (causes []*finding.Finding) {
+	for _, workload := range workloads {
+		if f := m.unhealthy[workload]; f != nil {
+			causes = append(causes, f)
+			continue
+		}
+		for _, calls := range m.refused[workload] {
+			if calls.finding.Status == finding.Failing || calls.finding.Cause == string(evidence.SelfReview) {
+				causes = append(causes, calls.finding)
+			}
+		}
+		causes = append(causes, m.harms[workload]...)
+	}
+	return causes
+}
+
 // refusedCalls are one pod's calls behind a finding.
 type refusedCalls struct {
 	finding *finding.Finding

@@ -2,22 +2,52 @@
 package check
 
 import (
+	"slices"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/health"
 )
 
 // checks run in this order on each observation. Causes come before their effects, which link to them.
-var checks = []func(*moment){
-	denials,
-	oldAPIs,
-	revokedWatches,
-	unhealthyObjects,
-	restarts,
-	network,
-	outages,
-	blockedDrains,
-	failedAction,
+var checks = []check{
+	{"permissions", denials},
+	{"apis", oldAPIs},
+	{"permissions", revokedWatches},
+	{"data", deletedObjects},
+	{"data", changedSecrets},
+	{"data", droppedFields},
+	{"apis", missingAPIs},
+	{"health", unhealthyObjects},
+	{"health", restarts},
+	{"health", workloadsWithNoPods},
+	{"network", network},
+	{"services", services},
+	{"services", webhooks},
+	{"apis", failingCalls},
+	{"apis", unreadable},
+	{"apis", unwritable},
+	{"controllers", abandoned},
+	{"controllers", customObjects},
+	{"controllers", stuckDeleting},
+	{"controllers", hotLoops},
+	{"cronjobs", cronJobs},
+	{"availability", outages},
+	{"availability", requests},
+	{"drains", blockedDrains},
+	{"steps", failedAction},
+}
+
+// cleanupChecks run on the observation that follows the deletion of the scenario's custom objects.
+var cleanupChecks = []check{
+	{"permissions", denials},
+	{"controllers", stuckDeleting},
+}
+
+type check struct {
+	// area is where a result's checked lists what it covered.
+	area string
+	run  func(*moment)
 }
 
 // moment is one observation of a step, while it is judged.
@@ -26,11 +56,21 @@ type moment struct {
 	step  evidence.Step
 	seen  *evidence.Observation
 	index *health.Index
+	// now is seen's inventory, and before the last of the step before. Each is empty where there is none.
+	now, before *inventory
+	area        string
 	// refused holds the findings about calls, by the workloads whose pods made them.
 	refused causesByWorkload
 	// unhealthy holds what the step has found so far, at this moment or the one before.
 	unhealthy unhealthyFindings
-	found     []*finding.Finding
+	// harms holds the other findings that may make a workload unhealthy.
+	harms map[evidence.Ref][]*finding.Finding
+	found []*finding.Finding
+	// droppedPaths holds the field of each finding about one, and brokenWebhooks the finding about each webhook.
+	droppedPaths   map[string]string
+	brokenWebhooks map[string]*finding.Finding
+	// current holds those of found by their IDs.
+	current map[string]*finding.Finding
 }
 
 // judgeStep judges a step at its end, and again after its drains. Nothing is recorded until
@@ -42,16 +82,28 @@ func (l *ledger) judgeStep(step evidence.Step) {
 		observations = []*evidence.Observation{{}} // its action may have failed all the same
 	}
 	for _, seen := range observations {
-		m := &moment{
-			ledger: l, step: step, seen: seen, index: l.indexOf(seen),
-			refused: causesByWorkload{}, unhealthy: unhealthy,
-		}
-		for _, check := range checks {
-			l.asOf(step, seen.State.At)
-			check(m)
-		}
-		l.record(m.found...)
+		l.judgeMoment(step, seen, unhealthy, checks)
 	}
+	if step.Cleanup != nil {
+		l.judgeMoment(step, step.Cleanup, unhealthy, cleanupChecks)
+	}
+}
+
+func (l *ledger) judgeMoment(step evidence.Step, seen *evidence.Observation, unhealthy unhealthyFindings, checks []check) {
+	m := &moment{
+		ledger: l, step: step, seen: seen, index: l.indexOf(seen),
+		now: l.inventoryOf(seen), before: l.inventoryOf(l.run.Before(step.Index)),
+		refused: causesByWorkload{}, unhealthy: unhealthy,
+		harms: map[evidence.Ref][]*finding.Finding{}, current: map[string]*finding.Finding{},
+		droppedPaths: map[string]string{}, brokenWebhooks: map[string]*finding.Finding{},
+	}
+	l.recoverable = nil
+	for _, c := range checks {
+		l.asOf(step, seen.State.At)
+		m.area = c.area
+		c.run(m)
+	}
+	l.record(m.found...)
 }
 
 // afterDrain reports whether this is the observation that followed the step's cordons.
@@ -74,7 +126,31 @@ func (m *moment) about(kind finding.Kind, object evidence.Ref, identity ...strin
 func (m *moment) report(f *finding.Finding) {
 	m.grade(f)
 	m.found = append(m.found, f)
+	m.current[f.ID] = f
 }
+
+// reportEffect reports a finding with its causes. What follows only from allowed findings is allowed too.
+func (m *moment) reportEffect(f *finding.Finding, causes []*finding.Finding) {
+	causes = slices.DeleteFunc(slices.Clone(causes), func(cause *finding.Finding) bool { return cause == nil })
+	counts := func(cause *finding.Finding) bool { return cause.Status != finding.Allowed }
+	if len(causes) > 0 && !slices.ContainsFunc(causes, counts) {
+		f.Status, f.Reason = finding.Allowed, causes[0].Reason
+	}
+	m.report(f)
+	for _, cause := range causes {
+		link(cause, f)
+	}
+}
+
+// mayRecover marks a finding that a run waits on before it takes its observation. See Recovering.
+func (m *moment) mayRecover(f *finding.Finding) {
+	if m.byID[f.ID] == nil {
+		m.recoverable = append(m.recoverable, f)
+	}
+}
+
+// atStart reports whether the moment belongs to a starting stack, which later steps are compared with.
+func (m *moment) atStart() bool { return m.isBaseline(m.step.Index) }
 
 // foundOf gives what earlier checks have found of one kind at this moment.
 func (m *moment) foundOf(kind finding.Kind) (found []*finding.Finding) {

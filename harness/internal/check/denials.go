@@ -22,6 +22,9 @@ func denials(m *moment) {
 			continue
 		}
 		f := m.denialFinding(m.step.Index, d)
+		if d.Via == evidence.SelfReview && m.isOldQuestion(f, d) {
+			continue
+		}
 		if byID[f.ID] == nil {
 			f.Status = finding.Healed
 			byID[f.ID] = f
@@ -31,6 +34,9 @@ func denials(m *moment) {
 		f.Count += d.Count
 		switch {
 		case d.Healed():
+		case isOnlyARisk(d) || m.seen == m.step.Cleanup && !m.baseline[f.ID]:
+			// The starting stack deleted nothing, so there is no telling whether a denial in the clean-up is new.
+			f.Status = finding.Warning
 		case !m.index.WorkloadRemoved(d.Caller):
 			f.Status = ""
 		case f.Status == finding.Healed:
@@ -41,20 +47,41 @@ func denials(m *moment) {
 			f.Pods = union(f.Pods, []string{d.Caller.Name})
 			m.refused.add(refusedCalls{f, d.Caller, d.Count, OnlyWhileStarting(d, m.run.APIServerStarts)})
 		}
-		f.Quote = cmp.Or(string(d.LogLine), f.Quote, string(d.Message))
+		f.Quote = cmp.Or(string(d.LogLine), f.Quote, string(d.Message), m.local(reviewQuote(d)))
 		advise(f, d, policy)
 	}
 	for _, f := range found {
 		f.Message = denialMessage(f)
 		m.report(f)
 	}
+	if calls := m.now.Calls; calls != nil {
+		m.covered(calls.Count, "calls by pods")
+	}
+}
+
+// isOldQuestion reports whether a self review tells nothing new. Programs ask in order to learn what they may do.
+func (m *moment) isOldQuestion(f *finding.Finding, d evidence.Denial) bool {
+	if m.atStart() && !d.Healed() {
+		m.baseline[f.ID] = true
+	}
+	return d.Healed() || m.baseline[f.ID]
+}
+
+// isOnlyARisk reports whether a review refused a call that nobody is known to have made.
+func isOnlyARisk(d evidence.Denial) bool {
+	byKubelet := strings.HasPrefix(d.Asker, "system:node:")
+	return d.Via == evidence.SelfReview || d.Via == evidence.Delegated && d.Caller.UID == "" && !byKubelet
 }
 
 func (l *ledger) denialFinding(step int, d evidence.Denial) *finding.Finding {
 	call := StableCall(d, l.run.Cluster)
+	// A delegated denial has the id that it would have if a pod's log had shown it.
+	class := string(d.Class)
+	if d.Via == evidence.SelfReview {
+		class = d.Cause()
+	}
 	return &finding.Finding{
-		ID: l.id(finding.Denial, string(d.Class), call.Key()), Kind: finding.Denial, Step: step,
-		Call: call, Cause: string(d.Class),
+		ID: l.id(finding.Denial, class, call.Key()), Kind: finding.Denial, Step: step, Call: call, Cause: d.Cause(),
 	}
 }
 
@@ -92,6 +119,16 @@ func OnlyWhileStarting(d evidence.Denial, starts []evidence.Window) bool {
 	return d.Count == len(d.Times)
 }
 
+func reviewQuote(d evidence.Denial) string {
+	switch d.Via {
+	case evidence.Delegated:
+		return "SubjectAccessReview from " + rbac.Short(d.Asker) + ": allowed: false"
+	case evidence.SelfReview:
+		return "SelfSubjectAccessReview: allowed: false; a program often switches a feature off then"
+	}
+	return ""
+}
+
 var unescape = strings.NewReplacer(`\n`, " ", `\"`, `"`)
 
 func advise(f *finding.Finding, d evidence.Denial, policy *rbac.Policy) {
@@ -124,6 +161,8 @@ func denialMessage(f *finding.Finding) string {
 	why := map[string]string{
 		string(rbac.Escalation):     ", since it would grant more than it holds",
 		string(rbac.OwnerReference): " with an owner reference",
+		string(evidence.Delegated):  ", and the server that it called refused it",
+		string(evidence.SelfReview): ", and was told so when it asked",
 	}[f.Cause]
 	action := f.Action()
 	if f.Verb == "" { // a message names neither the verb nor the namespace of these

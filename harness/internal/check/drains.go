@@ -48,6 +48,7 @@ func blocksOf(step evidence.Step) (blocks []block) {
 
 // blockedDrains finds the evictions that stayed refused, and the pods that would not go.
 func blockedDrains(m *moment) {
+	m.coverDrains()
 	for _, b := range blocksOf(m.step) {
 		// A roll is part of the step's action. The other drains come after it.
 		if b.Roll && m.afterDrain() || !b.Roll && !m.isLast() || m.waitedForImage(b) {
@@ -71,6 +72,29 @@ func blockedDrains(m *moment) {
 		if b.Cause == drain.UnreadyPods || b.Cause == drain.NowhereToReschedule {
 			m.unhealthy.explain(f, b.Workloads)
 		}
+		for _, held := range m.foundOf(finding.Unhealthy) {
+			if b.Cause == drain.WillNotTerminate && held.Cause == StuckDeleting && slices.Contains(held.Pods, b.Pod.Name) {
+				link(held, f)
+			}
+		}
+	}
+}
+
+func (m *moment) coverDrains() {
+	m.covered(len(m.seen.State.Budgets), "budgets")
+	evicted := 0
+	for _, step := range m.run.Steps {
+		for _, d := range step.Drains {
+			for _, e := range d.Evictions {
+				if !e.DryRun && e.Answer.OK() {
+					evicted++
+				}
+			}
+		}
+	}
+	m.covered(evicted, "pods evicted")
+	if m.step.Upgrade != nil && m.step.Finished && m.step.Drained == nil {
+		m.unseen("whether step %d's pods survive a drain: it had no trial", m.step.Index)
 	}
 }
 

@@ -2,9 +2,11 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
 // reproduce lists the expected findings that are missing, and the failing ones that follow from none of them.
@@ -17,9 +19,10 @@ func reproduce(expect []finding.Matcher, findings []finding.Finding, strict bool
 		}
 		matched, near := false, ""
 		for _, f := range findings {
-			if m.Matches(f) && f.Status == want {
+			matches := m.Matches(f) || f.Kind == finding.Denial && slices.ContainsFunc(asDenials(f), m.Matches)
+			if matches && f.Status == want {
 				matched, explained[f.ID] = true, true
-			} else if m.Matches(f) {
+			} else if matches {
 				near = fmt.Sprintf("; one that is %s does", f.Status)
 			}
 		}
@@ -28,22 +31,45 @@ func reproduce(expect []finding.Matcher, findings []finding.Finding, strict bool
 			missing = append(missing, text)
 		}
 	}
-	for grew := true; grew; {
-		grew = false
-		for _, f := range findings {
-			follows := func(other finding.Finding) bool {
-				related := slices.Contains(f.CausedBy, other.ID) || sameFault(f, other) || sameFault(other, f)
-				return related && explained[other.ID]
-			}
-			if !explained[f.ID] && slices.ContainsFunc(findings, follows) {
-				explained[f.ID], grew = true, true
-			}
-		}
-	}
+	explainRelated(findings, explained)
 	for _, f := range findings {
 		if f.Status.Fails(strict) && !explained[f.ID] {
 			unexpected = append(unexpected, "not expected: "+f.Message)
 		}
 	}
 	return missing, unexpected
+}
+
+// explainRelated adds the effects of what is explained, and the other forms of the same fault.
+func explainRelated(findings []finding.Finding, explained map[string]bool) {
+	related, staleCRDs := map[string][]string{}, map[string]bool{}
+	byCall := map[rbac.Call][]string{}
+	for _, f := range findings {
+		staleCRDs[f.ID] = f.Cause == StaleCRD
+		if f.Kind == finding.Denial {
+			byCall[f.Call] = append(byCall[f.Call], f.ID)
+		}
+	}
+	for _, f := range findings {
+		for _, cause := range f.CausedBy {
+			related[cause] = append(related[cause], f.ID)
+			if staleCRDs[cause] { // it is reported only as the cause of something
+				related[f.ID] = append(related[f.ID], cause)
+			}
+		}
+		// A revoked watch may or may not turn into a denial before a run ends.
+		for _, denial := range asDenials(f) {
+			for _, id := range byCall[denial.Call] {
+				related[f.ID], related[id] = append(related[f.ID], id), append(related[id], f.ID)
+			}
+		}
+	}
+	for queue := slices.Collect(maps.Keys(explained)); len(queue) > 0; queue = queue[1:] {
+		for _, id := range related[queue[0]] {
+			if !explained[id] {
+				explained[id] = true
+				queue = append(queue, id)
+			}
+		}
+	}
 }

@@ -41,12 +41,27 @@ func failedAction(m *moment) {
 	}
 	f.Name = failure.Component
 	m.infraFault = infraFaultOf(m.run, m.step) // nothing says when it failed
-	m.report(f)
+	m.reportEffect(f, m.causesOfRefusal(string(failure.Message)))
 	m.refused.explain(f, victims{workloads: failure.Hooks, exited: true})
 	m.unhealthy.explain(f, slices.Concat(failure.Hooks, m.step.Workloads[failure.Component]))
 	for _, block := range m.foundOf(finding.Undrainable) {
 		link(block, f)
 	}
+}
+
+// causesOfRefusal finds what the API server's refusal of an object names: a field that its CRD lacks, or a webhook.
+func (m *moment) causesOfRefusal(message string) (causes []*finding.Finding) {
+	for _, f := range m.foundOf(finding.Lost) {
+		if path, dropped := m.droppedPaths[f.ID]; dropped && strings.Contains(message, path[strings.LastIndex(path, ".")+1:]) {
+			causes = append(causes, f)
+		}
+	}
+	for _, crd := range m.now.SkippedCRDs {
+		if _, group, _ := strings.Cut(crd.Name, "."); causes == nil && crd.InCluster == "" && strings.Contains(message, group+"/") {
+			causes = append(causes, m.staleCRD(crd.Name))
+		}
+	}
+	return append(causes, m.webhooksNamedIn(message)...)
 }
 
 var (

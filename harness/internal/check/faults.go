@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
@@ -38,8 +39,31 @@ func Tolerance(run *evidence.Run) func(evidence.Denial) bool {
 		f.Count = d.Count
 		f.Message = denialMessage(f)
 		l.grade(f)
-		return !IsRBACDenial(d) || f.Status != finding.Failing
+		return !IsRBACDenial(d) || f.Status != finding.Failing || isOnlyARisk(d)
 	}
+}
+
+// Recovering names what is broken in a trial observation of the run's last step, and may yet mend by itself:
+// it is new, and nothing lasting explains it.
+func Recovering(run *evidence.Run, seen *evidence.Observation) (messages []string) {
+	trial := *run
+	trial.Steps = slices.Clone(run.Steps)
+	last := &trial.Steps[len(trial.Steps)-1]
+	if last.Settled == nil {
+		last.Settled = seen
+	} else {
+		last.Drained = seen
+	}
+	l := newLedger(&trial)
+	for _, s := range trial.Steps {
+		l.judgeStep(s)
+	}
+	for _, f := range l.recoverable {
+		if len(f.CausedBy) == 0 && (f.Status == finding.Failing || l.isBaseline(f.Step)) {
+			messages = append(messages, cmp.Or(f.Object, f.Action()))
+		}
+	}
+	return messages
 }
 
 // Since gives the findings of a step and those after it, whether or not an earlier step had them too.

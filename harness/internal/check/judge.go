@@ -4,7 +4,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -32,7 +31,8 @@ func Judge(run *evidence.Run) report.Scenario {
 		}
 	}
 	l.prove()
-	l.addNotes(result.Steps)
+	l.addNotes()
+	result.Checked = l.checked()
 	result.Findings, result.Timeline = l.list(), l.timeline()
 	result.Errors, result.Notes = report.OrEmpty(l.errors), report.OrEmpty(l.notes)
 
@@ -92,6 +92,7 @@ func summarise(run *evidence.Run, s evidence.Step) report.Step {
 			out.Unavailable = append(out.Unavailable, report.Unavailable{Object: o.Of.String(), Seconds: Seconds(o.Duration)})
 		}
 	}
+	out.Unavailable = append(out.Unavailable, requestOutages(run, s)...)
 	for _, name := range slices.Sorted(maps.Keys(s.Workloads)) {
 		workloads := sets.New(s.Workloads[name]...)
 		if s.Settled != nil && len(workloads) > 0 && !workloads.HasAny(s.Settled.Writers...) {
@@ -101,22 +102,9 @@ func summarise(run *evidence.Run, s evidence.Step) report.Step {
 	return out
 }
 
-func (l *ledger) addNotes(steps []report.Step) {
+func (l *ledger) addNotes() {
 	for _, unseen := range l.run.Unseen {
 		l.note("could not see %s", unseen)
-	}
-	idle := map[string]bool{}
-	for i, s := range l.run.Steps {
-		if s.Upgrade != nil {
-			for name := range s.Upgrade.Changed {
-				idle[name] = true
-			}
-		}
-		maps.DeleteFunc(idle, func(name string, _ bool) bool { return !slices.Contains(steps[i].Idle, name) })
-	}
-	if len(idle) > 0 {
-		l.note("an idle controller hides its faults, and these made no write after their upgrade: %s",
-			strings.Join(slices.Sorted(maps.Keys(idle)), ", "))
 	}
 	for i, allowance := range l.run.Allow {
 		if !l.usedAllowances[i] && allowance.Line != 0 {

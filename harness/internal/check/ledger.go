@@ -27,6 +27,11 @@ type ledger struct {
 	errors         []string
 	notes          []string
 	indexes        map[*evidence.Observation]*health.Index
+	inventories    map[*evidence.Observation]*inventory
+	coverage       coverage
+	requests       []report.Requests
+	// recoverable holds the last moment's new findings that may go away by themselves.
+	recoverable []*finding.Finding
 	// infraFault is set while judging what was seen after one.
 	infraFault *evidence.InfraFault
 }
@@ -42,6 +47,7 @@ func newLedger(run *evidence.Run) *ledger {
 		crashLoops:     map[evidence.Ref]crashLoop{},
 		usedAllowances: map[int]bool{},
 		indexes:        map[*evidence.Observation]*health.Index{},
+		inventories:    map[*evidence.Observation]*inventory{},
 	}
 }
 
@@ -95,7 +101,7 @@ func (l *ledger) grade(f *finding.Finding) {
 		f.Status = finding.Failing
 	}
 	// No outage makes a role refuse a call.
-	if l.infraFault != nil && f.Status == finding.Failing && f.Subject == "" {
+	if l.infraFault != nil && f.Status == finding.Failing && (f.Subject == "" || f.Kind == finding.APIError) {
 		f.Status = doubtful
 		l.cannotTell("step %d: %s, which may explain this: %s", f.Step, l.infraFault.What, f.Message)
 	}

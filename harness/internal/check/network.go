@@ -17,6 +17,9 @@ const (
 
 // network gives one finding for each way in which the probes failed.
 func network(m *moment) {
+	if len(m.seen.Probes) > 0 {
+		m.covered(len(m.seen.Probes), "probes between nodes and of DNS")
+	}
 	failed := map[string][]evidence.Probe{}
 	for _, p := range m.seen.Probes {
 		switch {

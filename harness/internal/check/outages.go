@@ -41,6 +41,9 @@ func outagesOf(run *evidence.Run, step evidence.Step) []evidence.Outage {
 		found[e.Ref] = evidence.Outage{Of: e.Ref, Duration: total[e.Ref], Backends: e.Backends}
 	}
 	for _, a := range run.Availability {
+		if a.Request != nil {
+			continue // its requests say more than its endpoints do
+		}
 		duration, everAvailable := total[a.Of]
 		found[a.Of] = evidence.Outage{
 			Of: a.Of, Duration: duration, Limit: a.Limit, Backends: found[a.Of].Backends, Missing: !everAvailable,

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -13,7 +14,7 @@ import (
 // prove lists as errors whatever a pass would need and the evidence lacks.
 func (l *ledger) prove() {
 	for i, s := range l.run.Steps {
-		for _, o := range s.Observations() {
+		for _, o := range append(s.Observations(), cmp.Or(s.Cleanup, &evidence.Observation{})) {
 			for _, gap := range o.Gaps {
 				l.cannotTell("step %d: %s", s.Index, gap)
 			}

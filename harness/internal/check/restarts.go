@@ -28,7 +28,7 @@ func restarts(m *moment) {
 		if _, wasUnhealthy := before[workload]; wasUnhealthy {
 			f.Status = finding.Preexisting
 		}
-		m.report(f)
+		m.reportEffect(f, m.harms[workload])
 		m.refused.explain(f, victims{[]evidence.Ref{workload}, f.Pods, f.Cause == health.Restarted})
 		if f.Cause == health.Restarted {
 			m.noteCrashLoop(workload, f)
@@ -49,10 +49,25 @@ func (m *moment) disruptionFinding(workload evidence.Ref, all []evidence.PodDisr
 		f.Count += health.FlapLimit
 		f.Message = fmt.Sprintf("%s: does not stay Ready; it turned unready %s", workload, times(f.Count))
 	}
+	if cause == health.Restarted && exitedOnPurpose(counted) {
+		f.Status, f.Message = finding.Warning, f.Message+", after a clean exit"
+	}
 	for _, d := range counted {
 		f.Pods = union(f.Pods, []string{d.Pod.Name})
 	}
 	return f
+}
+
+// exitedOnPurpose reports whether each pod exited with 0, and only once, as one does to reload a certificate.
+func exitedOnPurpose(restarts []evidence.PodDisruption) bool {
+	pods := map[string]bool{}
+	for _, d := range restarts {
+		if d.ExitCode == nil || *d.ExitCode != 0 || pods[d.Pod.UID] {
+			return false
+		}
+		pods[d.Pod.UID] = true
+	}
+	return true
 }
 
 // crashLoop shows as restarted in one sample and as crashing in the next. It is one fault, of the step that began it.

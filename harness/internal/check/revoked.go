@@ -2,7 +2,6 @@ package check
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
@@ -48,8 +47,13 @@ func revokedWatches(m *moment) {
 	}
 }
 
-// asDenials gives the denials that a revoked watch turns into. What allows or expects one of them covers it too.
+// asDenials gives the plain denials that a revoked watch turns into, or that a delegated one is.
+// What allows or expects one of them covers it too.
 func asDenials(f finding.Finding) []finding.Finding {
+	if f.Kind == finding.Denial && f.Cause == string(evidence.Delegated) {
+		f.Cause = string(rbac.Authorizer) // as the first release had it, from a pod's log
+		return []finding.Finding{f}
+	}
 	if f.Kind != finding.Revoked {
 		return nil
 	}
@@ -57,10 +61,4 @@ func asDenials(f finding.Finding) []finding.Finding {
 	list := f
 	list.Verb = "list"
 	return []finding.Finding{list, f}
-}
-
-// sameFault reports whether a revoked watch turned into a denial, which may or may not come before a run ends.
-func sameFault(revoked, denial finding.Finding) bool {
-	sameCall := func(f finding.Finding) bool { return f.Call == denial.Call }
-	return denial.Kind == finding.Denial && slices.ContainsFunc(asDenials(revoked), sameCall)
 }

@@ -2,6 +2,8 @@ package check
 
 import (
 	"cmp"
+	"strconv"
+	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
@@ -11,6 +13,8 @@ import (
 // unhealthyObjects finds what is still unhealthy at an observation. What was so before the trial drain is not
 // judged again: nothing waited for its evicted pods, so their state is a matter of chance.
 func unhealthyObjects(m *moment) {
+	m.covered(len(m.seen.State.Workloads), "workloads")
+	m.covered(len(m.seen.State.Pods), "pods")
 	before := m.unhealthyAtStart()
 	for _, u := range health.Assess(m.seen.State) {
 		if _, judged := m.unhealthy[u.Of]; judged {
@@ -78,6 +82,14 @@ func (m *moment) reportUnhealthy(u health.UnhealthyObject, preexisting bool) {
 	}
 	m.refused.explain(f, pods)
 	m.unhealthy.explain(f, u.Backends)
+	for _, cause := range m.harms[u.Of] {
+		link(cause, f)
+	}
+	for _, lost := range m.foundOf(finding.Lost) {
+		if strings.Contains(f.Quote, strconv.Quote(lost.Name)) {
+			link(lost, f)
+		}
+	}
 	if u.Gate != "" && f.CausedBy == nil {
 		// An operator that is denied stays Ready, and only its status shows it.
 		m.refused.explain(f, victims{workloads: u.Backends})

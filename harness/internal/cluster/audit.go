@@ -16,7 +16,7 @@ const (
 // User is the harness's own name in the cluster.
 const User = "rehearse"
 
-// Metadata holds no request or response body, and so no Secret's data.
+// Metadata holds no request or response body, and so no Secret's data. Only an access review's answer is in its body.
 // The harness's own reads would be most of the log, and say nothing.
 const auditPolicy = `apiVersion: audit.k8s.io/v1
 kind: Policy
@@ -24,6 +24,11 @@ omitStages: [RequestReceived]
 rules:
   - {level: Metadata, users: [` + User + `], resources: [{group: ` + audit.CanaryGroup + `}]}
   - {level: None, users: [` + User + `], verbs: [get, list, watch]}
+  - {level: None, users: [` + User + `], resources: [{group: authorization.k8s.io}]}
+  - level: RequestResponse
+    resources:
+      - group: authorization.k8s.io
+        resources: [subjectaccessreviews, localsubjectaccessreviews, selfsubjectaccessreviews]
   - {level: Metadata}
 `
 

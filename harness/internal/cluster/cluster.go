@@ -40,6 +40,8 @@ type Cluster struct {
 	// loaded maps the images that are in the nodes to their IDs.
 	loaded  map[string]string
 	loading sync.Mutex
+	probers map[string]*prober
+	probing sync.Mutex
 }
 
 // New claims a name, and creates nothing yet. Delete or Keep must follow.

@@ -47,6 +47,7 @@ type AuditLog struct {
 	watches  *audit.Watches
 	activity *audit.Activity
 	uses     audit.Uses
+	calls    *audit.Calls
 	// extract holds the lines of the denials.
 	extract [][]byte
 }
@@ -66,7 +67,7 @@ func newAuditLog(config *rest.Config, source AuditSource) (*AuditLog, error) {
 	a := &AuditLog{
 		source: source, streams: map[string]*auditStream{},
 		denials: audit.NewDenials(), watches: audit.NewWatches(), activity: audit.NewActivity(cluster.User),
-		uses: audit.Uses{},
+		uses: audit.Uses{}, calls: audit.NewCalls(),
 	}
 	for _, node := range source.ControlPlanes() {
 		a.streams[node] = &auditStream{}
@@ -133,7 +134,11 @@ func (a *AuditLog) read(node string, line []byte) {
 		}
 		return
 	}
+	if event.User.Username == cluster.User && event.IsDryRun() {
+		return // it is no change of a role, nor a use of an API
+	}
 	stream.starts.Add(&event)
+	a.calls.Add(&event)
 	a.watches.Add(&event)
 	a.uses.Add(&event)
 	a.activity.Add(&event, time.Now())
@@ -175,17 +180,28 @@ type audited struct {
 
 // take begins a new stretch of the log. state says which pods still exist.
 func (a *AuditLog) take(state evidence.State) (taken audited) {
-	exists := map[string]bool{}
-	for _, pod := range state.Pods {
-		exists[pod.UID] = true
-	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	taken.denials = a.denials.List()
 	a.denials.Reset()
 	taken.writers, taken.apiUses = a.activity.Take()
-	taken.watches = a.watches.Take(func(pod string) bool { return exists[pod] })
+	taken.watches = a.watches.Take(podExists(state))
+	a.calls.Reset()
 	return taken
+}
+
+func (a *AuditLog) callsOf(state evidence.State) *evidence.Calls {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.calls.List(podExists(state))
+}
+
+func podExists(state evidence.State) func(uid string) bool {
+	exists := map[string]bool{}
+	for _, pod := range state.Pods {
+		exists[pod.UID] = true
+	}
+	return func(uid string) bool { return exists[uid] }
 }
 
 func (a *AuditLog) peek() Peek {

@@ -23,28 +23,46 @@ type ExternalOptions struct {
 	// Since is how far back logs and Events are read.
 	Since time.Duration
 	// Audited reads a saved audit log. It is nil when there is none.
-	Audited func(context.Context) (*audit.Denials, []audit.Denial, error)
+	Audited func(context.Context) (*audit.Log, []audit.Denial, error)
 }
 
 // ExternalObserver gathers evidence from a cluster that is not ours, and changes nothing in it.
 // What it may not read is noted, and is an error only if no source of denials is left.
 type ExternalObserver struct {
 	podCollectors
-	options  ExternalOptions
-	clients  Clients
-	scrubber evidence.Scrubber
-	unseen   []evidence.UnscrubbedText
+	options   ExternalOptions
+	clients   Clients
+	scrubber  evidence.Scrubber
+	inventory *InventoryReader
+	unseen    []evidence.UnscrubbedText
 }
 
 // StartExternal begins to observe. Stop must follow.
 func StartExternal(ctx context.Context, clients Clients, options ExternalOptions) *ExternalObserver {
-	o := &ExternalObserver{options: options, clients: clients}
+	o := &ExternalObserver{options: options, clients: clients, inventory: &InventoryReader{Clients: clients}}
 	o.start(ctx, clients.Quick, timing.ExternalSample, options.Since)
 	return o
 }
 
 // Peek takes nothing away from the next observation.
 func (o *ExternalObserver) Peek() Peek { return Peek{Disruptions: o.pods.disruptionsSoFar(false)} }
+
+// Inventory makes no dry run of an update, and connects to no pod.
+func (o *ExternalObserver) Inventory(ctx context.Context, state evidence.State) (*evidence.Inventory, error) {
+	inventory, err := o.inventory.Read(ctx, state)
+	if err != nil || o.options.Audited == nil {
+		return inventory, err
+	}
+	log, _, err := o.options.Audited(ctx)
+	if err != nil {
+		return nil, err
+	}
+	inventory.Calls = o.addWorkloadsTo(log.Calls.List(podExists(state)))
+	return inventory, nil
+}
+
+// Keep makes later inventories be compared with the last.
+func (o *ExternalObserver) Keep(*evidence.Inventory) { o.inventory.Keep() }
 
 // Observe gives what has happened since the last call. state is taken as the present.
 func (o *ExternalObserver) Observe(ctx context.Context, state evidence.State) (*evidence.Observation, error) {
@@ -84,7 +102,7 @@ func (o *ExternalObserver) Observe(ctx context.Context, state evidence.State) (*
 }
 
 func (o *ExternalObserver) denials(ctx context.Context) (denials []audit.Denial, err error) {
-	audited := audit.NewDenials()
+	audited := audit.NewLog()
 	if o.options.Audited == nil {
 		o.cannotSee("denials that no pod logs and no Event tells of, nor revoked watches; those need an audit log")
 	} else {
@@ -94,7 +112,7 @@ func (o *ExternalObserver) denials(ctx context.Context) (denials []audit.Denial,
 		return nil, err
 	}
 	o.logs.quoteDenials(o.addWorkloads(denials))
-	logged := o.logs.takeDenials(func(r rbac.Refusal) bool { return !audited.Known(r.Call) })
+	logged := o.logs.takeDenials(func(r rbac.Refusal) bool { return !audited.Denials.Known(r.Call) })
 	return o.addEvents(ctx, append(denials, o.addWorkloads(logged)...)), nil
 }
 

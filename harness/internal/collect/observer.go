@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
 	"github.com/kube-rehearse/rehearse/harness/internal/timing"
 )
 
@@ -23,6 +25,8 @@ type Clients struct {
 	Config *rest.Config
 	// Quick fails at once when the API server is down. Patient waits for it.
 	Quick, Patient kubernetes.Interface
+	// Dynamic is patient too.
+	Dynamic dynamic.Interface
 }
 
 // Connect makes no call yet. Patient's calls all fail once life has ended.
@@ -32,7 +36,11 @@ func Connect(life context.Context, config *rest.Config) (Clients, error) {
 		return Clients{}, err
 	}
 	patient, err := cluster.NewClient(cluster.Patient(life, config))
-	return Clients{config, quick, patient}, err
+	if err != nil {
+		return Clients{}, err
+	}
+	untyped, err := dynamic.NewForConfig(cluster.Patient(life, config))
+	return Clients{config, quick, patient, untyped}, err
 }
 
 // Peek is what has happened since the last observation, so far.
@@ -82,25 +90,78 @@ func (c *podCollectors) addWorkloads(denials []audit.Denial) []audit.Denial {
 	return denials
 }
 
+func (c *podCollectors) addWorkloadsTo(calls *evidence.Calls) *evidence.Calls {
+	for i := range calls.Failing {
+		calls.Failing[i].Caller = c.pods.caller(calls.Failing[i].Caller)
+	}
+	for i := range calls.Reads {
+		calls.Reads[i].Caller = c.pods.caller(calls.Reads[i].Caller)
+	}
+	for i := range calls.Writes {
+		calls.Writes[i].Caller = c.pods.caller(calls.Writes[i].Caller)
+	}
+	return calls
+}
+
+// Nodes are those of a cluster of our own.
+type Nodes interface {
+	AuditSource
+	Prober
+}
+
+// Options say what to observe in a cluster of our own.
+type Options struct {
+	Clients
+	Nodes Nodes
+	// Scrubber learns the cluster's Secrets.
+	Scrubber *evidence.Scrubber
+	// Declared gives the scenario's objects.
+	Declared     func() []source.Declared
+	Availability []evidence.Availability
+}
+
 // Observer gathers the evidence of a cluster of our own.
 type Observer struct {
 	podCollectors
-	Audit    *AuditLog
-	clients  Clients
-	scrubber *evidence.Scrubber
-	policy   []rbac.Object
+	Audit     *AuditLog
+	clients   Clients
+	scrubber  *evidence.Scrubber
+	policy    []rbac.Object
+	inventory *InventoryReader
+	requests  *Requests
 }
 
-// Start begins to observe. The scrubber learns the cluster's Secrets. Stop must follow.
-func Start(ctx context.Context, clients Clients, source AuditSource, scrubber *evidence.Scrubber) (*Observer, error) {
-	log, err := newAuditLog(clients.Config, source)
+// Start begins to observe. Stop must follow.
+func Start(ctx context.Context, options Options) (*Observer, error) {
+	log, err := newAuditLog(options.Config, options.Nodes)
 	if err != nil {
 		return nil, err
 	}
-	o := &Observer{Audit: log, clients: clients, scrubber: scrubber}
-	ctx = o.start(ctx, clients.Quick, timing.Sample, 0)
+	o := &Observer{
+		Audit: log, clients: options.Clients, scrubber: options.Scrubber,
+		inventory: &InventoryReader{Clients: options.Clients, Declared: options.Declared, Prober: options.Nodes},
+		requests:  NewRequests(options.Quick, options.Nodes, options.Nodes.ControlPlanes()[0], options.Availability),
+	}
+	ctx = o.start(ctx, options.Quick, timing.Sample, 0)
 	o.running.Go(func() { log.run(ctx) })
+	o.running.Go(func() { o.requests.Run(ctx) })
 	return o, nil
+}
+
+// Inventory takes nothing away from the next observation.
+func (o *Observer) Inventory(ctx context.Context, state evidence.State) (*evidence.Inventory, error) {
+	inventory, err := o.inventory.Read(ctx, state)
+	if err != nil {
+		return nil, err
+	}
+	inventory.Calls, inventory.Requests = o.addWorkloadsTo(o.Audit.callsOf(state)), o.requests.Logs(false)
+	return inventory, nil
+}
+
+// Keep ends the stretch that an inventory covers. Later ones are compared with it.
+func (o *Observer) Keep(inventory *evidence.Inventory) {
+	o.inventory.Keep()
+	inventory.Requests = o.requests.Logs(true)
 }
 
 // Peek takes nothing away from the next observation.

@@ -35,6 +35,7 @@ func podState(pod *corev1.Pod) evidence.Pod {
 		grace := time.Duration(*cmp.Or(pod.DeletionGracePeriodSeconds, new(int64))) * time.Second
 		p.Terminating, p.Finalizers = pod.DeletionTimestamp.Add(-grace), pod.Finalizers
 	}
+	p.Secrets, p.Storage = secretsOf(pod.Spec), hasStorage(pod.Spec)
 	resolved := map[string]string{}
 	for _, status := range containerStatuses(pod) {
 		resolved[status.Name] = status.ImageID[strings.LastIndexByte(status.ImageID, '@')+1:]
@@ -68,6 +69,46 @@ func podState(pod *corev1.Pod) evidence.Pod {
 		}
 	}
 	return p
+}
+
+func secretsOf(spec corev1.PodSpec) (secrets []string) {
+	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
+		for _, env := range c.Env {
+			if env.ValueFrom != nil && env.ValueFrom.SecretKeyRef != nil {
+				secrets = append(secrets, env.ValueFrom.SecretKeyRef.Name+"/"+env.ValueFrom.SecretKeyRef.Key)
+			}
+		}
+		for _, env := range c.EnvFrom {
+			if env.SecretRef != nil {
+				secrets = append(secrets, env.SecretRef.Name)
+			}
+		}
+	}
+	for _, volume := range spec.Volumes {
+		if volume.Secret != nil {
+			secrets = append(secrets, volume.Secret.SecretName)
+		}
+		for _, source := range cmp.Or(volume.Projected, &corev1.ProjectedVolumeSource{}).Sources {
+			if source.Secret != nil {
+				secrets = append(secrets, source.Secret.Name)
+			}
+		}
+	}
+	slices.Sort(secrets)
+	return slices.Compact(secrets)
+}
+
+func hasStorage(spec corev1.PodSpec) bool {
+	lasting := map[string]bool{}
+	for _, volume := range spec.Volumes {
+		lasting[volume.Name] = volume.PersistentVolumeClaim != nil || volume.HostPath != nil || volume.NFS != nil
+	}
+	for _, c := range spec.Containers {
+		if slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return lasting[m.Name] && !m.ReadOnly }) {
+			return true
+		}
+	}
+	return false
 }
 
 // workloadOf gives what a user thinks of as the pod's owner: its Deployment, not its ReplicaSet.

@@ -50,6 +50,9 @@ func reviewDenials(ctx context.Context, client kubernetes.Interface, denials []a
 			continue
 		}
 		allowed, err := Allowed(ctx, client, d.Call, d.User)
+		if fallback, exists := audit.KubeletFallback(d.Call); exists && err == nil && !allowed && d.Via == evidence.Delegated {
+			allowed, err = Allowed(ctx, client, fallback, d.User)
+		}
 		if err != nil {
 			return err
 		}

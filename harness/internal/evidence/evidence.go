@@ -40,6 +40,8 @@ type Run struct {
 	Silences []Window `json:"silences,omitempty"`
 	// Readiness holds each change in how many of a workload's pods are Ready.
 	Readiness []Readiness `json:"readiness,omitempty"`
+	// Kept: the cluster was to be kept, so nothing was deleted at the end.
+	Kept bool `json:"kept,omitempty"`
 	// External marks a cluster that the tool did not create, and may not change.
 	External bool `json:"external,omitempty"`
 	// NoBaseline: step 0 is itself what is judged, and excuses nothing.
@@ -80,6 +82,11 @@ func (r *Run) Before(step int) *Observation {
 func (r *Run) Denials() (all []Denial) {
 	for _, o := range r.Observations() {
 		all = append(all, o.Denials...)
+	}
+	for _, s := range r.Steps {
+		if s.Cleanup != nil {
+			all = append(all, s.Cleanup.Denials...)
+		}
 	}
 	return all
 }

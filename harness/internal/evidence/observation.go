@@ -1,6 +1,7 @@
 package evidence
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -9,8 +10,10 @@ import (
 
 // Observation is the cluster at one moment, and what happened since the last one.
 type Observation struct {
-	State   State    `json:"state"`
-	Denials []Denial `json:"denials,omitempty"`
+	State State `json:"state"`
+	// Inventory is nil in released evidence.
+	Inventory *Inventory `json:"inventory,omitempty"`
+	Denials   []Denial   `json:"denials,omitempty"`
 	// Policy holds the bindings that name a denied account, their roles, and the accounts of that name.
 	Policy []rbac.Object `json:"policy,omitempty"`
 	// Revoked are the watches that were open when RBAC changed, and that an access review now refuses.
@@ -39,6 +42,10 @@ func (o *Observation) Then(next *Observation) *Observation {
 	both.APIUses = slices.Concat(o.APIUses, next.APIUses)
 	both.Writers = slices.Concat(o.Writers, next.Writers)
 	both.Gaps = slices.Concat(o.Gaps, next.Gaps)
+	if o.Inventory != nil && next.Inventory != nil {
+		both.Inventory = new(*next.Inventory)
+		both.Inventory.Requests = slices.Concat(o.Inventory.Requests, next.Inventory.Requests)
+	}
 	return &both
 }
 
@@ -64,6 +71,10 @@ type Denial struct {
 	Reason  string         `json:"reason,omitempty"`
 	Message UnscrubbedText `json:"message,omitempty"`
 	LogLine UnscrubbedText `json:"logLine,omitempty"`
+	// Via is set if the refusal was the answer to an access review, and so no 403 of the API server's.
+	Via Via `json:"via,omitempty"`
+	// Asker is the user who asked a delegated review.
+	Asker string `json:"asker,omitempty"`
 	// Informer marks a list that a watch will follow.
 	Informer bool `json:"informer,omitempty"`
 	// AllowedLater: the same call then succeeded, or the anonymous kubelet that made it authenticated.
@@ -72,6 +83,20 @@ type Denial struct {
 	AllowedNow bool `json:"allowedNow,omitempty"`
 	ReleasedDenial
 }
+
+// Via is a kind of access review.
+type Via string
+
+// The kinds of review.
+const (
+	// Delegated: a kubelet or another server asked whether its client may.
+	Delegated Via = "delegated"
+	// SelfReview: a client asked whether it may.
+	SelfReview Via = "self-review"
+)
+
+// Cause is that of the denial's finding.
+func (d Denial) Cause() string { return cmp.Or(string(d.Via), string(d.Class)) }
 
 // Healed reports whether the call has been allowed since.
 func (d Denial) Healed() bool { return d.AllowedLater || d.AllowedNow }

@@ -83,6 +83,10 @@ type Pod struct {
 	Ready   bool              `json:"ready"`
 	// Started is when the newest of its running containers did.
 	Started time.Time `json:"started,omitzero"`
+	// Secrets are those that it reads, as NAME or as NAME/KEY.
+	Secrets []string `json:"secrets,omitempty"`
+	// Storage: it can write to a claim or to its node's disk.
+	Storage bool `json:"storage,omitempty"`
 	// Finalizers are listed once it is terminating.
 	Finalizers []string `json:"finalizers,omitempty"`
 	// Reason is why it does not run, as its status or its Events say: CrashLoopBackOff, Unschedulable, Pulling.

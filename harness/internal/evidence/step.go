@@ -28,6 +28,13 @@ type Step struct {
 	EndpointSamples []EndpointSample `json:"endpointSamples,omitempty"`
 	// Workloads maps each component to the workloads that it renders.
 	Workloads map[string][]Ref `json:"workloads,omitempty"`
+	// Installed names the components that it installed, upgraded or removed.
+	Installed []string `json:"installed,omitempty"`
+	// Named are the objects that it names for deletion, by themselves or as a component that it removes.
+	Named    []Key     `json:"named,omitempty"`
+	CronRuns []CronRun `json:"cronRuns,omitempty"`
+	// Cleanup follows the deletion of the scenario's custom objects, after the last step.
+	Cleanup *Observation `json:"cleanup,omitempty"`
 	// InfraFault ended the step.
 	InfraFault *InfraFault `json:"upset,omitempty"`
 	ReleasedStep
@@ -82,10 +89,23 @@ type WantedImages struct {
 	Images   []string `json:"images"`
 }
 
+// CronRun is one run of a CronJob, which the step started.
+type CronRun struct {
+	CronJob Ref `json:"cronJob"`
+	// Job and Pods are as they were at its end, or when the step stopped waiting.
+	Job  Workload `json:"job"`
+	Pods []Pod    `json:"pods,omitempty"`
+	// Created is the answer to the Job's creation.
+	Created Answer `json:"created"`
+}
+
 // Availability is something that the scenario asks to have timed.
 type Availability struct {
 	Of    Ref            `json:"of"`
 	Limit *time.Duration `json:"limitNanoseconds,omitempty"`
+	// Request is sent through the Service. Without one, its endpoints are counted.
+	Request    *Request       `json:"request,omitempty"`
+	DrainLimit *time.Duration `json:"drainLimitNanoseconds,omitempty"`
 }
 
 // EndpointSample says what was available. Of several equal samples in a row, the first and the last are kept.

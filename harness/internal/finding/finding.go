@@ -49,12 +49,17 @@ const (
 	Unavailable   Kind = "unavailable"
 	DeprecatedAPI Kind = "deprecated-api"
 	RemovedAPI    Kind = "removed-api"
+	Lost          Kind = "lost"
+	APIError      Kind = "api-error"
+	Abandoned     Kind = "abandoned"
+	HotLoop       Kind = "hot-loop"
 )
 
 // Kinds lists those that a scenario can name.
 func Kinds() []Kind {
 	return []Kind{
 		Denial, Revoked, Unhealthy, Undrainable, Unreachable, UpgradeFailed, Unavailable, DeprecatedAPI, RemovedAPI,
+		Lost, APIError, Abandoned, HotLoop,
 	}
 }
 

@@ -37,7 +37,9 @@ func await(ctx context.Context, pending func() (string, error)) error {
 		if ctx.Err() == nil && (err != nil || what == "") {
 			return err
 		}
-		last = cmp.Or(what, last)
+		if ctx.Err() == nil { // a poll that the deadline cut short knows less than the one before
+			last = what
+		}
 		select {
 		case <-ctx.Done():
 			return fmt.Errorf("%w while waiting for %s", context.Cause(ctx), last)
@@ -79,7 +81,9 @@ func namespaceObject(name string) source.Object {
 // Apply is an apply step. What it applies is never pruned.
 func (in *Installer) Apply(ctx context.Context, objects []source.Object) error {
 	err := in.apply(ctx, objects, metav1.NamespaceDefault, stepManager)
-	in.applied = source.Overlay(in.applied, in.placed(objects, ""))
+	placed := in.placed(objects, "")
+	in.applied = source.Overlay(in.applied, placed)
+	in.undelete(placed)
 	return err
 }
 

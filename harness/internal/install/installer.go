@@ -36,12 +36,18 @@ type Installer struct {
 	installed map[string]installed
 	// applied holds the objects of the apply steps.
 	applied []source.Object
+	// deleted holds the keys of the objects that a delete step has named since they were last applied.
+	deleted map[string]bool
+	// named holds what has been named for deletion since TakeNamed.
+	named []evidence.Key
 }
 
 type installed struct {
 	release *source.Release
 	// objects are as they were sent, each with its namespace if it has one.
 	objects []source.Object
+	// sameValues: it is an upgrade of a chart that left the values as they were.
+	sameValues bool
 }
 
 // New connects to a cluster.
@@ -57,7 +63,7 @@ func New(config *rest.Config) (*Installer, error) {
 	cached := memory.NewMemCacheClient(direct)
 	return &Installer{
 		config: config, dynamic: client, discovery: cached,
-		mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached), installed: map[string]installed{},
+		mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached), installed: map[string]installed{}, deleted: map[string]bool{},
 	}, nil
 }
 
@@ -74,7 +80,7 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 		return 0, err
 	}
 	if upgrade && (!sameHome(old.release, release) || release.Replace && !sameObjects(old.release, release)) {
-		if _, err := in.Remove(ctx, release.Name); err != nil {
+		if err := in.uninstall(ctx, release.Name); err != nil {
 			return 0, err
 		}
 		old, upgrade = installed{}, false
@@ -85,7 +91,10 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 		}
 	}
 	// Until it is known better, so that a failed install still has its workloads.
-	in.installed[release.Name] = installed{release, in.placed(release.Objects, release.Namespace)}
+	// The old objects stay in it, to be pruned by the next attempt.
+	in.installed[release.Name] = installed{
+		release: release, objects: source.Overlay(old.objects, in.placed(release.Objects, release.Namespace)),
+	}
 	objects := release.Objects
 	if release.Chart != nil {
 		objects, err = in.helm(ctx, release, upgrade)
@@ -96,7 +105,9 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 		return 0, err
 	}
 	objects = in.placed(objects, release.Namespace)
-	in.installed[release.Name] = installed{release, objects}
+	sameValues := upgrade && release.Chart != nil && release.Chart.SameValues(old.release.Chart)
+	in.installed[release.Name] = installed{release, objects, sameValues}
+	in.undelete(objects)
 	if release.Chart == nil {
 		if err := in.prune(ctx, old.objects); err != nil {
 			return 0, err
@@ -126,12 +137,20 @@ func sameObjects(a, b *source.Release) bool {
 
 // Remove uninstalls a component, and counts its objects.
 func (in *Installer) Remove(ctx context.Context, name string) (int, error) {
+	old := in.installed[name].objects
+	for _, o := range old {
+		in.named = append(in.named, o.EvidenceKey())
+	}
+	return len(old), in.uninstall(ctx, name)
+}
+
+func (in *Installer) uninstall(ctx context.Context, name string) error {
 	old := in.installed[name]
 	delete(in.installed, name)
 	if old.release.Chart != nil {
-		return len(old.objects), in.helmUninstall(ctx, old.release)
+		return in.helmUninstall(ctx, old.release)
 	}
-	return len(old.objects), in.prune(ctx, old.objects)
+	return in.prune(ctx, old.objects)
 }
 
 // placed gives copies whose namespace is the one that they will have. A kind that is not served yet is left as it is.
@@ -236,21 +255,6 @@ func (in *Installer) Identities(ctx context.Context, except []string) (map[strin
 	return uids, nil
 }
 
-// Declares reports whether a component or an apply step has an object.
-func (in *Installer) Declares(ref evidence.Ref) bool {
-	is := func(o source.Object) bool { return refOf(o) == ref }
-	for _, c := range in.installed {
-		if slices.ContainsFunc(c.objects, is) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(in.applied, is)
-}
-
-func refOf(o source.Object) evidence.Ref {
-	return evidence.Ref{Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
-}
-
 func rollsOut(o source.Object) bool {
 	return o.GroupVersionKind().Group == "apps" && slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, o.GetKind())
 }
@@ -260,7 +264,7 @@ func (in *Installer) Workloads(component string) []evidence.WantedImages {
 	var workloads []evidence.WantedImages
 	for _, o := range in.installed[component].objects {
 		if rollsOut(o) {
-			workloads = append(workloads, evidence.WantedImages{Workload: refOf(o), Images: source.Images([]source.Object{o})})
+			workloads = append(workloads, evidence.WantedImages{Workload: o.Ref(), Images: source.Images([]source.Object{o})})
 		}
 	}
 	return workloads
@@ -282,7 +286,7 @@ func (in *Installer) Hooks(release *source.Release) []evidence.Ref {
 	var hooks []evidence.Ref
 	if release.Chart != nil {
 		for _, o := range in.placed(release.Chart.Hooks, release.Namespace) {
-			hooks = append(hooks, refOf(o))
+			hooks = append(hooks, o.Ref())
 		}
 	}
 	return hooks

@@ -64,7 +64,7 @@ func (in *Installer) closed(ctx context.Context, w scenario.Wait) ([]evidence.Ga
 			name, _, _ := strings.Cut(w.Condition, "=")
 			_, message := condition(o.Unstructured, name)
 			gates = append(gates, evidence.Gate{
-				Ref: refOf(o), Pending: evidence.UnscrubbedText("it should have " + pending), Message: evidence.UnscrubbedText(message),
+				Ref: o.Ref(), Pending: evidence.UnscrubbedText("it should have " + pending), Message: evidence.UnscrubbedText(message),
 			})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -80,6 +81,10 @@ func (in *Installer) Delete(ctx context.Context, deletions []scenario.Deletion, 
 			objects = append(objects, found...)
 		}
 	}
+	for _, o := range objects {
+		in.deleted[o.Key()] = true
+		in.named = append(in.named, o.EvidenceKey())
+	}
 	return in.remove(ctx, objects)
 }
 
@@ -88,6 +93,8 @@ func (in *Installer) Wait(ctx context.Context, w scenario.Wait) error {
 	return await(ctx, func() (string, error) {
 		objects, err := in.find(ctx, w.Target)
 		switch {
+		case w.Gone && apierrors.IsNotFound(err):
+			return "", nil // its CRD has gone too
 		case meta.IsNoMatchError(err):
 			return fmt.Sprintf("the cluster to serve %s", w.Kind), nil
 		case err != nil:

@@ -18,6 +18,8 @@ import (
 type Observer interface {
 	Peek() collect.Peek
 	Observe(context.Context, evidence.State) (*evidence.Observation, error)
+	Inventory(context.Context, evidence.State) (*evidence.Inventory, error)
+	Keep(*evidence.Inventory)
 }
 
 // Sources are what a cluster is read through, for a whole run.
@@ -142,12 +144,20 @@ func (m *Monitor) WaitUntil(
 	return state, pending, err
 }
 
+// GiveUp spares the step's later waits from waiting again for what a whole wait has left unhealthy.
+func (m *Monitor) GiveUp(state evidence.State) { m.tracker.GiveUp(state) }
+
 // Settle waits, and then takes an observation.
 func (m *Monitor) Settle(ctx context.Context, goal settle.Goal) (*evidence.Observation, error) {
 	state, pending, err := m.Wait(ctx, goal)
 	if err != nil {
 		return nil, err
 	}
+	state, inventory, err := m.awaitRecovery(ctx, goal, state)
+	if err != nil {
+		return nil, err
+	}
+	m.Observer.Keep(inventory)
 	probes, err := m.probeNetwork(ctx)
 	if err != nil {
 		return nil, err
@@ -156,7 +166,7 @@ func (m *Monitor) Settle(ctx context.Context, goal settle.Goal) (*evidence.Obser
 	if err != nil {
 		return nil, err
 	}
-	seen.Pending, seen.Probes = pending, probes
+	seen.Inventory, seen.Pending, seen.Probes = inventory, pending, probes
 	return seen, nil
 }
 

@@ -62,7 +62,9 @@ func (m *Monitor) vacantLeases(ctx context.Context, peek collect.Peek, index *he
 
 // KeepsBeingDenied reports whether a denial has recurred, would come again, and would fail the run.
 func (m *Monitor) KeepsBeingDenied(ctx context.Context, d audit.Denial) bool {
-	if d.Count < check.Repeated || d.AllowedLater || m.reviews.tolerated(d.Denial) {
+	// A server that delegates keeps the answer for a while, so the log shows few of its refusals.
+	recurred := d.Count >= check.Repeated || d.Via == evidence.Delegated
+	if !recurred || d.AllowedLater || m.reviews.tolerated(d.Denial) {
 		return false
 	}
 	return d.Class != rbac.Authorizer || m.reviews.denied(ctx, d)

@@ -8,12 +8,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
-	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -129,20 +127,6 @@ func (p *Plan) NodeImages() []cluster.NodeImage {
 		images = append(images, stage.Hops...)
 	}
 	return images
-}
-
-// Availability lists what the scenario asks to have timed.
-func (p *Plan) Availability() (all []evidence.Availability) {
-	for _, a := range p.Scenario.Availability {
-		ref := evidence.Ref{Kind: "APIService", Name: a.APIService}
-		if namespace, name, ok := strings.Cut(a.Service, "/"); ok {
-			ref = evidence.Ref{Kind: "Service", Namespace: namespace, Name: name}
-		} else if a.Webhook != "" {
-			ref = evidence.Ref{Kind: "Webhook", Name: a.Webhook}
-		}
-		all = append(all, evidence.Availability{Of: ref, Limit: a.MaxUnavailable})
-	}
-	return all
 }
 
 // Secrets lists the values of the rendered Secrets, some of which will be gone before anything could read them.

@@ -32,6 +32,7 @@ var page = sync.OnceValue(func() *template.Template {
 		"lines":    func(lines []string) string { return plain(func(p Printer) { p.Lines(lines) }) },
 		"chains":   func(s Scenario) string { return unindent(plain(func(p Printer) { p.steps(s) })) },
 		"rest":     func(s Scenario) string { return unindent(plain(func(p Printer) { p.rest(s) })) },
+		"checked":  func(s Scenario) string { return unindent(plain(func(p Printer) { p.checked(s.Checked) })) },
 		"remedies": func(s Scenario) []remedy { return remedies(s.shown()) },
 		"folder":   func(name string) bool { return name != "" && name == scenario.SafeName(name) },
 	}).Parse(pageText))

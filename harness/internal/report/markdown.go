@@ -37,7 +37,8 @@ func (r Report) markdown() ([]byte, error) {
 		for _, line := range g.Rows {
 			cells := codes(line.Values)
 			for _, s := range line.Cells {
-				if cells = append(cells, ""); s != nil {
+				cells = append(cells, "")
+				if s != nil {
 					cells[len(cells)-1] = badge(s)
 				}
 			}
@@ -52,12 +53,20 @@ func (r Report) markdown() ([]byte, error) {
 		}
 		out = append(out, '\n')
 	}
+	// The passes come last, so that it is they that a long summary leaves out.
+	var stories, passes []string
 	for _, s := range r.Scenarios {
+		if s.Verdict != finding.Pass || len(s.Fixed) > 0 || len(s.Attempts) > 0 {
+			stories = append(stories, fmt.Sprintf("### %s\n\n%s", code(s.Name), block(s.story())))
+		} else if s.Checked.Checks != nil {
+			passes = append(passes, fmt.Sprintf("### %s\n\n%s", code(s.Name), block(s.story())))
+		}
+	}
+	for _, story := range append(stories, passes...) {
 		if len(out) > longestSummary {
 			return append(out, "The rest is in report.html.\n"...), nil
-		} else if s.Verdict != finding.Pass || len(s.Fixed) > 0 || len(s.Attempts) > 0 {
-			out = fmt.Appendf(out, "### %s\n\n%s", code(s.Name), block(s.story()))
 		}
+		out = append(out, story...)
 	}
 	return out, nil
 }

@@ -39,6 +39,8 @@ type Scenario struct {
 	Images  map[string]string `json:"images"`
 	Strict  bool              `json:"strict"`
 	Seconds float64           `json:"seconds"`
+	// Checked says what the verdict covers. Reports of the first release lack it.
+	Checked Checked `json:"checked,omitzero"`
 	// Evidence is a folder, relative to the report.
 	Evidence string `json:"evidence"`
 	// Of is the scenario's name as it is written, and Matrix holds the values of this cell of it.
@@ -81,6 +83,8 @@ type Step struct {
 type Unavailable struct {
 	Object  string  `json:"object"`
 	Seconds float64 `json:"seconds"`
+	// SecondsInDrain is of requests, which go on through the trial drain.
+	SecondsInDrain float64 `json:"secondsInDrain,omitempty"`
 }
 
 // ExitCode is that of the command that wrote the report.

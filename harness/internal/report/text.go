@@ -10,10 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
 // Printable escapes what a terminal would act on, so that text from a cluster stays text.
@@ -81,7 +78,8 @@ func (s Scenario) shown() []finding.Finding {
 
 // Scenario writes a verdict, and all that is needed to understand it.
 func (p Printer) Scenario(s Scenario) {
-	label, color := Printable(strings.ToUpper(string(s.Verdict))), map[finding.Verdict]string{finding.Pass: green, finding.Fail: red, finding.Error: yellow}[s.Verdict]
+	label := Printable(strings.ToUpper(string(s.Verdict)))
+	color := map[finding.Verdict]string{finding.Pass: green, finding.Fail: red, finding.Error: yellow}[s.Verdict]
 	headline := fmt.Sprintf("%.0fs", s.Seconds)
 	if s.Reproduced {
 		headline = "reproduced, " + headline
@@ -95,21 +93,30 @@ func (p Printer) Scenario(s Scenario) {
 	p.steps(s)
 	p.Rules(s.shown())
 	p.rest(s)
+	p.checked(s.Checked)
 	if s.Verdict == finding.Pass || s.Rerun == "" {
 		return
 	}
 	p.say("  ", dim, "versions: "+Versions(s.Versions))
 	p.say("  ", "", "again: "+s.Rerun)
-	if rest, ok := strings.CutPrefix(s.Rerun, "rehearse run "); ok && s.Verdict == finding.Fail && remedies(s.shown()) != nil {
+	if rest, ok := strings.CutPrefix(s.Rerun, "rehearse run "); ok && s.Verdict == finding.Fail && s.hasDenial() {
 		p.say("  ", "", "next: rehearse fix "+rest)
 	}
+}
+
+// hasDenial reports whether a change to RBAC may mend the scenario.
+func (s Scenario) hasDenial() bool {
+	return slices.ContainsFunc(s.shown(), func(f finding.Finding) bool {
+		return f.Kind == finding.Denial || f.Kind == finding.Revoked
+	})
 }
 
 // Versions lists them on one line, Kubernetes first.
 func Versions(versions map[string]string) string {
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(versions)) {
-		if parts = append(parts, name+" "+versions[name]); name == "kubernetes" {
+		parts = append(parts, name+" "+versions[name])
+		if name == "kubernetes" {
 			parts = slices.Concat(parts[len(parts)-1:], parts[:len(parts)-1])
 		}
 	}
@@ -135,8 +142,12 @@ func (p Printer) steps(s Scenario) {
 }
 
 func (p Printer) rest(s Scenario) {
-	for _, text := range s.NotReproduced {
+	const mostLines = 10
+	for _, text := range s.NotReproduced[:min(mostLines, len(s.NotReproduced))] {
 		p.say("  ", "", text)
+	}
+	if more := len(s.NotReproduced) - mostLines; more > 0 {
+		p.say("  ", "", fmt.Sprintf("and %d more", more))
 	}
 	for _, text := range s.Errors {
 		p.say("  could not tell: ", "", text)
@@ -147,16 +158,21 @@ func (p Printer) rest(s Scenario) {
 	for _, f := range s.Fixed {
 		p.say("  fixed: ", "", f.Message)
 	}
-	quiet, shown := map[finding.Status]int{}, s.shown()
+	quiet, shown := map[finding.Status]int{}, map[string]bool{}
+	for _, f := range s.shown() {
+		shown[f.ID] = true
+	}
+	var cautions []finding.Finding
 	for _, f := range s.Findings {
 		switch {
-		case slices.ContainsFunc(shown, func(other finding.Finding) bool { return other.ID == f.ID }):
+		case shown[f.ID]:
 		case f.Status == finding.Warning || f.Status == finding.Preexisting:
-			p.say("  "+string(f.Status)+": ", "", f.Message)
+			cautions = append(cautions, f)
 		default:
 			quiet[f.Status]++
 		}
 	}
+	p.cautions(cautions)
 	for _, step := range s.Steps {
 		p.outages(step)
 	}
@@ -170,6 +186,11 @@ func (p Printer) rest(s Scenario) {
 
 // outages tells of those that were out equally long in one line: a controller's twenty webhooks go down together.
 func (p Printer) outages(step Step) {
+	for _, u := range step.Unavailable {
+		if u.SecondsInDrain > 0 {
+			p.say("  ", dim, fmt.Sprintf("step %d: %s was unavailable for %.1fs in the trial drain", step.Step, u.Object, u.SecondsInDrain))
+		}
+	}
 	for left := slices.Clone(step.Unavailable); len(left) > 0; {
 		first, before := left[0], len(left)
 		kind, _, _ := strings.Cut(first.Object, " ")
@@ -180,107 +201,6 @@ func (p Printer) outages(step Step) {
 		}
 		if first.Seconds > 0 {
 			p.say("  ", dim, fmt.Sprintf("step %d: %s unavailable for %.1fs", step.Step, who, first.Seconds))
-		}
-	}
-}
-
-// Chains writes findings as trees, causes first. Causes with the same effects share one tree.
-func (p Printer) Chains(findings []finding.Finding) {
-	effects := map[string][]finding.Finding{}
-	present := map[string]bool{}
-	for _, f := range findings {
-		present[f.ID] = true
-		for _, cause := range f.CausedBy {
-			effects[cause] = append(effects[cause], f)
-		}
-	}
-	sameEffects := func(a, b finding.Finding) bool {
-		return slices.EqualFunc(effects[a.ID], effects[b.ID], func(a, b finding.Finding) bool { return a.ID == b.ID })
-	}
-	done := map[string]bool{}
-	var tree func(f finding.Finding, indent string)
-	tree = func(f finding.Finding, indent string) {
-		branches := slices.DeleteFunc(slices.Clone(effects[f.ID]), func(effect finding.Finding) bool { return done[effect.ID] })
-		for i, effect := range branches {
-			branch, below := "├─ ", "│  "
-			if i == len(branches)-1 {
-				branch, below = "└─ ", "   "
-			}
-			done[effect.ID] = true
-			p.say(indent+branch, "", effect.Message)
-			p.quote(indent+below, effect.Quote)
-			tree(effect, indent+below)
-		}
-	}
-	roots := slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
-		return slices.ContainsFunc(f.CausedBy, func(id string) bool { return present[id] })
-	})
-	for len(roots) > 0 {
-		first, peers := roots[0], []finding.Finding{}
-		roots = slices.DeleteFunc(roots, func(f finding.Finding) bool {
-			isPeer := f.ID == first.ID || f.Kind == finding.Denial && f.Subject == first.Subject && sameEffects(f, first)
-			if isPeer {
-				peers = append(peers, f)
-			}
-			return isPeer
-		})
-		for _, f := range peers {
-			p.say("  ", "", f.Message)
-		}
-		p.quote("  ", peers[len(peers)-1].Quote)
-		tree(first, "  ")
-	}
-}
-
-func (p Printer) quote(indent, text string) {
-	quote := []rune(text)
-	if len(quote) > longestQuote {
-		quote = slices.Concat(quote[:longestQuote/3], []rune(" … "), quote[len(quote)-longestQuote*2/3:])
-	}
-	if len(quote) > 0 {
-		p.say(indent+"  ", dim, "| "+string(quote))
-	}
-}
-
-// remedy is advice alone, or what one subject lacks in one scope.
-type remedy struct {
-	Heading string
-	Rules   []string
-}
-
-func remedies(findings []finding.Finding) (all []remedy) {
-	var headings []string
-	rules := map[string][]rbacv1.PolicyRule{}
-	for _, f := range findings {
-		who, where := cmp.Or(rbac.Short(f.Subject), "the caller"), "a ClusterRole"
-		if f.Namespace != "" {
-			where = "a Role in " + f.Namespace
-		}
-		heading := "fix for " + who + ": " + f.Advice
-		if f.Rule != nil {
-			heading = fmt.Sprintf("missing rule for %s, in %s:", who, where)
-			rules[heading] = append(rules[heading], *f.Rule)
-		}
-		if (f.Rule != nil || f.Advice != "") && !slices.Contains(headings, heading) {
-			headings = append(headings, heading)
-		}
-	}
-	for _, heading := range headings {
-		r := remedy{Heading: heading}
-		for _, rule := range rbac.Compact(rules[heading]) {
-			r.Rules = append(r.Rules, "- "+rbac.FormatRule(rule))
-		}
-		all = append(all, r)
-	}
-	return all
-}
-
-// Rules writes what each denied subject lacks, ready to paste into a role.
-func (p Printer) Rules(findings []finding.Finding) {
-	for _, r := range remedies(findings) {
-		p.say("  ", "", r.Heading)
-		for _, rule := range r.Rules {
-			p.say("    ", "", rule)
 		}
 	}
 }

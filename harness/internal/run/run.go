@@ -61,7 +61,7 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenar
 	run := &evidence.Run{
 		APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict,
 		Rerun: evidence.UnscrubbedText(options.Rerun), Allow: p.Allow, Expect: s.Expect,
-		Availability: p.Availability(), Planned: len(p.Stages), Images: map[string]string{},
+		Availability: p.Availability(), Planned: len(p.Stages), Images: map[string]string{}, Kept: options.Keep,
 	}
 	r := &runner{Options: options, plan: p, recorder: &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value)}}
 	r.recorder.conceal(p.Secrets())
@@ -118,7 +118,15 @@ func (r *runner) step(ctx context.Context, s *session, index int) (goOn bool, er
 			return false, err
 		}
 	}
-	return s.step(ctx, r.plan, index)
+	goOn, err = s.step(ctx, r.plan, index)
+	if err != nil || !goOn || index == 0 || index < len(r.plan.Stages)-1 || r.Keep {
+		return goOn, err
+	}
+	// Then needs the objects in order to work on the faults that there already are.
+	if r.Then != nil && len(check.Faults(check.Since(s.run, 0), s.run.Expect, r.Strict)) > 0 {
+		return false, nil
+	}
+	return false, s.cleanUp(ctx, r.plan)
 }
 
 func (r *runner) create(ctx context.Context, cluster Cluster) error {

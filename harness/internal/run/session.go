@@ -52,7 +52,9 @@ func connect(ctx context.Context, c Cluster, p *plan.Plan, recorder *recorder, p
 	run := recorder.run
 	progress.Done(run.Scenario,
 		fmt.Sprintf("created cluster %s: Kubernetes %s, %d nodes", c.Name(), version.GitVersion, len(c.Nodes())))
-	observer, err := collect.Start(ctx, clients, c, &recorder.scrubber)
+	observer, err := collect.Start(ctx, collect.Options{
+		Clients: clients, Nodes: c, Scrubber: &recorder.scrubber, Declared: installer.Declared, Availability: run.Availability,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -52,12 +52,15 @@ func (s *session) actAndSettle(ctx context.Context, p *plan.Plan, env *action.En
 	if err := s.act(ctx, env, act); err != nil {
 		return err
 	}
-	step.Workloads = env.Installer.Components()
+	step.Workloads, step.Named = env.Installer.Components(), env.Installer.TakeNamed()
 	if step.Index == 0 {
 		env.Staging.AddImages(s.life, p.Images())
 	}
 	var settled *evidence.Observation
 	err := s.watchdog.guard(ctx, func(ctx context.Context) (err error) {
+		if err := env.RunCronJobs(ctx); err != nil {
+			return err
+		}
 		settled, err = env.Monitor.Settle(ctx, settle.Goal{Quiet: env.Stage.Settle, Leases: true})
 		return err
 	})
@@ -87,6 +90,14 @@ func (s *session) act(ctx context.Context, env *action.Env, act action.Action) (
 	state, _ := env.Sampler.Next(ctx) // if the API server is down, the wait that follows says so
 	env.Step.Failure.Unready = slices.DeleteFunc(state.Pods, func(p evidence.Pod) bool { return p.Ready || !p.Live() })
 	return nil
+}
+
+// cleanUp follows the last step.
+func (s *session) cleanUp(ctx context.Context, p *plan.Plan) error {
+	env := s.env(s.run, p.Stages[len(p.Stages)-1])
+	err := s.watchdog.guard(ctx, env.DeleteCustomObjects)
+	env.Step.To, env.Step.InfraFault = time.Now(), infraFaultOf(err)
+	return err
 }
 
 func outcome(step *evidence.Step) string {

@@ -107,8 +107,9 @@ func (s *Scanner) Findings() []finding.Finding {
 }
 
 // AuditLogs reads files that must each be an audit log.
-func AuditLogs(ctx context.Context, files []string) (*audit.Denials, []audit.Denial, error) {
+func AuditLogs(ctx context.Context, files []string) (*audit.Log, []audit.Denial, error) {
 	s := New()
+	s.Log.Calls = audit.NewCalls()
 	for _, file := range files {
 		before := s.Log.Events
 		if err := s.ReadFile(ctx, file); err != nil {
@@ -117,5 +118,5 @@ func AuditLogs(ctx context.Context, files []string) (*audit.Denials, []audit.Den
 			return nil, nil, input.Problems{{Pos: input.Pos{File: file}, Message: "it holds no audit event"}}
 		}
 	}
-	return s.Log.Denials, s.Denials(), nil
+	return s.Log, s.Denials(), nil
 }

@@ -153,10 +153,28 @@ type Command struct {
 // Availability names one thing whose outages are timed.
 type Availability struct {
 	input.Pos
-	Service        string         `yaml:"service" doc:"NAMESPACE/NAME."`
-	APIService     string         `yaml:"apiService" doc:"Such as v3.projectcalico.org."`
-	Webhook        string         `yaml:"webhook" doc:"The name of one webhook in a webhook configuration."`
-	MaxUnavailable *time.Duration `yaml:"maxUnavailable" doc:"Being unavailable for longer in one step is a finding."`
+	Service               string         `yaml:"service" doc:"NAMESPACE/NAME."`
+	APIService            string         `yaml:"apiService" doc:"Such as v3.projectcalico.org."`
+	Webhook               string         `yaml:"webhook" doc:"The name of one webhook in a webhook configuration."`
+	MaxUnavailable        *time.Duration `yaml:"maxUnavailable" doc:"Being unavailable for longer in one step is a finding."`
+	HTTP                  *HTTPRequest   `yaml:"http" doc:"A request to send through the Service, five times a second."`
+	HTTPS                 *HTTPRequest   `yaml:"https" doc:"The same over TLS. The certificate is not verified."`
+	TCP                   *TCPRequest    `yaml:"tcp" doc:"A connection to open through the Service, five times a second."`
+	MaxUnavailableInDrain *time.Duration `yaml:"maxUnavailableInDrain" doc:"Failing requests for longer in one trial drain is a finding."`
+}
+
+// HTTPRequest is a GET, and the answer that counts as available.
+type HTTPRequest struct {
+	Port   int    `yaml:"port" required:"true" doc:"The Service's port."`
+	Host   string `yaml:"host" doc:"The Host header, and the TLS server name. Default: the Service's name in the cluster."`
+	Path   string `yaml:"path" doc:"Default: /."`
+	Status int    `yaml:"status" doc:"Default: 200."`
+	Body   string `yaml:"body" doc:"Text that the answer must hold."`
+}
+
+// TCPRequest is a connection, which is closed at once.
+type TCPRequest struct {
+	Port int `yaml:"port" required:"true" doc:"The Service's port."`
 }
 
 // Text is a string that remembers where it was written, for errors that come after decoding.

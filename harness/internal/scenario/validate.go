@@ -1,10 +1,12 @@
 package scenario
 
 import (
+	"cmp"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -49,6 +51,7 @@ func (s *Scenario) validate(problems *input.Problems) {
 	for _, a := range s.Availability {
 		v.require(count(a.Service != "", a.APIService != "", a.Webhook != "") == 1, a.Pos, "name exactly one of service, apiService and webhook")
 		v.require(a.Service == "" || strings.Count(a.Service, "/") == 1, a.Pos, "service is NAMESPACE/NAME")
+		v.request(a)
 	}
 	for _, m := range s.Allow {
 		v.require(strings.TrimSpace(m.Reason) != "", m.Pos, "an allowance needs a reason")
@@ -58,6 +61,30 @@ func (s *Scenario) validate(problems *input.Problems) {
 		if m.Step != nil {
 			v.require(*m.Step >= 0 && *m.Step <= len(s.Steps), m.Pos, "there is no step %d", *m.Step)
 		}
+	}
+}
+
+var requestPath = regexp.MustCompile(`^(/[!-~]*)?$`)
+
+func (v validator) request(a Availability) {
+	requests := count(a.HTTP != nil, a.HTTPS != nil, a.TCP != nil)
+	v.require(requests <= 1, a.Pos, "an entry has at most one of http, https and tcp; add another entry")
+	v.require(requests == 0 || a.Service != "", a.Pos, "a request needs a service")
+	v.require(requests > 0 || a.MaxUnavailableInDrain == nil, a.Pos, "maxUnavailableInDrain needs http, https or tcp")
+	port := func(port int) {
+		v.require(validation.IsValidPortNum(port) == nil, a.Pos, "port must be from 1 to 65535")
+	}
+	if a.TCP != nil {
+		port(a.TCP.Port)
+	}
+	if r := cmp.Or(a.HTTP, a.HTTPS); r != nil {
+		port(r.Port)
+		validHost := r.Host == "" || validation.IsDNS1123Subdomain(strings.ToLower(r.Host)) == nil
+		v.require(validHost, a.Pos, "host must be a name, such as shop.test, with no scheme or port")
+		v.require(requestPath.MatchString(r.Path), a.Pos, "path must start with /, and hold only ASCII and no spaces")
+		v.require(r.Status == 0 || r.Status >= 100 && r.Status <= 599, a.Pos, "status must be from 100 to 599")
+		v.require(len(r.Body) <= 1000 && !strings.ContainsFunc(r.Body, unicode.IsControl), a.Pos,
+			"body must be one line of at most 1000 bytes")
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 
@@ -25,8 +26,10 @@ type Chart struct {
 	Version string
 	Wait    bool
 	// CRDs come from crds/, and are empty when the release skips them.
-	CRDs  []Object
-	Hooks []Object
+	CRDs []Object
+	// SkippedCRDs are in their place then.
+	SkippedCRDs []Object
+	Hooks       []Object
 
 	files  []*loader.BufferedFile
 	values scenario.Values
@@ -37,6 +40,9 @@ func (c *Chart) Load() (*chart.Chart, scenario.Values, error) {
 	loaded, err := loader.LoadFiles(c.files)
 	return loaded, runtime.DeepCopyJSON(c.values), err
 }
+
+// SameValues reports whether two releases were given the same values.
+func (c *Chart) SameValues(other *Chart) bool { return reflect.DeepEqual(c.values, other.values) }
 
 // Target is the cluster that a component is rendered for.
 type Target struct {
@@ -148,7 +154,10 @@ func (rel *Release) template(ctx context.Context, target Target, skipCRDs bool) 
 	for _, crd := range loaded.CRDObjects() {
 		if !skipCRDs {
 			parse(&rel.Chart.CRDs, crd.Filename, string(crd.File.Data))
+			continue
 		}
+		skipped, _ := Parse(crd.Filename, crd.File.Data) // nothing installs them, so a fault in one is no problem
+		rel.Chart.SkippedCRDs = append(rel.Chart.SkippedCRDs, skipped...)
 	}
 	return err
 }

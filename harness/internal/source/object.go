@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -123,22 +124,28 @@ func Marshal(objects []Object) (*bytes.Buffer, error) {
 func IsBuiltIn(o Object) bool { return scheme.Scheme.IsGroupRegistered(o.GroupVersionKind().Group) }
 
 // SecretValues lists the data of the Secrets among the objects.
-func SecretValues(objects []Object) [][]byte {
-	var values [][]byte
+func SecretValues(objects []Object) (values [][]byte) {
 	for _, o := range objects {
-		if o.GetKind() != "Secret" {
-			continue
+		values = slices.AppendSeq(values, maps.Values(SecretData(o)))
+	}
+	return values
+}
+
+// SecretData gives a Secret's values by their keys, and nothing of any other object.
+func SecretData(o Object) map[string][]byte {
+	if o.GetKind() != "Secret" {
+		return nil
+	}
+	values := map[string][]byte{}
+	encoded, _, _ := unstructured.NestedStringMap(o.Object, "data")
+	for key, text := range encoded {
+		if value, err := base64.StdEncoding.DecodeString(text); err == nil {
+			values[key] = value
 		}
-		plain, _, _ := unstructured.NestedStringMap(o.Object, "stringData")
-		for _, value := range plain {
-			values = append(values, []byte(value))
-		}
-		encoded, _, _ := unstructured.NestedStringMap(o.Object, "data")
-		for _, text := range encoded {
-			if value, err := base64.StdEncoding.DecodeString(text); err == nil {
-				values = append(values, value)
-			}
-		}
+	}
+	plain, _, _ := unstructured.NestedStringMap(o.Object, "stringData")
+	for key, value := range plain {
+		values[key] = []byte(value)
 	}
 	return values
 }

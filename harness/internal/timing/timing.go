@@ -50,6 +50,28 @@ func Patience(settle time.Duration, startingStack bool) time.Duration {
 	return usual
 }
 
+// Recovery is how long a controller, a Service or an API may stay broken, with no change, after the pods are healthy.
+func Recovery(settle time.Duration) time.Duration { return 2 * Patience(settle, false) }
+
+// Calls and requests.
+const (
+	// Inventory is the pause between two inventories while something may yet recover.
+	Inventory = 2 * time.Second
+	// Call bounds one list or dry run of our own. A webhook gets 10 s by default.
+	Call = 15 * time.Second
+	// StillFailing is the least silence after which a client is taken to have given up a call that fails.
+	StillFailing = 5 * time.Second
+	// HotLoop is the time within which ten writes of one object make a loop.
+	HotLoop = 5 * time.Second
+	// LongDeletion is how long a deletion that was not seen to begin must have lasted to count as stuck.
+	LongDeletion = 10 * time.Minute
+	// Request is the pause between two requests through a Service, and RequestTimeout bounds one.
+	Request        = 200 * time.Millisecond
+	RequestTimeout = 3 * time.Second
+	// CronRun is how long a CronJob's trial run is waited for, if the step's timeout allows.
+	CronRun = 90 * time.Second
+)
+
 // Draining.
 const (
 	// ConfirmBlock is how long a refusal must look final, since a budget's status lags its pods.

@@ -138,7 +138,7 @@ func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run
 		tolerated := check.Tolerance(seen)
 		for _, d := range denials {
 			call := check.StableCall(d, seen.Cluster)
-			expected := check.Expected(finding.Finding{Kind: finding.Denial, Call: call, Cause: string(d.Class)}, s.expect())
+			expected := check.Expected(finding.Finding{Kind: finding.Denial, Call: call, Cause: d.Cause()}, s.expect())
 			if !d.Healed() && check.IsRBACDenial(d) && (expected || !tolerated(d)) {
 				s.add(call, d.Class, string(d.Message))
 				subjects = append(subjects, d.Subject)
@@ -157,7 +157,7 @@ func (s *search) addFaults(seen *evidence.Run, faults []finding.Finding) (subjec
 			s.add(f.Call, rbac.Authorizer, "")
 		}
 		for _, d := range seen.Denials() {
-			if call := check.StableCall(d, seen.Cluster); f.Kind == finding.Denial && f.Cause == string(d.Class) && call == f.Call {
+			if call := check.StableCall(d, seen.Cluster); f.Kind == finding.Denial && f.Cause == d.Cause() && call == f.Call {
 				s.add(call, d.Class, string(d.Message))
 				subjects = append(subjects, d.Subject)
 			}

@@ -1,0 +1,79 @@
+package collect
+
+import (
+	"context"
+	"crypto/rand"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+// callsAtOnce keeps a small API server busy, and no more.
+const callsAtOnce = 8
+
+// Prober sends a connection or a request from a node.
+type Prober interface {
+	Probe(ctx context.Context, node string, probe cluster.Probe) (cluster.ProbeResult, error)
+}
+
+// InventoryReader reads a cluster's objects, APIs, Secrets and Services. It changes nothing: its updates are dry runs.
+// Only one goroutine may use it.
+type InventoryReader struct {
+	Clients
+	// Declared gives the scenario's objects. It and Prober are nil for an external cluster.
+	Declared func() []source.Declared
+	Prober   Prober
+
+	digestKey []byte
+	// stored is the custom objects' content at the last observation, and latest at the last read.
+	stored, latest contents
+}
+
+// Read takes an inventory. A kind that the API server will not list is noted in it, and is no error.
+func (r *InventoryReader) Read(ctx context.Context, state evidence.State) (*evidence.Inventory, error) {
+	if r.digestKey == nil {
+		r.digestKey = []byte(rand.Text())
+	}
+	var declared []source.Declared
+	if r.Declared != nil {
+		declared = r.Declared()
+	}
+	inventory := &evidence.Inventory{At: time.Now()}
+	apis, err := discover(r.Patient)
+	if err != nil {
+		return nil, err
+	}
+	crds, err := r.readObjects(ctx, inventory, apis, declared)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.readSecrets(ctx, inventory, declared); err != nil {
+		return nil, err
+	}
+	if err := r.readServices(ctx, inventory, state, crds); err != nil {
+		return nil, err
+	}
+	return inventory, context.Cause(ctx)
+}
+
+// Keep makes the last inventory the one that later ones are compared with.
+func (r *InventoryReader) Keep() { r.stored = r.latest }
+
+func (r *InventoryReader) resource(a api) dynamic.NamespaceableResourceInterface {
+	return r.Dynamic.Resource(a.GroupVersionResource)
+}
+
+// inParallel calls do for each index, and gives the first error.
+func inParallel(n int, do func(i int) error) error {
+	var group errgroup.Group
+	group.SetLimit(callsAtOnce)
+	for i := range n {
+		group.Go(func() error { return do(i) })
+	}
+	return group.Wait()
+}

@@ -1,0 +1,73 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Checked says what a verdict covers.
+type Checked struct {
+	Checks   []Coverage `json:"checks,omitempty"`
+	Watched  []Watched  `json:"watched,omitempty"`
+	Requests []Requests `json:"requests,omitempty"`
+}
+
+// Coverage is what the checks of one area looked at.
+type Coverage struct {
+	Check string `json:"check"`
+	// Counts is by the name of what was counted, such as pods.
+	Counts map[string]int `json:"counts"`
+	Unseen []string       `json:"unseen"`
+}
+
+// Watched is how long a step was watched before its drain. A fault that comes later is not seen.
+type Watched struct {
+	Step    int     `json:"step"`
+	Seconds float64 `json:"seconds"`
+	// SecondsAfterReady is the part after the last change in any pod's readiness.
+	SecondsAfterReady float64 `json:"secondsAfterReady"`
+}
+
+// Requests sums up one of the scenario's requests, over all steps and drains.
+type Requests struct {
+	Request     string `json:"request"`
+	Sent        int    `json:"sent"`
+	Failed      int    `json:"failed"`
+	LastFailure string `json:"lastFailure,omitempty"`
+}
+
+func (p Printer) checked(c Checked) {
+	if len(c.Watched) == 0 {
+		return
+	}
+	for _, r := range c.Requests {
+		outcome := fmt.Sprintf("all %d succeeded", r.Sent)
+		if r.Failed > 0 {
+			outcome = fmt.Sprintf("%d of %d failed, the last with %s", r.Failed, r.Sent, r.LastFailure)
+		}
+		p.say("  ", dim, "requests: "+r.Request+": "+outcome)
+	}
+	var counts, watched []string
+	for _, area := range c.Checks {
+		mostFirst := func(a, b string) int { return cmp.Or(cmp.Compare(area.Counts[b], area.Counts[a]), cmp.Compare(a, b)) }
+		for _, things := range slices.SortedFunc(maps.Keys(area.Counts), mostFirst) {
+			if area.Counts[things] > 0 {
+				counts = append(counts, fmt.Sprintf("%s %d", things, area.Counts[things]))
+			}
+		}
+	}
+	p.say("  ", dim, "checked: "+strings.Join(counts, ", "))
+	// The starting stack is not what the verdict is about, unless it is all there is.
+	for _, w := range c.Watched[min(1, len(c.Watched)-1):] {
+		watched = append(watched, fmt.Sprintf("step %d for %.0fs, %.0fs of it after the last pod changed", w.Step, w.Seconds, w.SecondsAfterReady))
+	}
+	p.say("  ", dim, "watched: "+strings.Join(watched, "; ")+". A later fault is not seen; raise settle to watch for longer.")
+	for _, area := range c.Checks {
+		for _, unseen := range area.Unseen {
+			p.say("  ", dim, "not seen: "+unseen)
+		}
+	}
+}
