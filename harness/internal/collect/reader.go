@@ -33,8 +33,10 @@ func list[L any](
 func getJSON[T any](ctx context.Context, r *reader, path string) (value T) {
 	var data []byte
 	if r.err == nil {
-		data, r.err = r.client.Discovery().RESTClient().Get().RequestURI(path).
-			SetHeader("Accept", "application/json").DoRaw(ctx)
+		result := r.client.Discovery().RESTClient().Get().RequestURI(path).
+			SetHeader("Accept", "application/json").Do(ctx)
+		data, _ = result.Raw() // its error lacks the server's own message
+		r.err = result.Error()
 	}
 	if r.err == nil {
 		r.err = json.Unmarshal(data, &value)
