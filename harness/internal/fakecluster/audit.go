@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -56,7 +57,17 @@ func (c *Cluster) AddAudit(name string, event auditv1.Event) {
 	c.log(c.node(name), event)
 }
 
+// DropAudit has every log lose its events for a while. It returns at once.
+func (c *Cluster) DropAudit(d time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.auditLostUntil = time.Now().Add(d)
+}
+
 func (c *Cluster) log(n *node, e auditv1.Event) {
+	if time.Now().Before(c.auditLostUntil) {
+		return
+	}
 	e.Kind, e.APIVersion, e.Level = "Event", auditv1.SchemeGroupVersion.String(), auditv1.LevelMetadata
 	e.AuditID, e.Stage = cmp.Or(e.AuditID, c.newUID()), cmp.Or(e.Stage, auditv1.StageResponseComplete)
 	e.RequestReceivedTimestamp = cmp.Or(e.RequestReceivedTimestamp, metav1.NowMicro())

@@ -20,6 +20,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
@@ -29,6 +30,10 @@ import (
 
 // RestartTime is how long an API server is down when Kubeadm or RestartNode restarts it.
 const RestartTime = 5 * time.Second
+
+// client-go paces the errors that it logs from a time that it took on the real clock.
+// On a fake one, which starts in the year 2000, it would sleep for decades.
+func init() { utilruntime.ErrorHandlers = nil }
 
 // Cluster has the methods of cluster.Cluster, and hooks that script it. All are safe for concurrent use.
 type Cluster struct {
@@ -49,11 +54,14 @@ type Cluster struct {
 	serial    int
 	// turn spreads requests over the API servers.
 	turn int
+	// auditLostUntil is set by DropAudit.
+	auditLostUntil time.Time
 
 	programs    map[string]Program
 	interceptor func(Request) error
 	onCall      func(ctx context.Context, method, argument string) error
 	calls       []string
+	writes      []Write
 	local       map[string]string
 }
 
@@ -201,7 +209,8 @@ func (c *Cluster) Create(ctx context.Context) error {
 			c.reconcile()
 		}
 	})
-	return nil
+	// On a fake clock the API servers' first start would otherwise count as a restart in step 0.
+	return sleep(ctx, time.Millisecond)
 }
 
 // Delete stops the cluster.

@@ -120,6 +120,9 @@ func (c *Cluster) event(about object, kind, reason, message string) {
 			Kind: kindOf(about).Kind, Namespace: about.GetNamespace(), Name: about.GetName(), UID: about.GetUID(),
 		},
 	}
+	if pod, isPod := about.(*corev1.Pod); isPod {
+		e.InvolvedObject.FieldPath = "spec.containers{" + pod.Spec.Containers[0].Name + "}"
+	}
 	if c.objects[kindOf(e).GroupKind()][keyOf(e)] == nil {
 		c.put(e)
 	}

@@ -29,6 +29,8 @@ type Program struct {
 	Calls []string
 	// NeedsCalls keeps the pod from being Ready while a call fails. ExitsOnFailure has it crash instead.
 	NeedsCalls, ExitsOnFailure bool
+	// CallsInTurn makes no call after one that fails, so one denial hides the next.
+	CallsInTurn bool
 	// Crashes is how many runs exit with 1 after a second. A Job counts them over all its pods.
 	Crashes    int
 	NeverReady bool
@@ -107,6 +109,9 @@ func (c *Cluster) step(pod *corev1.Pod, p *process, program Program) bool {
 			if err != nil {
 				p.failing = true
 				p.print(err.Error())
+			}
+			if p.failing && program.CallsInTurn {
+				break
 			}
 		}
 	}

@@ -104,6 +104,7 @@ func (c transport) RoundTrip(sent *http.Request) (*http.Response, error) {
 	}
 	c.mu.Lock()
 	server, intercept := c.pickServer(logged(r)), c.interceptor
+	c.noteWrite(r)
 	c.mu.Unlock()
 	if server == nil {
 		return nil, errRefused
