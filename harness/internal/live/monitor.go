@@ -182,13 +182,17 @@ func (m *Monitor) Observe(outer context.Context, state evidence.State) (*evidenc
 func (m *Monitor) Retry(ctx context.Context, what string, call func(context.Context) error) error {
 	ctx, cancel := m.WithTimeout(ctx)
 	defer cancel()
+	var last error
 	for {
 		err := call(ctx)
 		if err == nil {
 			return nil
 		}
+		if last == nil || ctx.Err() == nil { // the last answer says more than the deadline does
+			last = err
+		}
 		if _, ended := m.Sampler.Next(ctx); ended != nil {
-			return fmt.Errorf("%s: %w", what, err)
+			return fmt.Errorf("%s: %w", what, last)
 		}
 	}
 }
