@@ -94,6 +94,18 @@ var beyondExpect = map[string]func(*testing.T, harness.Result){
 	"slow-start": func(t *testing.T, r harness.Result) {
 		assert.Greater(t, r.Steps[0].Seconds, 70.0, "the pod was waited for")
 	},
+	"traefik-healthy": func(t *testing.T, r harness.Result) {
+		warnings := slices.DeleteFunc(slices.Clone(r.Findings), func(f harness.Finding) bool { return f.Status != "warning" })
+		assert.LessOrEqual(t, len(warnings), 3, warnings)
+	},
+	"traefik-stale-crds-requests": func(t *testing.T, r harness.Result) {
+		route := failing(t, r, "unavailable", "route.test")
+		assert.Contains(t, route.Message+route.Quote, "404")
+		assert.NotEmpty(t, route.CausedBy)
+		assert.False(t, slices.ContainsFunc(r.Findings, func(f harness.Finding) bool {
+			return f.Kind == "unavailable" && strings.Contains(f.Message, "shop.test")
+		}), "the Ingress kept answering")
+	},
 	"hook-denied": func(t *testing.T, r harness.Result) {
 		assertChain(t, r, failing(t, r, "upgrade-failed", "widget"), "denial", "upgrade-failed")
 		assert.Contains(t, evidenceText(t, r, "logs/default_widget-migrate"), "configmaps is forbidden")

@@ -1,0 +1,27 @@
+apiVersion: rehearse/v1
+kind: Scenario
+name: traefik-image-only
+description: >-
+  Only the image moves, so real Traefik may not list endpointslices, configmaps or nodes. Its pods stay Ready, and every
+  request gets 404.
+stack:
+  kubernetes: 1.31
+  traefik:
+    namespace: traefik
+    helm:
+      repo: https://traefik.github.io/charts
+      chart: traefik
+      version: 28.0.0
+      valuesFiles:
+        - ../../../fixtures/upgrades/traefik/values.yaml
+        - ../../../fixtures/upgrades/traefik/quiet-old.yaml
+  shop:
+    namespace: shop
+    manifests:
+      - ../../../fixtures/upgrades/traefik/app.yaml
+steps:
+  - upgrade: {traefik: {helm: {values: {image: {tag: v3.6.12}}}}}
+expect:
+  - {kind: denial, subject: "*:traefik", verb: list, resource: endpointslices}
+  - {kind: denial, subject: "*:traefik", verb: list, resource: configmaps}
+  - {kind: denial, subject: "*:traefik", verb: list, resource: nodes}
