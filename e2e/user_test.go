@@ -139,8 +139,10 @@ func (u user) start(args ...string) *running {
 	require.NoError(u, r.cmd.Start())
 	stop := context.AfterFunc(interrupted, func() { _ = r.cmd.Process.Signal(os.Interrupt) })
 	u.Cleanup(func() {
-		if stop(); r.cmd.ProcessState == nil {
-			_ = r.cmd.Process.Signal(os.Interrupt) // it may have ended
+		stop()
+		if r.cmd.ProcessState == nil {
+			// Not a second SIGINT, which would cut its clean-up short. It may have ended.
+			_ = r.cmd.Process.Signal(syscall.SIGTERM)
 			r.exit()
 		}
 	})

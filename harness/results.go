@@ -26,6 +26,14 @@ type (
 	Step = report.Step
 	// Unavailable is how long something was out in a step.
 	Unavailable = report.Unavailable
+	// Checked says what a verdict covers.
+	Checked = report.Checked
+	// Coverage is what the checks of one area looked at.
+	Coverage = report.Coverage
+	// Watched is how long a step was watched.
+	Watched = report.Watched
+	// Requests sums up one of the scenario's requests.
+	Requests = report.Requests
 	// Attempt is a run that was made again after an infrastructure error.
 	Attempt = report.Attempt
 	// Timeline is a run on one axis of time.
@@ -64,6 +72,10 @@ const (
 	KindUnavailable   = finding.Unavailable
 	KindDeprecatedAPI = finding.DeprecatedAPI
 	KindRemovedAPI    = finding.RemovedAPI
+	KindLost          = finding.Lost
+	KindAPIError      = finding.APIError
+	KindAbandoned     = finding.Abandoned
+	KindHotLoop       = finding.HotLoop
 )
 
 // Status is how much a finding matters.

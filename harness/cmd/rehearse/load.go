@@ -38,6 +38,11 @@ func (f *loadFlags) withShard(cmd *cobra.Command) *loadFlags {
 	return f
 }
 
+func (f *loadFlags) withSettle(cmd *cobra.Command) *loadFlags {
+	cmd.Flags().DurationVar(&f.options.Settle, "settle", 0, "watch each step for at least this long once it is healthy and quiet")
+	return f
+}
+
 func addConfigFlag(cmd *cobra.Command, into *string) {
 	cmd.Flags().StringVar(into, "config", "", "the machine's configuration `FILE` (default $REHEARSE_CONFIG)")
 }
@@ -58,6 +63,9 @@ func (f *loadFlags) parse() (err error) {
 	f.options.Set, err = parseSet(f.set)
 	if err != nil {
 		return err
+	}
+	if f.options.Settle < 0 {
+		return errors.New("--settle cannot be negative")
 	}
 	if f.shard != "" {
 		_, _ = fmt.Sscanf(f.shard, "%d/%d", &f.Shard.Index, &f.Shard.Of) // what it could not read shows below

@@ -16,7 +16,7 @@ import (
 
 // onTrial makes a command of a question about one scenario.
 func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *results) (trial.Conclusion, error)) *cobra.Command {
-	flags, options := addLoadFlags(cmd), addRunFlags(cmd)
+	flags, options := addLoadFlags(cmd).withSettle(cmd), addRunFlags(cmd)
 	cmd.Args = exactly(1, "one scenario")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if err := flags.parse(); err != nil {

@@ -60,6 +60,7 @@ type Cluster struct {
 	programs    map[string]Program
 	interceptor func(Request) error
 	onCall      func(ctx context.Context, method, argument string) error
+	onProbe     func(cluster.Probe) cluster.ProbeResult
 	calls       []string
 	writes      []Write
 	local       map[string]string

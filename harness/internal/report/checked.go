@@ -64,7 +64,7 @@ func (p Printer) checked(c Checked) {
 	for _, w := range c.Watched[min(1, len(c.Watched)-1):] {
 		watched = append(watched, fmt.Sprintf("step %d for %.0fs, %.0fs of it after the last pod changed", w.Step, w.Seconds, w.SecondsAfterReady))
 	}
-	p.say("  ", dim, "watched: "+strings.Join(watched, "; ")+". A later fault is not seen; raise settle to watch for longer.")
+	p.say("  ", dim, "watched: "+strings.Join(watched, "; ")+". A later fault is not seen; --settle watches for longer.")
 	for _, area := range c.Checks {
 		for _, unseen := range area.Unseen {
 			p.say("  ", dim, "not seen: "+unseen)

@@ -27,15 +27,8 @@ func (r *recorder) conceal(secrets [][]byte) {
 
 // clear removes an earlier run's evidence, and nothing else that may share its folder.
 func (r *recorder) clear() error {
-	if _, err := os.Stat(filepath.Join(r.dir, evidence.File)); err == nil {
-		for _, pattern := range []string{"logs/*.log", "step-*.log", "events.txt", "audit.jsonl", evidence.AccessFile} {
-			stale, _ := filepath.Glob(filepath.Join(r.dir, pattern)) // the patterns are well formed
-			for _, file := range stale {
-				if err := os.Remove(file); err != nil {
-					return err
-				}
-			}
-		}
+	if err := report.RemoveEvidence(r.dir); err != nil {
+		return err
 	}
 	return r.write()
 }

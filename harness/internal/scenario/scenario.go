@@ -55,6 +55,15 @@ type Scenario struct {
 	Cell map[string]string
 }
 
+// WatchAtLeast raises each step's settle, and its timeout by as much.
+func (s *Scenario) WatchAtLeast(settle time.Duration) {
+	for i := range s.Steps {
+		more := max(0, settle-s.Steps[i].Settle)
+		s.Steps[i].Settle += more
+		s.Steps[i].Timeout += more
+	}
+}
+
 // Stack is a starting stack, or what one upgrade changes. In an upgrade each entry is complete:
 // it has been merged over the entry before it.
 type Stack struct {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
@@ -28,6 +29,8 @@ type LoadOptions struct {
 	AllowMissing bool
 	// Config is the machine's configuration file. The default is $REHEARSE_CONFIG.
 	Config string
+	// Settle watches every step for at least this long, whatever the scenario says.
+	Settle time.Duration
 }
 
 // Selection picks among the scenarios and their cells. The zero value picks all.
@@ -107,6 +110,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 	byName := slices.SortedFunc(slices.Values(read), func(a, b *scenario.Scenario) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
 	fetcher := machine.Fetcher(nil)
 	for _, spec := range read {
+		spec.WatchAtLeast(options.Settle)
 		planned := report.Planned{Name: spec.Name.Value, File: spec.File, Of: spec.Base, Matrix: spec.Cell}
 		if n := selection.Shard.Of; n > 0 {
 			planned.Shard = report.Shard{Index: slices.Index(byName, spec)%n + 1, Of: n}

@@ -114,6 +114,9 @@ func (s *Scenario) rerun(strict bool) string {
 			words = append(words, flag...)
 		}
 	}
+	if settle := s.Machine.LoadOptions.Settle; settle > 0 {
+		words = append(words, "--settle", settle.String())
+	}
 	if strict {
 		words = append(words, "--strict")
 	}

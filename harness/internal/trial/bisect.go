@@ -195,6 +195,7 @@ func (t *Trial) FirstBad(ctx context.Context, variable string, values []string) 
 		}
 		read, err := scenario.Load([]string{spec.File}, set, component.All())
 		if err == nil {
+			read[0].WatchAtLeast(t.scenario.Machine.Settle)
 			variants[i], err = t.scenario.Vary(ctx, variable+"-"+value, *read[0], plan.Fix{})
 		}
 		if err != nil {
