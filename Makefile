@@ -13,11 +13,12 @@ RUN ?= $(if $(SCENARIOS),TestScenarios,.)
 GOLANGCI_LINT ?= golangci-lint
 ACTIONLINT ?= actionlint
 E2E := e2e/run -test.parallel $(PARALLEL)
+CONCURRENT := action cluster collect run
 RECORD_OUT := rehearse-out/record
 REGRESSIONS := scenarios/lab/regressions
 CHECKS := scenarios/lab/checks
 
-.PHONY: build demo test unit e2e record soak bench lint images lab-images schema
+.PHONY: build demo test unit cover race e2e record soak bench lint images lab-images schema
 
 build:
 	go build -o bin/rehearse ./harness/cmd/rehearse
@@ -26,15 +27,26 @@ demo: build
 	fixtures/with-engine apiserver bin/rehearse run --out rehearse-out/demo \
 		$(REGRESSIONS)/kubespray-12487.yaml $(REGRESSIONS)/kubespray-12487-fixed.yaml
 
-# On real clusters, every check passes once and fails at least once.
-test: unit build
+# The recordings have every check failing and passing. These four show that a real run still gets that far.
+test: cover build
 	SCENARIOS=$(CHECKS)/clean-helm.yaml:$(CHECKS)/budgets.yaml:$(CHECKS)/revoked.yaml:$(CHECKS)/network.yaml \
 		$(E2E) -test.run TestScenarios
 
 unit:
 	go mod download
-	go test ./...
+	go test $(UNIT_FLAGS) ./...
 	go test -tags e2e ./e2e -count=1 -run TestSuite
+
+# Whole runs on the fake cluster cover other packages than their own. The fake itself is not counted.
+cover: UNIT_FLAGS = -coverpkg=$$(go list ./harness/... | grep -v /fakecluster | paste -sd,) -coverprofile=bin/cover.out
+cover: bin unit
+	@go tool cover -func=bin/cover.out | awk 'END { print "covered:", $$3; exit $$3 + 0 < 80 }'
+
+bin:
+	mkdir bin
+
+race:
+	CGO_ENABLED=1 go test -race $(addprefix ./harness/internal/,$(CONCURRENT))
 
 e2e: build
 	$(E2E) -part '$(PART)' -test.run '$(RUN)'

@@ -39,13 +39,13 @@ type CheckOptions struct {
 	Progress        Progress
 }
 
-// Check makes the three checks on a cluster as it is, and changes nothing in it. Whatever goes wrong is in the result.
+// Check makes the checks on a cluster as it is, and changes nothing in it. Whatever goes wrong is in the result.
 func Check(ctx context.Context, config *rest.Config, options CheckOptions) Result {
 	checks := attach(ctx, config, options, false)
 	return checks.look(ctx, "the cluster as it is")
 }
 
-// Checks are the three checks around an upgrade that the caller makes.
+// Checks are the checks around an upgrade that the caller makes.
 type Checks struct {
 	name    string
 	cluster *run.ExternalCluster

@@ -11,7 +11,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness"
 )
 
-// Around gives a feature that makes the three checks around the caller's own upgrade, in the suite's own cluster.
+// Around gives a feature that makes the checks around the caller's own upgrade, in the suite's own cluster.
 // The checks change nothing in it. Later assessments get the result from Result.
 func Around(name string, options harness.CheckOptions, upgrade features.Func) *features.FeatureBuilder {
 	return features.New(name).WithLabel("type", "rehearse").

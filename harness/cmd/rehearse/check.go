@@ -21,8 +21,8 @@ import (
 func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check --kubeconfig FILE",
-		Short: "Make the three checks on an existing cluster, changing nothing",
-		Long: `Make the three checks on an existing cluster, changing nothing: every eviction is a dry run.
+		Short: "Make the checks on an existing cluster, changing nothing",
+		Long: `Make the checks on an existing cluster, changing nothing: every eviction is a dry run.
 Denials come from the audit log if you give one, and from pod logs and Events. It says what it could not see.`,
 		Example: `  rehearse check --kubeconfig ~/.kube/config --context staging
   rehearse check --kubeconfig admin.conf --audit-log audit.log --out checked`,

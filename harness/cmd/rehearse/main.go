@@ -55,7 +55,7 @@ func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr
 		Use:   "rehearse",
 		Short: "Rehearse a Kubernetes upgrade in a real kind cluster",
 		Long: `Rehearse a Kubernetes upgrade in a real kind cluster, and learn what would break:
-RBAC denials, unhealthy pods, and disruption budgets that block a drain.
+RBAC denials, unhealthy pods, blocked drains, lost data, and APIs, controllers and Services that stop answering.
 
 Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 		Example:       "  rehearse init first && rehearse run first",

@@ -44,7 +44,7 @@ func stuckDeleting(m *moment) {
 
 // isOverdue is true in our own cluster, where the run has waited. One that is in use is always deleting something.
 func (m *moment) isOverdue(since time.Time) bool {
-	return !m.run.External || m.now.At.Sub(since) > timing.LongDeletion || since.After(m.step.From) && !m.run.NoBaseline
+	return !m.run.External || m.now.From.Sub(since) > timing.LongDeletion || since.After(m.step.From) && !m.run.NoBaseline
 }
 
 func (m *moment) reportHeld(f *finding.Finding, object evidence.Ref, finalizers []string, causes []*finding.Finding) {

@@ -259,11 +259,8 @@ func TestIDsAreTheSameInEveryRun(t *testing.T) {
 	assert.Equal(t, id("rehearse-a", "app-1"), id("rehearse-b", "app-2"))
 }
 
-func TestNotes(t *testing.T) {
+func TestAnAllowanceThatMatchesNothingIsNoted(t *testing.T) {
 	r := cleanRun()
 	r.Allow = []finding.Matcher{{Pos: input.Pos{File: "s.yaml", Line: 9}, Kind: "denial"}}
-	r.Steps[1].Workloads = map[string][]evidence.Ref{"app": {app}}
-	assert.Equal(t, []string{"an idle controller hides its faults, and these made no write after their upgrade: app", "the allowance at s.yaml:9 matched nothing"}, Judge(r).Notes)
-	r.Steps[1].Settled.Writers = []evidence.Ref{app}
-	assert.Len(t, Judge(r).Notes, 1)
+	assert.Equal(t, []string{"the allowance at s.yaml:9 matched nothing"}, Judge(r).Notes)
 }

@@ -78,13 +78,15 @@ func describeRequest(a evidence.Availability) string {
 // tally sums up the requests of one entry in one observation.
 type tally struct {
 	sent, failed int
+	failures     map[string]int
 	duration     time.Duration
 	// lastFailure is the last wrong answer, and unsent why a request was last not sent.
 	lastFailure, unsent     string
 	failsAtEnd, unsentAtEnd bool
 }
 
-func tallyOf(o *evidence.Observation, index int, a evidence.Availability) (t tally) {
+func tallyOf(o *evidence.Observation, index int, a evidence.Availability) tally {
+	t := tally{failures: map[string]int{}}
 	if o == nil || o.Inventory == nil {
 		return t
 	}
@@ -110,6 +112,11 @@ func (t *tally) add(sample evidence.RequestSample, want evidence.Request) {
 	t.failsAtEnd = failure != ""
 	if failure != "" {
 		t.failed += sample.Count
+		if sample.Error != "" { // the text differs from one to the next
+			t.failures["no answer"] += sample.Count
+		} else {
+			t.failures[failure] += sample.Count
+		}
 		t.duration += sample.Length() + timing.Request
 		t.lastFailure = failure
 	}
@@ -147,11 +154,17 @@ func (m *moment) coverRequests() {
 			continue
 		}
 		declared = true
-		total := report.Requests{Request: describeRequest(a)}
+		total := report.Requests{Request: describeRequest(a), Failures: map[string]int{}}
 		for step, o := range m.run.Observations() {
-			if t := tallyOf(o, i, a); step > 0 {
-				total.Sent, total.Failed = total.Sent+t.sent, total.Failed+t.failed
-				total.LastFailure = cmp.Or(t.lastFailure, total.LastFailure)
+			t := tallyOf(o, i, a)
+			if step == 0 || t.sent == 0 {
+				continue
+			}
+			total.Sent += t.sent
+			total.Failed += t.failed
+			total.FailsAtEnd = t.failsAtEnd
+			for failure, count := range t.failures {
+				total.Failures[failure] += count
 			}
 		}
 		m.requests = append(m.requests, total)

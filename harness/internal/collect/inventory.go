@@ -43,7 +43,7 @@ func (r *InventoryReader) Read(ctx context.Context, state evidence.State) (*evid
 	if r.Declared != nil {
 		declared = r.Declared()
 	}
-	inventory := &evidence.Inventory{At: time.Now()}
+	inventory := &evidence.Inventory{Window: evidence.Window{From: time.Now()}}
 	apis, err := discover(r.Patient)
 	if err != nil {
 		return nil, err
@@ -58,6 +58,7 @@ func (r *InventoryReader) Read(ctx context.Context, state evidence.State) (*evid
 	if err := r.readServices(ctx, inventory, state, crds); err != nil {
 		return nil, err
 	}
+	inventory.To = time.Now()
 	return inventory, context.Cause(ctx)
 }
 

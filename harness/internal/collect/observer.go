@@ -129,6 +129,8 @@ type Observer struct {
 	policy    []rbac.Object
 	inventory *InventoryReader
 	requests  *Requests
+	// startRequests waits for the first inventory, since nothing answers while a stack is coming up.
+	startRequests func()
 }
 
 // Start begins to observe. Stop must follow.
@@ -144,12 +146,13 @@ func Start(ctx context.Context, options Options) (*Observer, error) {
 	}
 	ctx = o.start(ctx, options.Quick, timing.Sample, 0)
 	o.running.Go(func() { log.run(ctx) })
-	o.running.Go(func() { o.requests.Run(ctx) })
+	o.startRequests = sync.OnceFunc(func() { o.running.Go(func() { o.requests.Run(ctx) }) })
 	return o, nil
 }
 
 // Inventory takes nothing away from the next observation.
 func (o *Observer) Inventory(ctx context.Context, state evidence.State) (*evidence.Inventory, error) {
+	o.startRequests()
 	inventory, err := o.inventory.Read(ctx, state)
 	if err != nil {
 		return nil, err

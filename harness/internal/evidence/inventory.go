@@ -6,7 +6,8 @@ import (
 
 // Inventory is what an observation reads besides its State. It costs more, so it is not read at every sample.
 type Inventory struct {
-	At time.Time `json:"at"`
+	// Window is the time that reading it took.
+	Window
 	// Objects are the namespaces, claims, volumes, CRDs and custom objects, and all that the scenario declares.
 	Objects []Object `json:"objects,omitempty"`
 	// Unread names the kinds, as Kind.group, whose objects could not be listed.

@@ -138,11 +138,15 @@ func (c *Cluster) discover(server *node, path string) (any, error) {
 	var list metav1.APIResourceList
 	for _, a := range c.apis(server) {
 		if gv := a.kind.GroupVersion().String(); path == "/api/"+gv || path == "/apis/"+gv {
+			verbs := "get list watch create update patch delete"
+			if a.resource == "subjectaccessreviews" {
+				verbs = "create"
+			}
 			list.GroupVersion = gv
 			list.APIResources = append(list.APIResources, metav1.APIResource{
 				Name: a.resource, SingularName: strings.ToLower(a.kind.Kind), Kind: a.kind.Kind,
 				Namespaced: a.namespaced, ShortNames: strings.Fields(a.short),
-				Verbs: strings.Fields("get list watch create update patch delete"),
+				Verbs: strings.Fields(verbs),
 			})
 		}
 	}

@@ -86,9 +86,6 @@ type story struct {
 
 func (c chains) storyOf(f finding.Finding) story {
 	s := story{alike: alikeOf(f)}
-	if effects := c.effects[f.ID]; len(effects) > 0 {
-		s.only = effects[0].ID
-	}
 	switch {
 	case f.Subject != "":
 		s.resource, s.cause = "", "" // all that one subject is refused

@@ -33,10 +33,27 @@ type Watched struct {
 
 // Requests sums up one of the scenario's requests, over all steps and drains.
 type Requests struct {
-	Request     string `json:"request"`
-	Sent        int    `json:"sent"`
-	Failed      int    `json:"failed"`
-	LastFailure string `json:"lastFailure,omitempty"`
+	Request string `json:"request"`
+	Sent    int    `json:"sent"`
+	Failed  int    `json:"failed"`
+	// Failures counts the failed requests by what they got, such as "404 Not Found" or "no answer".
+	Failures   map[string]int `json:"failures,omitempty"`
+	FailsAtEnd bool           `json:"failsAtEnd"`
+}
+
+func (r Requests) outcome() string {
+	if r.Failed == 0 {
+		return fmt.Sprintf("all %d succeeded", r.Sent)
+	}
+	var failures []string
+	for _, failure := range slices.Sorted(maps.Keys(r.Failures)) {
+		failures = append(failures, fmt.Sprintf("%d got %s", r.Failures[failure], failure))
+	}
+	end := "succeeds"
+	if r.FailsAtEnd {
+		end = "still fails"
+	}
+	return fmt.Sprintf("%s at the end; of %d sent, %s", end, r.Sent, strings.Join(failures, ", "))
 }
 
 func (p Printer) checked(c Checked) {
@@ -44,11 +61,7 @@ func (p Printer) checked(c Checked) {
 		return
 	}
 	for _, r := range c.Requests {
-		outcome := fmt.Sprintf("all %d succeeded", r.Sent)
-		if r.Failed > 0 {
-			outcome = fmt.Sprintf("%d of %d failed, the last with %s", r.Failed, r.Sent, r.LastFailure)
-		}
-		p.say("  ", dim, "requests: "+r.Request+": "+outcome)
+		p.say("  ", dim, "requests: "+r.Request+": "+r.outcome())
 	}
 	var counts, watched []string
 	for _, area := range c.Checks {

@@ -19,5 +19,6 @@ steps:
       ledger:
         manifests: [../../../fixtures/upgrades/conversion-webhook/v2.yaml]
 expect:
+  - {kind: unreachable, cause: webhook, message: "*conversion webhook of items.ledger.example.test*"}
   - {kind: api-error, cause: unreadable, message: "*ledger.example.test*"}
   - {kind: api-error, cause: server-error, subject: "*:ledger:app"}

@@ -45,5 +45,6 @@ steps:
 expect:
   - {kind: denial, subject: "*:sweeper:app", verb: deletecollection, resource: configmaps}
   - {kind: denial, cause: delegated, subject: "*:meter:app", verb: get, resource: nodes, subresource: metrics}
-  - {kind: denial, cause: self-review, status: warning, subject: "*:pager:app", verb: update, resource: items, subresource: status}
+  - {kind: denial, cause: self-review, subject: "*:pager:app", verb: update, resource: items, subresource: status}
+  - {kind: abandoned, message: "*items.pager.example.test*"}
   - {kind: denial, subject: "*:mesh:app", verb: create, resource: serviceaccounts, subresource: token, name: plugin}
