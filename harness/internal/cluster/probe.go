@@ -3,7 +3,6 @@ package cluster
 import (
 	"bufio"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -21,8 +20,8 @@ type Probe struct {
 	Address string
 	// URL is empty for a connection that is closed at once. Its host is sent, and never resolved.
 	URL string
-	// CA verifies the server's certificate. Without it nothing does.
-	CA []byte
+	// ServerName, without a URL, asks for the certificates that the server shows for that name.
+	ServerName string
 	// Body is text to look for in the answer.
 	Body    string
 	Timeout time.Duration
@@ -36,29 +35,36 @@ type ProbeResult struct {
 	Status  int
 	HasBody bool
 	Error   string
+	// Certificates is the server's chain, as PEM.
+	Certificates string
 }
 
 // probeScript reads one probe a line, with | between its fields, and answers each on a line in any order.
 // A body is searched on the node, so none reaches the evidence.
 const probeScript = `
 probe() {
-  local out code=0 status=0 found=0 trust=(--insecure) file
+  local out code=0 status=0 found=0 line hostPort=$ip:$port
+  [[ $ip == *:* ]] && hostPort=[$ip]:$port
   if [ -z "$url" ]; then
     out=$(timeout "$seconds" bash -c 'exec 3<>"/dev/tcp/$0/$1"' "$ip" "$port" 2>&1) || { code=7; out=${out##*: }; out=${out:-timed out}; }
+    if [ -n "$name" ] && [ "$code" = 0 ]; then
+      # A line at a time, since a long write could mix with another probe's.
+      timeout "$seconds" openssl s_client -connect "$hostPort" -servername "$name" -showcerts -no-CAfile -no-CApath </dev/null |
+        sed -n '/^-----BEGIN CERTIFICATE/,/^-----END CERTIFICATE/p' | while read -r line; do echo "$id pem $line"; done
+    fi
   else
-    [[ $ip == *:* ]] && ip=[$ip]
-    if [ -n "$ca" ]; then file=$(mktemp -p /dev/shm); base64 -d <<<"$ca" >"$file"; trust=(--cacert "$file"); fi
-    out=$(curl -q --silent --globoff --noproxy '*' --max-time "$seconds" --max-filesize 8M "${trust[@]}" \
-      --connect-to "::$ip:$port" --write-out '\n%{http_code} %{errormsg}' --url "$(printf %b "$url")") || code=$?
-    [ -z "$file" ] || rm -f "$file"
+    out=$(curl -q --silent --globoff --noproxy '*' --max-time "$seconds" --max-filesize 8M --insecure \
+      --connect-to "::$hostPort" --write-out '\n%{http_code} %{errormsg}' --url "$(printf %b "$url")") || code=$?
     printf -v body %b "$body"
     [[ ${out%$'\n'*} == *"$body"* ]] && found=1
     read -r status out <<<"${out##*$'\n'}"
   fi
   printf '%s %s %s %s %s\n' "$id" "$code" "${status:-0}" "$found" "${out:0:500}"
 } 2>/dev/null
-command -v curl >/dev/null || { echo "the node image has no curl" >&2; exit 1; }
-while IFS='|' read -r id seconds ip port url ca body; do probe & done`
+for program in curl openssl; do
+  command -v $program >/dev/null || { echo "the node image has no $program" >&2; exit 1; }
+done
+while IFS='|' read -r id seconds ip port url name body; do probe & done`
 
 // prober is one long-running shell on a node. Starting one for each probe would take longer than the probe.
 type prober struct {
@@ -92,7 +98,7 @@ func (c *Cluster) Probe(ctx context.Context, node string, probe Probe) (ProbeRes
 	p.waiting[p.sent] = answer
 	_ = p.input.SetWriteDeadline(time.Now().Add(engineTimeout)) // a pipe takes one
 	_, _ = fmt.Fprintf(p.input, "%d|%g|%s|%s|%s|%s|%s\n",       // if it fails, the shell has ended or hangs
-		p.sent, probe.Timeout.Seconds(), ip, port, escape(probe.URL), base64.StdEncoding.EncodeToString(probe.CA), escape(probe.Body))
+		p.sent, probe.Timeout.Seconds(), ip, port, escape(probe.URL), probe.ServerName, escape(probe.Body))
 	p.mu.Unlock()
 
 	select {
@@ -134,7 +140,12 @@ func (c *Cluster) proberOn(node string) (*prober, error) {
 
 func (p *prober) readAnswers(output io.Reader) {
 	defer close(p.ended)
+	chains := map[string]string{}
 	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if id, line, isPEM := strings.Cut(lines.Text(), " pem "); isPEM && !strings.Contains(id, " ") {
+			chains[id] += line + "\n"
+			continue
+		}
 		fields := append(strings.SplitN(lines.Text(), " ", 5), "", "", "", "")
 		number := func(i int) int {
 			n, _ := strconv.Atoi(fields[i]) // the script wrote it
@@ -142,7 +153,11 @@ func (p *prober) readAnswers(output io.Reader) {
 		}
 		p.mu.Lock()
 		if answer := p.waiting[number(0)]; answer != nil {
-			answer <- ProbeResult{Exit: number(1), Status: number(2), HasBody: number(3) == 1, Error: fields[4]}
+			answer <- ProbeResult{
+				Exit: number(1), Status: number(2), HasBody: number(3) == 1, Error: fields[4],
+				Certificates: chains[fields[0]],
+			}
+			delete(chains, fields[0])
 			delete(p.waiting, number(0))
 		}
 		p.mu.Unlock()

@@ -42,8 +42,7 @@ func TestProbe(t *testing.T) {
 		"text stays text":    {Probe{Address: at(plain), URL: "http://shop.test/a|[1]", Body: `shop.test /a|[1] $(a|b) \n *`}, found},
 		"a missing body":     {Probe{Address: at(plain), URL: "http://shop.test/", Body: "f*t"}, ProbeResult{Status: http.StatusTeapot}},
 		"any certificate":    {Probe{Address: at(secure), URL: "https://shop.test/"}, found},
-		"the right one":      {Probe{Address: at(secure), URL: "https://example.com/", CA: ca}, found},
-		"one for another":    {Probe{Address: at(secure), URL: "https://shop.test/", CA: ca}, ProbeResult{Exit: 60, HasBody: true}},
+		"its certificates":   {Probe{Address: at(secure), ServerName: "shop.test"}, ProbeResult{Certificates: string(ca)}},
 		"a connection":       {Probe{Address: at(plain)}, ProbeResult{}},
 		"one that's refused": {Probe{Address: at(closed)}, ProbeResult{Exit: 7}},
 	} {

@@ -31,7 +31,9 @@ type servicePort struct {
 type probeJob struct {
 	node  string
 	probe cluster.Probe
-	into  *evidence.Connection
+	// ca is a webhook's caBundle.
+	ca   []byte
+	into *evidence.Connection
 }
 
 // readServices adds the Services, and the Ingresses and webhooks that lead to them.
@@ -59,14 +61,14 @@ func (r *InventoryReader) readServices(
 		workloads[pod.UID] = pod.Workload
 	}
 	var jobs []probeJob
-	plan := func(at servicePort, probe cluster.Probe) []evidence.Connection {
+	plan := func(at servicePort, serverName string, ca []byte) []evidence.Connection {
 		if r.Prober == nil {
 			return nil
 		}
 		connections := make([]evidence.Connection, min(endpointsProbed, len(targets[at])))
 		for i := range connections {
-			probe.Address, probe.Timeout = targets[at][i].address, timing.RequestTimeout
-			jobs = append(jobs, probeJob{targets[at][i].node, probe, &connections[i]})
+			probe := cluster.Probe{Address: targets[at][i].address, ServerName: serverName, Timeout: timing.RequestTimeout}
+			jobs = append(jobs, probeJob{targets[at][i].node, probe, ca, &connections[i]})
 		}
 		return connections
 	}
@@ -74,17 +76,17 @@ func (r *InventoryReader) readServices(
 		ref := serviceRef(s.Namespace, s.Name)
 		service := serviceOf(s, bySlice[ref], workloads, targets)
 		for i, port := range service.Ports {
-			service.Ports[i].Connections = plan(servicePort{ref, port.Port}, cluster.Probe{})
+			service.Ports[i].Connections = plan(servicePort{ref, port.Port}, "", nil)
 		}
 		inventory.Services = append(inventory.Services, service)
 	}
 	// A controller's twenty webhooks share one server.
 	shared := map[string][]evidence.Connection{}
 	for _, w := range webhooks {
-		url := fmt.Sprintf("https://%s.%s.svc:%d/", w.Service.Name, w.Service.Namespace, w.Port)
-		key := url + string(w.ca)
+		name := w.Service.Name + "." + w.Service.Namespace + ".svc"
+		key := fmt.Sprintf("%s:%d %s", name, w.Port, w.ca)
 		if _, planned := shared[key]; !planned {
-			shared[key] = plan(servicePort{w.Service, w.Port}, cluster.Probe{URL: url, CA: w.ca})
+			shared[key] = plan(servicePort{w.Service, w.Port}, name, w.ca)
 		}
 		w.Handshakes = shared[key]
 		inventory.Webhooks = append(inventory.Webhooks, w.Webhook)
@@ -134,15 +136,16 @@ func serviceOf(
 	return service
 }
 
-// These exit statuses of curl's come before a handshake has ended: no connection, a timeout, no TLS, a bad certificate.
-// Whatever a webhook then makes of a GET is its own business.
-var handshakeFailures = []int{7, 28, 35, 51, 60, 77}
-
 func (r *InventoryReader) connect(ctx context.Context, job probeJob) error {
 	result, err := r.Prober.Probe(ctx, job.node, job.probe)
-	job.into.To = job.probe.Address
-	if slices.Contains(handshakeFailures, result.Exit) {
-		job.into.Error = evidence.UnscrubbedText(result.Error)
+	if err != nil {
+		return err
 	}
-	return err
+	job.into.To = job.probe.Address
+	if result.Exit != 0 {
+		job.into.Error = evidence.UnscrubbedText(result.Error)
+	} else if job.probe.ServerName != "" {
+		job.into.Error = evidence.UnscrubbedText(distrust(result.Certificates, job.ca, job.probe.ServerName))
+	}
+	return nil
 }

@@ -7,7 +7,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 )
 
-// OnProbe has f answer each probe, in place of any earlier f. Without one, every probe succeeds.
+// OnProbe has f answer each probe, in place of any earlier f. Without one, every probe succeeds,
+// and shows no certificate.
 func (c *Cluster) OnProbe(f func(cluster.Probe) cluster.ProbeResult) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
