@@ -95,8 +95,12 @@ var beyondExpect = map[string]func(*testing.T, harness.Result){
 		assert.Greater(t, r.Steps[0].Seconds, 70.0, "the pod was waited for")
 	},
 	"traefik-healthy": func(t *testing.T, r harness.Result) {
-		warnings := slices.DeleteFunc(slices.Clone(r.Findings), func(f harness.Finding) bool { return f.Status != "warning" })
-		assert.LessOrEqual(t, len(warnings), 3, warnings)
+		dir := t.TempDir()
+		_, err := harness.WriteReport(dir, []harness.Result{r})
+		require.NoError(t, err)
+		summary, err := os.ReadFile(filepath.Join(dir, "summary.md"))
+		require.NoError(t, err)
+		assert.Contains(t, []int{1, 2, 3}, strings.Count(string(summary), "warning: "), "the renamed API group is one warning")
 	},
 	"traefik-stale-crds-requests": func(t *testing.T, r harness.Result) {
 		route := failing(t, r, "unavailable", "route.test")

@@ -21,7 +21,8 @@ func Around(name string, options harness.CheckOptions, upgrade features.Func) *f
 			// Deferred, since an upgrade that ends in t.Fatal is the one that most needs explaining.
 			defer func() {
 				result := checks.After(ctx)
-				if next = withResult(cmp.Or(next, ctx), t, result); result.Verdict != harness.Pass {
+				next = withResult(cmp.Or(next, ctx), t, result)
+				if result.Verdict != harness.Pass {
 					t.Errorf("the verdict of %s is %s", name, result.Verdict)
 				}
 			}()

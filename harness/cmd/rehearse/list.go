@@ -48,7 +48,8 @@ func listCommand() *cobra.Command {
 		cells, images := []listed{}, []string{}
 		for _, s := range loaded.Scenarios {
 			// One failed download must not cost the night its plan.
-			if warn(cmd, s.Warnings); s.Plan.Unreachable != nil {
+			warn(cmd, s.Warnings)
+			if s.Plan.Unreachable != nil {
 				warn(cmd, strings.Split("some images may be missing from the list: "+s.Plan.Unreachable.Error(), "\n"))
 			}
 			cells = append(cells, describe(s, loaded.Planned))

@@ -24,7 +24,8 @@ func (c *choice) String() string { return c.value }
 func (c *choice) Type() string   { return "FORMAT" }
 
 func (c *choice) Set(value string) error {
-	if c.value = value; !slices.Contains(c.choices, value) {
+	c.value = value
+	if !slices.Contains(c.choices, value) {
 		return errors.New("the choices are " + strings.Join(c.choices, ", "))
 	}
 	return nil

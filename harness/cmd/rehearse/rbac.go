@@ -126,7 +126,8 @@ func (d rbacDiff) lines(access *evidence.Access, before *rbac.Policy) []string {
 	for _, use := range d.Refused {
 		refused = append(refused, "  "+rbac.Short(use.Subject)+" could not "+use.Action())
 	}
-	if lines = append(lines, report.Under("NEW would refuse these calls of the saved run:", refused)...); refused == nil {
+	lines = append(lines, report.Under("NEW would refuse these calls of the saved run:", refused)...)
+	if refused == nil {
 		lines = append(lines, fmt.Sprintf("NEW refuses none of the saved run's %d calls that OLD allows", len(access.Needing(before, rbac.NewPolicy(nil)))))
 	}
 	return lines

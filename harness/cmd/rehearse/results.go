@@ -33,7 +33,8 @@ type results struct {
 func startResults(cmd *cobra.Command, options *suite.RunOptions, empty report.Report) (*results, error) {
 	mustCleanUp.Store(true)
 	r := &results{Report: empty, printer: printer(cmd), openEnded: empty.Planned == nil}
-	if r.APIVersion = scenario.APIVersion; r.openEnded {
+	r.APIVersion = scenario.APIVersion
+	if r.openEnded {
 		r.Planned = []report.Planned{{Name: cmd.CommandPath()}}
 	}
 	lock, err := claimFolder(options.Out)

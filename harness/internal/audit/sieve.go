@@ -84,7 +84,8 @@ func after(text []byte, head, tail string) []byte {
 		if i < 0 {
 			return nil
 		}
-		if at += i; bytes.HasSuffix(text[:at], []byte(head)) {
+		at += i
+		if bytes.HasSuffix(text[:at], []byte(head)) {
 			return text[at+len(tail):]
 		}
 	}

@@ -23,7 +23,7 @@ func TestOverloaded(t *testing.T) {
 }
 
 func TestAnAPIServerThatGoesAway(t *testing.T) {
-	const real = "fail: 1 unhealthy failing"
+	const genuine = "fail: 1 unhealthy failing"
 	lasting := func(from, seconds time.Duration) []evidence.Window {
 		return []evidence.Window{{From: noon.Add(from * time.Second), To: noon.Add((from + seconds) * time.Second)}}
 	}
@@ -33,11 +33,11 @@ func TestAnAPIServerThatGoesAway(t *testing.T) {
 		want             string
 	}{
 		"for long":             {"upgrade", lasting(10, 30), nil, "error: | the API server did not answer for 30s"},
-		"briefly":              {"upgrade", lasting(10, 12), nil, real},
-		"after the step":       {"upgrade", lasting(200, 30), lasting(230, 5), real},
+		"briefly":              {"upgrade", lasting(10, 12), nil, genuine},
+		"after the step":       {"upgrade", lasting(200, 30), lasting(230, 5), genuine},
 		"and restarts":         {"upgrade", nil, lasting(10, 5), "error: | an API server restarted"},
-		"under kubeadm":        {evidence.KubernetesUpgrade, lasting(10, 30), lasting(40, 5), real},
-		"under a run's script": {evidence.Command, lasting(10, 30), lasting(40, 5), real},
+		"under kubeadm":        {evidence.KubernetesUpgrade, lasting(10, 30), lasting(40, 5), genuine},
+		"under a run's script": {evidence.Command, lasting(10, 30), lasting(40, 5), genuine},
 	} {
 		t.Run(name, func(t *testing.T) {
 			run := cleanRun()
@@ -46,7 +46,7 @@ func TestAnAPIServerThatGoesAway(t *testing.T) {
 			run.Silences, run.APIServerStarts = c.silences, c.starts
 			unready(step.Settled)
 			judged(t, run, c.want)
-			assert.Equal(t, c.want != real, InfrastructureFault(run))
+			assert.Equal(t, c.want != genuine, InfrastructureFault(run))
 		})
 	}
 }

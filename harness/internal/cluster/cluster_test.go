@@ -48,7 +48,8 @@ func TestPatientRepeatsOnlyWhatIsSafe(t *testing.T) {
 		client := patient{t.Context(), transport(func(r *http.Request) (*http.Response, error) {
 			body, _ := io.ReadAll(r.Body)
 			assert.Equal(t, "body", string(body))
-			if tries++; tries > 1 {
+			tries++
+			if tries > 1 {
 				return &http.Response{Body: http.NoBody}, nil
 			} else if c.sent {
 				httptrace.ContextClientTrace(r.Context()).WroteHeaders()

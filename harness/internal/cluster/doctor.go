@@ -56,7 +56,8 @@ func Doctor(ctx context.Context, preferred string, pull bool, nodeImages []strin
 				present = append(present, image)
 			}
 		}
-		if images.Found = strings.Join(present, ", "); present == nil {
+		images.Found = strings.Join(present, ", ")
+		if present == nil {
 			images.Found, images.Advice = "none", "the configuration says pull: never, and the engine has none of its nodeImages"
 		}
 	}

@@ -27,7 +27,8 @@ var ErrNoAnswer = errors.New("no answer")
 // FindEngine gives the first engine that answers. A preference, or kind's own variable for one, rules out the other.
 func FindEngine(ctx context.Context, preferred string) (Engine, error) {
 	candidates := []Engine{"docker", "podman"}
-	if preferred = cmp.Or(preferred, os.Getenv("KIND_EXPERIMENTAL_PROVIDER")); preferred != "" {
+	preferred = cmp.Or(preferred, os.Getenv("KIND_EXPERIMENTAL_PROVIDER"))
+	if preferred != "" {
 		if preferred != "docker" && preferred != "podman" {
 			return "", fmt.Errorf("the engine must be docker or podman, not %q", preferred)
 		}

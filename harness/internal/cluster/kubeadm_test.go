@@ -25,7 +25,11 @@ func TestStageTakesAReleaseOutOfItsImageOnce(t *testing.T) {
 	require.Len(t, onCP, 4)
 	require.Len(t, onWorker, 4)
 	assert.Contains(t, onWorker[0], "/kind/releases/v1.31.4")
-	archive := func(call string) string { return call[strings.Index(call, archiveMount):] }
+	archive := func(call string) string {
+		_, name, mounted := strings.Cut(call, archiveMount)
+		require.True(t, mounted, call)
+		return name
+	}
 	assert.Equal(t, archive(onCP[0]), archive(onWorker[0]))
 	assert.NotEqual(t, archive(onCP[1]), archive(onWorker[1]))
 }

@@ -47,7 +47,8 @@ func calico(ctx context.Context, r Request, with calicoOptions) Result {
 			release.Objects = slices.DeleteFunc(release.Objects, func(o source.Object) bool { return o.GetKind() == "APIServer" })
 		}
 	}
-	if release.Operates = []string{"calico-system", "calico-apiserver"}; with.Ready == nil {
+	release.Operates = []string{"calico-system", "calico-apiserver"}
+	if with.Ready == nil {
 		release.Ready = calicoReady(r.Version, release.Objects)
 	}
 	return only(release)

@@ -45,7 +45,8 @@ func (s *Scrubber) Learn(value []byte) {
 	}
 	quoted := strconv.Quote(text)
 	for _, form := range append(strings.Split(text, "\n"), text, quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString(value)) {
-		if form = strings.TrimSpace(form); len(form) >= shortestSecret {
+		form = strings.TrimSpace(form)
+		if len(form) >= shortestSecret {
 			s.secrets[form] = true
 		}
 	}

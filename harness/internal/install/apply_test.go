@@ -35,7 +35,7 @@ func TestApplyOrdersByWaveThenByWhatDependsOnWhat(t *testing.T) {
 func TestApplyWaitsForAnOperatorsCRD(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		time.AfterFunc(5*time.Second, func() { b.cluster.Apply(widgetCRD("v1")) })
-		require.NoError(t, b.Apply(b.step(), b.objects(widget("one", ""))))
+		require.NoError(t, b.Apply(b.step(), b.objects(widget(""))))
 		assert.Equal(t, []string{"one"}, b.names("widgets"))
 	})
 }

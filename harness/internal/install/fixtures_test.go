@@ -119,7 +119,7 @@ func object(apiVersion, kind, name, rest string) string {
 
 func configMap(name, data string) string { return object("v1", "ConfigMap", name, "data: {"+data+"}") }
 
-func widget(name, rest string) string { return object("example.test/v1", "Widget", name, rest) }
+func widget(rest string) string { return object("example.test/v1", "Widget", "one", rest) }
 
 func widgetCRD(version string) string {
 	return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.test", `spec:

@@ -76,7 +76,7 @@ func TestHelmInstallsUpgradesAndUninstalls(t *testing.T) {
 func TestHelmUpgradesCRDsAndWaitsForThem(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		assert.Equal(t, 2, b.mustInstall(b.chart(map[string]string{
-			"crds/widget.yaml": widgetCRD("v1"), "templates/one.yaml": widget("one", ""),
+			"crds/widget.yaml": widgetCRD("v1"), "templates/one.yaml": widget(""),
 		}, nil)))
 		both := strings.Replace(widgetCRD("v1"), "}]", "}, {name: v2, served: true}]", 1)
 		b.mustInstall(b.chart(map[string]string{

@@ -16,7 +16,7 @@ import (
 
 func TestInstallCountsWhatItCreatedChangedOrRemoved(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
-		same := widgetCRD("v1") + "\n---\n" + widget("one", "") + "\n---\n" + workload("Deployment", "app", "app")
+		same := widgetCRD("v1") + "\n---\n" + widget("") + "\n---\n" + workload("Deployment", "app", "app")
 		first := b.manifests("app", same, configMap("changed", "key: a"), configMap("removed", ""))
 		assert.Equal(t, 5, b.mustInstall(first))
 		assert.Equal(t, 0, b.mustInstall(first))
@@ -41,7 +41,7 @@ func TestPruneSparesDataAndOtherComponentsObjects(t *testing.T) {
 func TestPruneFindsAnObjectWhoseVersionHasGone(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		b.mustInstall(b.manifests("crds", widgetCRD("v1")))
-		b.mustInstall(b.manifests("app", widget("one", "")))
+		b.mustInstall(b.manifests("app", widget("")))
 		b.mustInstall(b.manifests("crds", widgetCRD("v2")))
 		assert.Equal(t, 1, b.mustInstall(b.manifests("app")))
 		assert.Empty(t, b.names("widgets"))

@@ -50,7 +50,7 @@ func TestWaitEndsWhenItsTestHolds(t *testing.T) {
 			require.NoError(t, b.Wait(b.step(), w))
 			assert.Equal(t, 3*time.Second, time.Since(started).Truncate(time.Second))
 		}
-		set := func(status string) func() { return func() { b.cluster.Apply(widget("one", "status: "+status)) } }
+		set := func(status string) func() { return func() { b.cluster.Apply(widget("status: "+status)) } }
 		waitsFor(scenario.Wait{Target: one}, func() {
 			b.cluster.Apply(widgetCRD("v1"))
 			time.Sleep(500 * time.Millisecond)
@@ -85,8 +85,8 @@ func TestAWaitThatTimesOutSaysForWhat(t *testing.T) {
 		},
 	} {
 		onBench(t, func(t *testing.T, b *bench) {
-			b.mustInstall(b.manifests("app", widgetCRD("v1"), widget("one", "")))
-			b.cluster.Apply(widget("one", `spec: {size: 2}
+			b.mustInstall(b.manifests("app", widgetCRD("v1"), widget("")))
+			b.cluster.Apply(widget(`spec: {size: 2}
 status:
   phase: New
   conditions: [{type: Synced, status: "False"}, {type: Ready, status: "True", observedGeneration: 1}]`))

@@ -66,7 +66,8 @@ func (p *Plan) Installed(step int) (releases []*source.Release) {
 	for _, stage := range p.Stages[:step+1] {
 		releases = slices.DeleteFunc(releases, func(r *source.Release) bool { return slices.Contains(stage.Removed, r.Name) })
 		for _, next := range stage.Releases {
-			if releases = slices.DeleteFunc(releases, func(r *source.Release) bool { return r.Name == next.Name }); !next.Transient {
+			releases = slices.DeleteFunc(releases, func(r *source.Release) bool { return r.Name == next.Name })
+			if !next.Transient {
 				releases = append(releases, next)
 			}
 		}

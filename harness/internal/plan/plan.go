@@ -163,7 +163,8 @@ func (b *builder) step(ctx context.Context, step scenario.Step) Stage {
 	if up := step.Upgrade; up != nil {
 		if up.Kubernetes != nil {
 			from := b.kubernetes.Version
-			if stage.Hops = b.hops(*up.Kubernetes); stage.Hops != nil {
+			stage.Hops = b.hops(*up.Kubernetes)
+			if stage.Hops != nil {
 				moves = append(moves, fmt.Sprintf("kubernetes %s → %s", from, b.kubernetes.Version))
 			}
 		}

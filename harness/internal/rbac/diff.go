@@ -66,7 +66,8 @@ func (p *Policy) beyond(other *Policy) []Permission {
 		}
 		for _, b := range bindings {
 			for _, call := range p.calls(b) {
-				if call.Subject = holder; !other.Allows(call, groups) {
+				call.Subject = holder
+				if !other.Allows(call, groups) {
 					found[permission(call)] = true
 				}
 			}
@@ -82,7 +83,8 @@ func (p *Policy) calls(binding Object) (calls []Call) {
 		for _, rule := range role.Rules {
 			for _, c := range callsOf(rule) {
 				// A URL is in no namespace, so only a ClusterRoleBinding grants one.
-				if c.Namespace = binding.Namespace; c.NonResourceURL == "" || c.Namespace == "" {
+				c.Namespace = binding.Namespace
+				if c.NonResourceURL == "" || c.Namespace == "" {
 					calls = append(calls, c)
 				}
 			}

@@ -54,7 +54,8 @@ func NewPolicy(objects []Object) *Policy {
 
 // gather follows aggregation. The controller overwrites an aggregated role's own rules.
 func gather(role Object, clusterRoles []Object, seen map[Name]bool) (parts []Object) {
-	if seen[role.Name] = true; role.Aggregation == nil {
+	seen[role.Name] = true
+	if role.Aggregation == nil {
 		return []Object{role}
 	}
 	for _, s := range role.Aggregation.ClusterRoleSelectors {

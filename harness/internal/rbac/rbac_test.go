@@ -41,7 +41,8 @@ func TestParseTheModelLabelledLines(t *testing.T) {
 		}
 		require.NoError(t, json.Unmarshal([]byte(line), &c))
 		got := ParseRefusals(c.Line)
-		if c.Expect.Subject = c.Expect.User; !c.Expect.RBAC || strings.HasPrefix(c.Shape, "opaque") {
+		c.Expect.Subject = c.Expect.User
+		if !c.Expect.RBAC || strings.HasPrefix(c.Shape, "opaque") {
 			assert.Empty(t, got, c.Shape)
 		} else if assert.NotEmpty(t, got, c.Shape) {
 			assert.Equal(t, c.Expect.Call, got[0].Call, c.Shape)
@@ -89,7 +90,8 @@ func TestMisbound(t *testing.T) {
 		{"old", "other", ""}, {"twin", "reader", ""}, {"new", "other", ""},
 	} {
 		broken, found := policy(c.namespace, c.role).Misbound(call)
-		if assert.Equal(t, c.advice != "", found, c); found {
+		assert.Equal(t, c.advice != "", found, c)
+		if found {
 			assert.Contains(t, broken.Advice(call.Subject), c.advice)
 		}
 	}

@@ -30,9 +30,12 @@ func (r Report) grids() (grids []grid, singles []*Scenario) {
 		s := &r.Scenarios[i]
 		if len(s.Matrix) == 0 {
 			singles = append(singles, s)
-		} else if cells[s.Of] = append(cells[s.Of], s); len(cells[s.Of]) == 1 {
+			continue
+		}
+		if cells[s.Of] == nil {
 			names = append(names, s.Of)
 		}
+		cells[s.Of] = append(cells[s.Of], s)
 	}
 	for _, name := range names {
 		grids = append(grids, newGrid(name, cells[name]))

@@ -15,7 +15,8 @@ const maxReportBytes = 256 << 20
 func ReadJSON[T any](file string) (value T, err error) {
 	var head struct{ APIVersion string }
 	data, err := input.ReadFile(file, maxReportBytes)
-	if data = input.ToUTF8(data); err == nil {
+	data = input.ToUTF8(data)
+	if err == nil {
 		err = cmp.Or(json.Unmarshal(data, &head), json.Unmarshal(data, &value))
 	}
 	if err == nil && head.APIVersion != scenario.APIVersion {

@@ -76,7 +76,8 @@ func plain(write func(Printer)) string {
 // story is a scenario as the terminal tells it, with the images of one that did not pass.
 func (s Scenario) story() string {
 	return plain(func(p Printer) {
-		if p.Scenario(s); s.Verdict != finding.Pass {
+		p.Scenario(s)
+		if s.Verdict != finding.Pass {
 			for _, image := range slices.Sorted(maps.Keys(s.Images)) {
 				p.say("  ", "", "image: "+image+" "+s.Images[image])
 			}
@@ -92,7 +93,8 @@ func (s Scenario) Gist() string {
 			reasons = append(reasons, f.Message)
 		}
 	}
-	if reasons = slices.Concat(s.NotReproduced, reasons, s.Errors); s.Verdict == finding.Error {
+	reasons = slices.Concat(s.NotReproduced, reasons, s.Errors)
+	if s.Verdict == finding.Error {
 		reasons = slices.Concat(s.Errors, reasons)
 	}
 	first, _, _ := strings.Cut(cmp.Or(reasons...), "\n")

@@ -29,7 +29,7 @@ func (r *runner) hold(ctx context.Context, s *session) error {
 	}
 	env := s.env(s.run, resumed.Stages[r.Hold.Step-1])
 	err = s.watchdog.guard(ctx, func(ctx context.Context) error {
-		later, err := env.Monitor.Settle(ctx, settle.Goal{})
+		later, err := env.Settle(ctx, settle.Goal{})
 		if err == nil {
 			env.Step.Drained = env.Step.Drained.Then(later)
 		}

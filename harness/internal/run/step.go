@@ -61,7 +61,7 @@ func (s *session) actAndSettle(ctx context.Context, p *plan.Plan, env *action.En
 		if err := env.RunCronJobs(ctx); err != nil {
 			return err
 		}
-		settled, err = env.Monitor.Settle(ctx, settle.Goal{Quiet: env.Stage.Settle, Leases: true})
+		settled, err = env.Settle(ctx, settle.Goal{Quiet: env.Stage.Settle, Leases: true})
 		return err
 	})
 	if err == nil { // if a node has died, all in the observation would be that fault's doing

@@ -37,7 +37,8 @@ func (p *prose) add(line string) {
 		return
 	}
 	p.escalation = nil
-	if p.recent = append(p.recent[max(0, len(p.recent)+1-wrappedLines):], line); line == "" || p.parse() {
+	p.recent = append(p.recent[max(0, len(p.recent)+1-wrappedLines):], line)
+	if line == "" || p.parse() {
 		p.recent = nil
 	}
 }
@@ -74,7 +75,8 @@ func (p *prose) note(text string, refusals []rbac.Refusal) {
 		if d == nil {
 			d = &audit.Denial{Denial: evidence.Denial{Call: r.Call, Class: r.Class, Message: evidence.UnscrubbedText(text)}}
 			d.User.Groups = rbac.GroupsOf(r.Subject)
-			if p.found[r], p.order = d, append(p.order, d); r.Class == rbac.Escalation {
+			p.found[r], p.order = d, append(p.order, d)
+			if r.Class == rbac.Escalation {
 				p.escalation = d
 			}
 		}

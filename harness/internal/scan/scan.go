@@ -61,7 +61,8 @@ func (s *Scanner) Read(ctx context.Context, name string, from io.Reader) (err er
 	}
 	lines := bufio.NewScanner(transform.NewReader(from, unicode.BOMOverride(transform.Nop)))
 	for lines.Buffer(make([]byte, 1<<20), longestLine); lines.Scan(); {
-		if at.Line++; at.Line%1024 == 0 && ctx.Err() != nil {
+		at.Line++
+		if at.Line%1024 == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		// The start of a compressed or binary file would otherwise pass for a log with nothing wrong in it.
@@ -72,7 +73,8 @@ func (s *Scanner) Read(ctx context.Context, name string, from io.Reader) (err er
 		}
 	}
 	s.text.add("")
-	if at.Line++; errors.Is(lines.Err(), bufio.ErrTooLong) {
+	at.Line++
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
 		return problem(fmt.Errorf("a line longer than the limit of %d MiB", longestLine>>20))
 	} else if lines.Err() != nil {
 		return problem(lines.Err())

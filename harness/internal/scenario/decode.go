@@ -55,7 +55,8 @@ func (d *decoder) decode(n *yaml.Node, into any, what string) {
 	case *Values:
 		d.values(n, into, what)
 	case *Command:
-		if d.decode(n, &into.Args, what); n.Kind == yaml.ScalarNode {
+		d.decode(n, &into.Args, what)
+		if n.Kind == yaml.ScalarNode {
 			into.Args = []string{"sh", "-ec", n.Value}
 		}
 	case *Text:
@@ -70,7 +71,8 @@ func (d *decoder) decode(n *yaml.Node, into any, what string) {
 	case *bool:
 		parse(d, n, into, what, "true or false", strconv.ParseBool)
 	case *time.Duration:
-		if parse(d, n, into, what, "a duration, such as 90s or 5m", time.ParseDuration); *into < 0 {
+		parse(d, n, into, what, "a duration, such as 90s or 5m", time.ParseDuration)
+		if *into < 0 {
 			d.problem(n, "%s cannot be negative", what)
 		}
 	default:
@@ -162,7 +164,8 @@ func (d *decoder) structure(n *yaml.Node, v reflect.Value, what string) {
 	if pos := v.FieldByName("Pos"); pos.IsValid() {
 		pos.Set(reflect.ValueOf(d.pos(n)))
 	}
-	if n = longhand(n, v.Type()); !d.is(n, yaml.MappingNode, what) {
+	n = longhand(n, v.Type())
+	if !d.is(n, yaml.MappingNode, what) {
 		return
 	}
 	known := fields(v.Type())

@@ -50,7 +50,8 @@ func Load(paths []string, set map[string]string, builtIns BuiltIns, filters ...s
 
 func loadFile(path string, set map[string]string, builtIns BuiltIns, problems *input.Problems) (scenarios []*Scenario) {
 	root, err := readTree(path)
-	if problems.Gather(err); err != nil {
+	problems.Gather(err)
+	if err != nil {
 		return nil
 	}
 	d := newDecoder(path)
@@ -64,7 +65,8 @@ func loadFile(path string, set map[string]string, builtIns BuiltIns, problems *i
 		c.declare(own)
 		ofCell.builtIns = builtIns
 		s := ofCell.scenario(own, set)
-		if s.Base = s.Name.Value; c.named != nil {
+		s.Base = s.Name.Value
+		if c.named != nil {
 			s.Name.Value, s.Cell = c.name(s.Base), map[string]string{}
 			for _, name := range c.named {
 				s.Cell[name] = c.values[name]
@@ -151,7 +153,8 @@ func ReadPatches(file string, data []byte) (patches []Patch, isList bool, err er
 		return nil, false, nil //nolint:nilerr // it is for another reader to refuse
 	}
 	d := newDecoder(file)
-	if d.decode(root, &patches, "patches"); len(d.problems) == 0 {
+	d.decode(root, &patches, "patches")
+	if len(d.problems) == 0 {
 		validator{problems: &d.problems}.settings(input.Pos{}, Settings{Patches: patches})
 	}
 	return patches, true, d.problems.Err()

@@ -41,7 +41,8 @@ func (d *decoder) readMatrix(root *yaml.Node) (m matrix) {
 			d.decode(value, &m.include, "include")
 		} else if key.Value != "exclude" {
 			var values []string
-			if d.decode(value, &values, key.Value); len(items(value)) == 0 {
+			d.decode(value, &values, key.Value)
+			if len(items(value)) == 0 {
 				d.problem(key, "the matrix gives %q no values", key.Value)
 			}
 			m.axes, m.values[key.Value] = append(m.axes, key.Value), values
@@ -93,7 +94,8 @@ func (d *decoder) cells(root *yaml.Node, set map[string]string) []cell {
 	cells = slices.DeleteFunc(cells, func(c cell) bool {
 		return m.axes == nil || slices.ContainsFunc(m.exclude, func(entry map[string]string) bool { return c.agrees(entry, m.axes) })
 	})
-	if cells = m.included(cells, set); len(cells) > maxCells {
+	cells = m.included(cells, set)
+	if len(cells) > maxCells {
 		return tooMany()
 	} else if len(cells) == 0 && len(d.problems) == 0 {
 		d.problem(lookup(root, "matrix"), "the matrix has no cell left")

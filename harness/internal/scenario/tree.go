@@ -95,7 +95,8 @@ type flattener struct {
 }
 
 func (f *flattener) copy(n *yaml.Node, depth int) *yaml.Node {
-	if f.nodes++; f.nodes > maxNodes || depth > maxDepth {
+	f.nodes++
+	if f.nodes > maxNodes || depth > maxDepth {
 		if len(f.problems) == 0 {
 			f.problems.Add(input.Pos{File: f.file, Line: n.Line}, "past the limit of %d levels or %d values, with aliases expanded", maxDepth, maxNodes)
 		}

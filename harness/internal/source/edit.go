@@ -66,7 +66,8 @@ func (e Edits) Each(objects []Object) ([]Object, error) {
 			if !targets(p, o) {
 				continue
 			}
-			if keep = !p.Remove; !keep {
+			keep = !p.Remove
+			if !keep {
 				break
 			}
 			if err := patch(o, p); err != nil {

@@ -102,7 +102,8 @@ func (f *Fetcher) remote(u *url.URL, get func() ([]byte, error)) ([]byte, error)
 	if f.Mirror != "" {
 		data, err := readFile(filepath.Join(f.Mirror, mirrored))
 		if err != nil {
-			if err = fmt.Errorf("%s is not in the mirror: %w", Public(u.String()), err); f.MayLack {
+			err = fmt.Errorf("%s is not in the mirror: %w", Public(u.String()), err)
+			if f.MayLack {
 				err = UnreachableError{err}
 			}
 			return nil, err

@@ -67,7 +67,8 @@ func (r *Renderer) Patches(ctx context.Context, ref scenario.Text) (patches []sc
 		return patches
 	}
 	objects, err := Parse(at.File, data)
-	if r.fail(at, err); err == nil && objects == nil {
+	r.fail(at, err)
+	if err == nil && objects == nil {
 		r.Problems.Add(at, "it holds no patch")
 	}
 	for _, o := range objects {

@@ -115,7 +115,8 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 		if n := selection.Shard.Of; n > 0 {
 			planned.Shard = report.Shard{Index: slices.Index(byName, spec)%n + 1, Of: n}
 		}
-		if suite.Planned = append(suite.Planned, planned); planned.Shard == selection.Shard {
+		suite.Planned = append(suite.Planned, planned)
+		if planned.Shard == selection.Shard {
 			s := &Scenario{Machine: machine}
 			problems.Gather(s.render(ctx, spec, fetcher))
 			suite.Scenarios = append(suite.Scenarios, s)

@@ -114,7 +114,7 @@ func (s *Scenario) rerun(strict bool) string {
 			words = append(words, flag...)
 		}
 	}
-	if settle := s.Machine.LoadOptions.Settle; settle > 0 {
+	if settle := s.Machine.Settle; settle > 0 {
 		words = append(words, "--settle", settle.String())
 	}
 	if strict {

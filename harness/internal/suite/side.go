@@ -50,7 +50,8 @@ func (m *Machine) RBAC(ctx context.Context, side string, o Sides, warn func(stri
 	target := source.Target{Kubernetes: o.Kubernetes, Nodes: 2, Authority: authority, Vars: r.Values(ctx, &scenario.Helm{ValuesFiles: vars})}
 	for variable, text := range m.Set {
 		var list []any
-		if target.Vars[variable] = text; strings.HasPrefix(text, "[") && yaml.Unmarshal([]byte(text), &list) == nil {
+		target.Vars[variable] = text
+		if strings.HasPrefix(text, "[") && yaml.Unmarshal([]byte(text), &list) == nil {
 			target.Vars[variable] = list
 		}
 	}

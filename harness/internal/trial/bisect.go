@@ -82,7 +82,8 @@ func moving(s scenario.Scenario, names []string) scenario.Scenario {
 		}
 		up := *step.Upgrade
 		up.Components = slices.DeleteFunc(slices.Clone(up.Components), func(c scenario.Component) bool { return !slices.Contains(names, c.Name) })
-		if up.Removed = without(up.Removed, without(up.Removed, names...)...); !slices.Contains(names, kubernetes) {
+		up.Removed = without(up.Removed, without(up.Removed, names...)...)
+		if !slices.Contains(names, kubernetes) {
 			up.Kubernetes = nil
 		}
 		s.Steps[i].Upgrade, s.Steps[i].Name = &up, ""
@@ -218,7 +219,8 @@ func (t *Trial) FirstBad(ctx context.Context, variable string, values []string) 
 			b.tell(targets, runs)
 			return b, nil
 		}
-		if runs = append(runs, "  "+colour[shown]+"  "+values[middle]); shown {
+		runs = append(runs, "  "+colour[shown]+"  "+values[middle])
+		if shown {
 			bad = middle
 		} else {
 			good = middle

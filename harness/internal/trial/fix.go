@@ -74,7 +74,8 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 		if err != nil {
 			return found, err
 		}
-		if found.Verification = t.judgeFix(t.run(ctx, fixed, step, s.mendCluster), fixed, step); found.Verdict == finding.Pass {
+		found.Verification = t.judgeFix(t.run(ctx, fixed, step, s.mendCluster), fixed, step)
+		if found.Verdict == finding.Pass {
 			found.Candidate = plan.Candidate{Manifests: []string{proved}, Step: &s.step}
 			s.describe(&found, options)
 			return found, os.Rename(unproved, proved)
@@ -112,7 +113,8 @@ func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run
 	if len(faults) == 0 {
 		return
 	}
-	if s.cluster++; s.cluster == 1 {
+	s.cluster++
+	if s.cluster == 1 {
 		first := len(s.scenario.Plan.Stages)
 		for _, f := range faults {
 			if f.Step > 0 {
@@ -122,7 +124,8 @@ func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run
 		s.step = s.scenario.Plan.FixStep(first)
 	}
 	live, err := after.Policy(ctx)
-	if s.err = err; err != nil {
+	s.err = err
+	if err != nil {
 		return
 	}
 	s.learn(live)

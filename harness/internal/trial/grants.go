@@ -49,7 +49,8 @@ func (g *grants) add(call rbac.Call, class rbac.Class, message string) {
 	switch {
 	case class == rbac.Escalation:
 		for _, lacking := range rbac.NotHeld(message) {
-			if lacking.Subject = call.Subject; lacking.NonResourceURL == "" {
+			lacking.Subject = call.Subject
+			if lacking.NonResourceURL == "" {
 				lacking.Namespace = call.Namespace
 			}
 			g.allow(lacking)
@@ -166,7 +167,8 @@ func (g *grants) homes(written []rbac.Object, markers bool) (lines []string) {
 	for _, call := range g.needed() {
 		heading := rbac.Short(call.Subject) + " has no role of its own that reaches these; keep the fix's:"
 		belong := func(home rbac.Name, where string) {
-			if heading = fmt.Sprintf("for %s, these belong in %s (%s)", rbac.Short(call.Subject), home, where); call.Namespace != home.Namespace {
+			heading = fmt.Sprintf("for %s, these belong in %s (%s)", rbac.Short(call.Subject), home, where)
+			if call.Namespace != home.Namespace {
 				heading += ", though they are needed only in " + call.Namespace
 			}
 			heading += ":"
@@ -188,7 +190,8 @@ func (g *grants) homes(written []rbac.Object, markers bool) (lines []string) {
 		}
 		lines = append(lines, heading)
 		for _, rule := range rbac.Compact(rules) {
-			if lines = append(lines, "  - "+rbac.FormatRule(rule)); markers {
+			lines = append(lines, "  - "+rbac.FormatRule(rule))
+			if markers {
 				lines = append(lines, "    "+rbac.Marker(rule))
 			}
 		}

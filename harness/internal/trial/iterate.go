@@ -24,7 +24,8 @@ func (t *Trial) Iterate(ctx context.Context, candidate plan.Candidate, edited <-
 	for err == nil && t.reproduce(ctx) == nil && ctx.Err() == nil {
 		tell(last.Conclusion)
 		var next *Verification
-		if next, err = t.again(ctx, candidate, edited); next == nil {
+		next, err = t.again(ctx, candidate, edited)
+		if next == nil {
 			break
 		}
 		last = *next
@@ -46,19 +47,22 @@ func (t *Trial) again(ctx context.Context, candidate plan.Candidate, edited <-ch
 	read := make(chan struct{})
 	go func() {
 		defer close(read)
-		if fixed = t.awaitEdit(ctx, name, suffix, candidate, edited); fixed == nil {
+		fixed = t.awaitEdit(ctx, name, suffix, candidate, edited)
+		if fixed == nil {
 			abandon()
 		}
 	}()
 	standby.Hold = &run.Hold{Step: step, Resume: func(ctx context.Context) (*plan.Plan, error) {
 		t.options.Progress.Done(name, "ready for the fix")
-		if <-read; fixed == nil {
+		<-read
+		if fixed == nil {
 			return nil, context.Cause(ctx)
 		}
 		return fixed.Plan, nil
 	}}
 	result, seen := standby.Run(running, t.options, nil)
-	if <-read; fixed == nil {
+	<-read
+	if fixed == nil {
 		return nil, report.RemoveEvidence(filepath.Join(t.options.Out, result.Evidence))
 	}
 	return new(t.verdictOn(ctx, t.ran(newOutcome(result, seen), step), fixed, step)), nil

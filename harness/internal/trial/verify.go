@@ -44,7 +44,8 @@ func (t *Trial) Verify(ctx context.Context, candidate plan.Candidate) (Verificat
 
 // nextFix gives what the name of the next run with a fix ends in.
 func (t *Trial) nextFix() string {
-	if t.fixes++; t.fixes > 1 {
+	t.fixes++
+	if t.fixes > 1 {
 		return "with-fix-" + strconv.Itoa(t.fixes)
 	}
 	return "with-fix"
@@ -68,7 +69,8 @@ func (t *Trial) judgeFix(o *outcome, fixed *suite.Scenario, step int) (v Verific
 	case len(o.faults) > 0:
 		v.Conclusion = conclude(finding.Fail, "not verified: red without the fix, and still red with it")
 		for _, f := range roots(o.faults) {
-			if v.say("  %s", f.Message); f.Step < step {
+			v.say("  %s", f.Message)
+			if f.Step < step {
 				v.say("    That is in step %d, and the fix went with step %d; see --step.", f.Step, step)
 			}
 		}
