@@ -23,6 +23,10 @@ import (
 // mostTimeouts bounds the dry runs of one kind that hang. A webhook that never answers would hold each for 10 s.
 const mostTimeouts = 2 * callsAtOnce
 
+// mostRepeated bounds the dry runs of one custom kind that are repeated after a drain. A drain replaces a
+// webhook's pods and changes no object, so a fault that it brings shows in a few as well as in thousands.
+const mostRepeated = 100
+
 // addDeclared adds the scenario's own objects, each with the answer to a dry run of an update.
 // That calls the real webhooks, with the real certificates.
 func (r *InventoryReader) addDeclared(
@@ -37,7 +41,7 @@ func (r *InventoryReader) addDeclared(
 		listed[o.Key()] = i
 	}
 	var updates []update
-	hung := map[schema.GroupKind]*atomic.Int32{}
+	hung, repeated := map[schema.GroupKind]*atomic.Int32{}, map[schema.GroupKind]int{}
 	for _, d := range declared {
 		gvk := d.GroupVersionKind()
 		switch {
@@ -57,6 +61,13 @@ func (r *InventoryReader) addDeclared(
 		inventory.Objects[listed[key]].Declared = &evidence.Declaration{
 			Component: d.Component, APIVersion: d.GetAPIVersion(), ZeroReplicas: isSet && replicas == 0,
 			Unknown: crds[gvk.GroupKind()].unknownIn(d.Unstructured),
+		}
+		if answer, passed := r.passed[key]; passed && r.rejudging && crds[gvk.GroupKind()] != nil {
+			repeated[gvk.GroupKind()]++
+			if repeated[gvk.GroupKind()] > mostRepeated {
+				inventory.Objects[listed[key]].Declared.Update = answer
+				continue
+			}
 		}
 		if isServed {
 			hung[a.groupKind()] = cmp.Or(hung[a.groupKind()], new(atomic.Int32))

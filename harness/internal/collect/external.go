@@ -62,7 +62,10 @@ func (o *ExternalObserver) Inventory(ctx context.Context, state evidence.State) 
 }
 
 // Keep makes later inventories be compared with the last.
-func (o *ExternalObserver) Keep(*evidence.Inventory) { o.inventory.Keep() }
+func (o *ExternalObserver) Keep(inventory *evidence.Inventory) { o.inventory.Keep(inventory) }
+
+// Rejudging saves nothing here, since no object is the scenario's own.
+func (o *ExternalObserver) Rejudging() {}
 
 // Observe gives what has happened since the last call. state is taken as the present.
 func (o *ExternalObserver) Observe(ctx context.Context, state evidence.State) (*evidence.Observation, error) {

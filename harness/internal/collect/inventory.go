@@ -32,6 +32,9 @@ type InventoryReader struct {
 	digestKey []byte
 	// stored is the custom objects' content at the last observation, and latest at the last read.
 	stored, latest contents
+	// passed holds the answers of the dry runs that succeeded at the last observation.
+	passed    map[evidence.Key]evidence.Answer
+	rejudging bool
 }
 
 // Read takes an inventory. A kind that the API server will not list is noted in it, and is no error.
@@ -63,7 +66,18 @@ func (r *InventoryReader) Read(ctx context.Context, state evidence.State) (*evid
 }
 
 // Keep makes the last inventory the one that later ones are compared with.
-func (r *InventoryReader) Keep() { r.stored = r.latest }
+func (r *InventoryReader) Keep(last *evidence.Inventory) {
+	r.stored, r.passed, r.rejudging = r.latest, map[evidence.Key]evidence.Answer{}, false
+	for _, o := range last.Objects {
+		if o.Declared != nil && o.Declared.Update.OK() {
+			r.passed[o.Key()] = o.Declared.Update
+		}
+	}
+}
+
+// Rejudging tells the reader that nothing has been applied since the last observation, as after a drain.
+// Until the next Keep, it repeats only some of the dry runs that succeeded then.
+func (r *InventoryReader) Rejudging() { r.rejudging = true }
 
 func (r *InventoryReader) resource(a api) dynamic.NamespaceableResourceInterface {
 	return r.Dynamic.Resource(a.GroupVersionResource)

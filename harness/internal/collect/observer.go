@@ -163,9 +163,12 @@ func (o *Observer) Inventory(ctx context.Context, state evidence.State) (*eviden
 
 // Keep ends the stretch that an inventory covers. Later ones are compared with it.
 func (o *Observer) Keep(inventory *evidence.Inventory) {
-	o.inventory.Keep()
+	o.inventory.Keep(inventory)
 	inventory.Requests = o.requests.Logs(true)
 }
+
+// Rejudging says that nothing has been applied since the last observation.
+func (o *Observer) Rejudging() { o.inventory.Rejudging() }
 
 // Peek takes nothing away from the next observation.
 func (o *Observer) Peek() Peek {

@@ -50,7 +50,7 @@ func TestWaitEndsWhenItsTestHolds(t *testing.T) {
 			require.NoError(t, b.Wait(b.step(), w))
 			assert.Equal(t, 3*time.Second, time.Since(started).Truncate(time.Second))
 		}
-		set := func(status string) func() { return func() { b.cluster.Apply(widget("status: "+status)) } }
+		set := func(status string) func() { return func() { b.cluster.Apply(widget("status: " + status)) } }
 		waitsFor(scenario.Wait{Target: one}, func() {
 			b.cluster.Apply(widgetCRD("v1"))
 			time.Sleep(500 * time.Millisecond)

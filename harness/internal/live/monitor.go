@@ -20,6 +20,7 @@ type Observer interface {
 	Observe(context.Context, evidence.State) (*evidence.Observation, error)
 	Inventory(context.Context, evidence.State) (*evidence.Inventory, error)
 	Keep(*evidence.Inventory)
+	Rejudging()
 }
 
 // Sources are what a cluster is read through, for a whole run.

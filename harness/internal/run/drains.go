@@ -61,6 +61,7 @@ func drainStep(ctx context.Context, env *action.Env, s scope) error {
 	if err != nil || !cordoned {
 		return err
 	}
+	env.Observer.Rejudging()
 	env.Step.Drained, err = env.Settle(ctx, settle.Goal{Quiet: min(timing.QuietAfterDrain, env.Stage.Settle)})
 	return err
 }

@@ -55,5 +55,6 @@ expect:
   - {kind: lost, cause: deleted, message: "*items.fleet.example.test*"}
   - {kind: lost, cause: changed, object: Secret shop/db}
   - {kind: api-error, cause: unwritable, namespace: gate}
+  - {kind: unreachable, cause: port, object: Service broker/hook}
   - {kind: unreachable, cause: webhook, message: "*broker*"}
   - {kind: api-error, cause: unwritable, namespace: broker}

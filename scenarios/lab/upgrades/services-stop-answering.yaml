@@ -33,4 +33,5 @@ expect:
   - {kind: unavailable, cause: requests-fail, object: Service front/web}
   - {kind: unavailable, cause: over-limit, object: Service gap/web}
   - {kind: unavailable, cause: over-limit-in-drain, object: Service gap/web}
+  - {kind: lost, cause: changed, object: Secret signed/hook-tls}
   - {kind: unreachable, cause: webhook, name: signed.example.test}
