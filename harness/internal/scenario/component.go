@@ -26,6 +26,7 @@ type Settings struct {
 	RBAC         []Text            `yaml:"rbac" doc:"Manifests that take the place of all the component's Roles and ClusterRoles."`
 	Overlay      []Text            `yaml:"overlay" doc:"Manifests to add. Each object replaces the rendered one of the same name."`
 	Vars         Values            `yaml:"vars" doc:"Variables for templates and for substitute. They win over the scenario's."`
+	VarsFiles    []Text            `yaml:"varsFiles" doc:"Files or URLs of variables, such as an Ansible role's defaults. A later one wins, and vars win over all."`
 	Substitute   bool              `yaml:"substitute" doc:"Expand ${VAR:=default} in the manifests, as clusterctl does."`
 	Certificates string            `yaml:"certificates" enum:"cert-manager,self-signed" doc:"Who serves its cert-manager objects. With self-signed, rehearse issues the Secrets and injects the CA."`
 	ServingCerts []ServingCert     `yaml:"servingCerts" doc:"Self-signed certificates to issue for Services. The CA goes into whatever calls them."`
