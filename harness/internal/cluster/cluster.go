@@ -32,6 +32,7 @@ type Cluster struct {
 	controlPlanes, workers []string
 	config                 *rest.Config
 	archives               string
+	cgroupV1               bool
 	// askEngine is the engine's output method. Tests replace it, since a real process stops a fake clock.
 	askEngine func(ctx context.Context, args ...string) (string, error)
 	// started tells one run of each node's container from the next.
@@ -125,13 +126,16 @@ func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 	if len(config.Nodes)-c.Spec.workers() == 1 {
 		config.KubeadmConfigPatches = slices.Insert(config.KubeadmConfigPatches, 0, loneScheduler)
 	}
-	// From 1.35 the kubelet refuses cgroup v1 unless told; the setting exists from 1.31.
 	cgroups, err := c.engine.cgroupVersion(ctx)
-	if cgroups == "1" && c.Spec.Image.Version.Minor >= 31 {
+	c.cgroupV1 = cgroups == "1"
+	if c.mustAllowCgroupV1(c.Spec.Image.Version) {
 		config.KubeadmConfigPatches = append(config.KubeadmConfigPatches, "{kind: KubeletConfiguration, failCgroupV1: false}")
 	}
 	return config, err
 }
+
+// From 1.35 the kubelet refuses cgroup v1 unless told; the setting exists from 1.31.
+func (c *Cluster) mustAllowCgroupV1(v Version) bool { return c.cgroupV1 && v.Minor >= 31 }
 
 func (c *Cluster) createWithKind(ctx context.Context, config *v1alpha4.Cluster) error {
 	done := make(chan error, 1)

@@ -97,17 +97,29 @@ refuse() { for t in iptables ip6tables; do $t --wait "$1" OUTPUT -p tcp --dport 
 done; } >/dev/null 2>&1 &
 `
 
+// A cluster that began before 1.31 has no failCgroupV1 in its kubelets' configuration, so each upgrade patches it in.
+const (
+	patchesDir    = "/kind/rehearse-patches"
+	allowCgroupV1 = "mkdir -p " + patchesDir + " && echo 'failCgroupV1: false' >" + patchesDir + "/kubeletconfiguration.yaml && "
+)
+
 // Kubeadm upgrades what kubeadm manages on a node: on a control plane its static pods, and on any node the
 // kubelet's configuration. The error is a *CommandError if kubeadm itself failed.
 func (c *Cluster) Kubeadm(ctx context.Context, node string, to Staged, log io.Writer) error {
 	script, upgrade := `ln -f "$0/kubeadm" /usr/bin/kubeadm && exec kubeadm upgrade "$@"`, []string{"node"}
+	flags := []string{ignoredPreflights}
+	release, _ := ParseVersion(to.Version) // Stage has checked it
+	if c.mustAllowCgroupV1(release) {
+		script = allowCgroupV1 + script
+		flags = append(flags, "--patches="+patchesDir)
+	}
 	if node == c.controlPlanes[0] {
 		upgrade = []string{"apply", to.Version, "--yes", "--allow-release-candidate-upgrades", "--allow-experimental-upgrades"}
 		if len(c.controlPlanes) == 1 {
 			script = failFast + script
 		}
 	}
-	command := slices.Concat([]string{"sh", "-c", script, to.dir()}, upgrade, []string{ignoredPreflights})
+	command := slices.Concat([]string{"sh", "-c", script, to.dir()}, upgrade, flags)
 	return c.execReporting(ctx, node, log, command...)
 }
 

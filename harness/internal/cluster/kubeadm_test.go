@@ -7,6 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 const nodeImage = `
@@ -55,6 +57,26 @@ func TestKubeadmAppliesOnTheFirstControlPlaneOnly(t *testing.T) {
 	c.controlPlanes = []string{"cp", "cp2"}
 	assert.NotContains(t, upgrade("cp"), failFast, "the other API servers still have an etcd")
 	assert.Contains(t, upgrade("cp2"), "/v1.31.4 node ")
+}
+
+func TestEachUpgradeOnCgroupV1LetsTheNewKubeletStart(t *testing.T) {
+	for _, test := range []struct {
+		cgroups, to string
+		patched     bool
+	}{{"1", "v1.30.13", false}, {"1", "v1.31.4", true}, {"1", "v1.35.0", true}, {"2", "v1.35.0", false}} {
+		t.Run("v"+test.cgroups+" to "+test.to, func(t *testing.T) {
+			c, engine := plannedCluster(t, scenario.Kubernetes{}, 30, "info*) echo "+test.cgroups+";;")
+			_, err := c.kindConfig(t.Context())
+			require.NoError(t, err)
+			c.controlPlanes = []string{"cp"}
+			for _, node := range []string{"cp", "worker"} {
+				require.NoError(t, c.Kubeadm(t.Context(), node, Staged{test.to}, io.Discard))
+				call := engine.calls("exec --privileged " + node)[0]
+				assert.Equal(t, test.patched, strings.Contains(call, "failCgroupV1: false"))
+				assert.Equal(t, test.patched, strings.HasSuffix(call, "--patches="+patchesDir))
+			}
+		})
+	}
 }
 
 func TestACommandThatSucceedsLeavesOnlyItsOwnOutput(t *testing.T) {
