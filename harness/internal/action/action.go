@@ -60,7 +60,7 @@ type Cluster interface {
 	Nodes() []string
 	ControlPlanes() []string
 	AcceptNodes(context.Context) (restarted []string, err error)
-	LocalImages(ctx context.Context, images []string) map[string]string
+	LocalImages(ctx context.Context, images []string) (map[string]string, error)
 	LoadImage(ctx context.Context, image, id string) error
 	Stage(context.Context, cluster.NodeImage) (cluster.Staged, error)
 	Kubeadm(ctx context.Context, node string, to cluster.Staged, log io.Writer) error

@@ -32,8 +32,10 @@ func StartStaging(ctx context.Context, c Cluster, releases []cluster.NodeImage) 
 // AddImages copies those of the images that the engine has.
 func (s *Staging) AddImages(ctx context.Context, images []string) {
 	s.running.Go(func() {
-		for image, id := range s.cluster.LocalImages(ctx, images) {
-			_ = s.cluster.LoadImage(ctx, image, id) // the step that needs it tries again, and reports
+		// The step that needs an image tries again, and reports any error.
+		local, _ := s.cluster.LocalImages(ctx, images)
+		for image, id := range local {
+			_ = s.cluster.LoadImage(ctx, image, id)
 		}
 	})
 }
@@ -43,7 +45,11 @@ func (s *Staging) Wait() { s.running.Wait() }
 
 // loadImages asks the engine each time, because a run step may have built an image since.
 func (e *Env) loadImages(ctx context.Context, images []string) error {
-	for image, id := range e.Cluster.LocalImages(ctx, images) {
+	local, err := e.Cluster.LocalImages(ctx, images)
+	if err != nil {
+		return err
+	}
+	for image, id := range local {
 		e.Doing("loading %s", image)
 		if err := e.Cluster.LoadImage(ctx, image, id); err != nil {
 			return err

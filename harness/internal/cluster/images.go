@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/distribution/reference"
@@ -42,17 +41,21 @@ func qualified(image string) string {
 
 // LocalImages maps those of the images that the engine has to their IDs.
 // A reference with a digest is left to a pull, because saving an image does not keep its digest.
-func (c *Cluster) LocalImages(ctx context.Context, images []string) map[string]string {
+func (c *Cluster) LocalImages(ctx context.Context, images []string) (map[string]string, error) {
 	local := map[string]string{}
 	for _, image := range images {
 		if strings.Contains(image, "@") {
 			continue
 		}
-		if id := c.engine.imageID(ctx, qualified(image)); id != "" {
-			local[image] = id
+		stored, err := c.engine.findImage(ctx, image)
+		if err != nil {
+			return nil, err
+		}
+		if stored.id != "" {
+			local[image] = stored.id
 		}
 	}
-	return local
+	return local, nil
 }
 
 // LoadImage copies an image with this ID from the engine into every node, unless they have it. It is safe for concurrent use.
@@ -64,11 +67,7 @@ func (c *Cluster) LoadImage(ctx context.Context, image, id string) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("not finished after %s", pullTimeout))
 	defer cancel()
-	saved, err := c.archive(image, id, func(to io.Writer) error { return c.engine.run(ctx, nil, to, "save", qualified(image)) })
-	if err == nil {
-		err = c.unpack(ctx, c.Nodes(), saved, importImages...)
-	}
-	if err != nil {
+	if err := c.loadStored(ctx, image); err != nil {
 		return fmt.Errorf("loading %s into the nodes: %w", image, err)
 	}
 	c.loaded[image] = id

@@ -33,13 +33,15 @@ image*) cat "$PATH/pulled";;`)
 func TestLocalImagesLeavesDigestsToAPull(t *testing.T) {
 	c, _ := runningCluster(t, `image*docker.io/library/app*) echo id;;`)
 	pinned := "app@sha256:" + strings.Repeat("0", 64)
-	local := c.LocalImages(t.Context(), []string{"app:dev", "other", pinned})
+	local, err := c.LocalImages(t.Context(), []string{"app:dev", "other", pinned})
+	require.NoError(t, err)
 	assert.Equal(t, map[string]string{"app:dev": "id"}, local)
 }
 
 func TestLoadImageCopiesEachBuildOnce(t *testing.T) {
-	c, engine := runningCluster(t, `save*) echo layers;;`)
+	c, engine := runningCluster(t, "")
 	for _, id := range []string{"first", "first", "second"} {
+		engine.install("docker", `image*) echo `+id+`;; save*) echo layers;;`)
 		require.NoError(t, c.LoadImage(t.Context(), "app:dev", id))
 	}
 	assert.Len(t, engine.calls("save docker.io/library/app:dev"), 2)
@@ -52,11 +54,11 @@ func TestLoadImageCopiesEachBuildOnce(t *testing.T) {
 }
 
 func TestAFailedLoadIsNotRemembered(t *testing.T) {
-	c, engine := runningCluster(t, `save*) echo half; fail "disk full";;`)
+	c, engine := runningCluster(t, `image*) echo id;; save*) echo half; fail "disk full";;`)
 	require.EqualError(t, c.LoadImage(t.Context(), "app", "id"), "loading app into the nodes: disk full")
-	engine.install("docker", `exec*) fail "bad archive";;`)
+	engine.install("docker", `image*) echo id;; exec*) fail "bad archive";;`)
 	require.EqualError(t, c.LoadImage(t.Context(), "app", "id"), "loading app into the nodes: bad archive")
-	engine.install("docker", "")
+	engine.install("docker", `image*) echo id;;`)
 	require.NoError(t, c.LoadImage(t.Context(), "app", "id"))
 	assert.Len(t, engine.calls("save"), 2, "only the whole archive is kept")
 }

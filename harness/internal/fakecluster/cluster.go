@@ -260,7 +260,7 @@ func (n *node) notRunning() error {
 }
 
 // LocalImages gives those of the images that AddLocalImage has added.
-func (c *Cluster) LocalImages(_ context.Context, images []string) map[string]string {
+func (c *Cluster) LocalImages(_ context.Context, images []string) (map[string]string, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	local := map[string]string{}
@@ -269,7 +269,7 @@ func (c *Cluster) LocalImages(_ context.Context, images []string) map[string]str
 			local[image] = id
 		}
 	}
-	return local
+	return local, nil
 }
 
 // LoadImage only records the call.

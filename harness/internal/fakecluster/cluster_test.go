@@ -41,7 +41,7 @@ type methods interface {
 	FollowAudit(context.Context, string, io.Writer) error
 	CheckNodes(context.Context) error
 	AcceptNodes(context.Context) ([]string, error)
-	LocalImages(context.Context, []string) map[string]string
+	LocalImages(context.Context, []string) (map[string]string, error)
 	LoadImage(context.Context, string, string) error
 	Stage(context.Context, cluster.NodeImage) (cluster.Staged, error)
 	Kubeadm(context.Context, string, cluster.Staged, io.Writer) error
