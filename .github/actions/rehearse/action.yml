@@ -30,14 +30,36 @@ inputs:
 runs:
   using: composite
   steps:
+    # setup-go's own cache hashes only files in the workspace, and from another repository this action is outside it.
     - id: source
-      run: echo "root=$(realpath "$GITHUB_ACTION_PATH/../../..")" >>"$GITHUB_OUTPUT"
+      run: |
+        root=$(realpath "$GITHUB_ACTION_PATH/../../..")
+        echo "root=$root" >>"$GITHUB_OUTPUT"
+        echo "modules=$(git hash-object --stdin <"$root/go.sum")" >>"$GITHUB_OUTPUT"
       shell: bash
-    - uses: actions/setup-go@v5
+    - id: go
+      uses: actions/setup-go@v5
       with:
         go-version-file: ${{ steps.source.outputs.root }}/go.mod
-        cache-dependency-path: ${{ steps.source.outputs.root }}/go.sum
-    - run: make -C "$ROOT" ci-run
+        cache: false
+    - id: cache
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/rehearse-go
+        key: rehearse-${{ runner.os }}-${{ runner.arch }}-go${{ steps.go.outputs.go-version }}-${{ steps.source.outputs.modules }}
+    - run: make -C "$ROOT" build
+      shell: bash
+      env:
+        ROOT: ${{ steps.source.outputs.root }}
+        GOCACHE: ${{ runner.temp }}/rehearse-go/build
+        GOMODCACHE: ${{ runner.temp }}/rehearse-go/modules
+    # Saved now, since a rehearsal that finds a fault fails the job.
+    - uses: actions/cache/save@v4
+      if: steps.cache.outputs.cache-hit != 'true'
+      with:
+        path: ${{ runner.temp }}/rehearse-go
+        key: ${{ steps.cache.outputs.cache-primary-key }}
+    - run: make -C "$ROOT" --assume-old=build ci-run
       shell: bash
       env:
         ROOT: ${{ steps.source.outputs.root }}
