@@ -43,6 +43,11 @@ func (f *loadFlags) withSettle(cmd *cobra.Command) *loadFlags {
 	return f
 }
 
+func (f *loadFlags) withRollback(cmd *cobra.Command) *loadFlags {
+	cmd.Flags().BoolVar(&f.options.Rollback, "rollback", false, "roll every component back after the last upgrade of one")
+	return f
+}
+
 func addConfigFlag(cmd *cobra.Command, into *string) {
 	cmd.Flags().StringVar(into, "config", "", "the machine's configuration `FILE` (default $REHEARSE_CONFIG)")
 }
@@ -109,7 +114,7 @@ func validateCommand() *cobra.Command {
 		Example: "  rehearse validate scenarios/ --set to=2.1.0",
 		Args:    needs("a scenario file or a folder"),
 	}
-	flags := addLoadFlags(cmd)
+	flags := addLoadFlags(cmd).withRollback(cmd)
 	cmd.Flags().BoolVar(&flags.options.AllowMissing, "allow-missing", false, "name the files that cannot be had, check all else, and do not fail for them")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		loaded, err := flags.load(cmd, paths)

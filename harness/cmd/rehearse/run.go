@@ -29,7 +29,7 @@ func runCommand() *cobra.Command {
   rehearse run scenarios/ --shard 1/4 --retries 1 --out shard-1`,
 		Args: needs("a scenario file or a folder"),
 	}
-	flags, options := addLoadFlags(cmd).withShard(cmd).withSettle(cmd), addRunFlags(cmd)
+	flags, options := addLoadFlags(cmd).withShard(cmd).withSettle(cmd).withRollback(cmd), addRunFlags(cmd)
 	parallel := cmd.Flags().Int("parallel", 1, "run up to `N` clusters at a time")
 	retries := cmd.Flags().Int("retries", 0, "run a scenario again, up to `N` times, after an infrastructure error; never after a finding")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {

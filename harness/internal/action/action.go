@@ -27,6 +27,7 @@ var actions = []Action{
 	{Name: evidence.StartingStack, Do: installStack},
 	{Name: evidence.KubernetesUpgrade, Do: upgradeKubernetes},
 	{Name: "upgrade", Do: upgradeComponents},
+	{Name: "rollback", Do: rollback},
 	{Name: "apply", Do: apply},
 	{Name: "delete", Do: deleteObjects},
 	{Name: "wait", Do: waitFor},

@@ -25,18 +25,22 @@ func upgradeComponents(ctx context.Context, e *Env) error {
 	return e.installComponents(ctx)
 }
 
-// installComponents installs or upgrades them in order. Each gets its chance to be ready before the next.
 func (e *Env) installComponents(ctx context.Context) error {
 	for _, name := range e.Stage.Removed {
 		if err := e.remove(ctx, name); err != nil {
 			return err
 		}
 	}
-	for i, release := range e.Stage.Releases {
+	return e.installInOrder(ctx, e.Stage.Releases)
+}
+
+// installInOrder installs or upgrades releases. Each gets its chance to be ready before the next.
+func (e *Env) installInOrder(ctx context.Context, releases []*source.Release) error {
+	for i, release := range releases {
 		if err := e.Install(ctx, release); err != nil {
 			return err
 		}
-		if i == len(e.Stage.Releases)-1 {
+		if i == len(releases)-1 {
 			break // the step's own wait follows
 		}
 		if err := e.awaitComponent(ctx, release); err != nil {

@@ -52,6 +52,7 @@ func (in *Installer) helm(ctx context.Context, rel *source.Release, upgrade bool
 	if err != nil {
 		return nil, fmt.Errorf("chart %s %s\n%w", chart.Name(), rel.Chart.Version, err)
 	}
+	in.keepRevision(rel, sent.Version)
 	in.mapper.Reset()
 	return source.Parse(rel.Name, []byte(sent.Manifest))
 }
@@ -63,16 +64,21 @@ func (in *Installer) helmUninstall(ctx context.Context, rel *source.Release) err
 	}
 	a := action.NewUninstall(config)
 	a.Timeout, a.Wait, a.DeletionPropagation = helmTimeout(ctx), true, "foreground"
-	done := make(chan error, 1)
-	go func() { // it takes no context
+	return untilDone(ctx, "uninstalling release "+rel.Chart.Release, func() error {
 		_, err := a.Run(rel.Chart.Release)
-		done <- err
-	}()
+		return err
+	})
+}
+
+// untilDone is for those of Helm's actions that take no context.
+func untilDone(ctx context.Context, doing string, run func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- run() }()
 	select {
 	case err := <-done:
 		return err
 	case <-ctx.Done():
-		return fmt.Errorf("%w while uninstalling release %s", context.Cause(ctx), rel.Chart.Release)
+		return fmt.Errorf("%w while %s", context.Cause(ctx), doing)
 	}
 }
 

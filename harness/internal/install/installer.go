@@ -34,6 +34,7 @@ type Installer struct {
 	discovery discovery.CachedDiscoveryInterface
 	mapper    *restmapper.DeferredDiscoveryRESTMapper
 	installed map[string]installed
+	revisions map[string]revisions
 	// applied holds the objects of the apply steps.
 	applied []source.Object
 	// deleted holds the keys of the objects that a delete step has named since they were last applied.
@@ -64,6 +65,7 @@ func New(config *rest.Config) (*Installer, error) {
 	return &Installer{
 		config: config, dynamic: client, discovery: cached,
 		mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached), installed: map[string]installed{}, deleted: map[string]bool{},
+		revisions: map[string]revisions{},
 	}, nil
 }
 
@@ -96,10 +98,14 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 		release: release, objects: source.Overlay(old.objects, in.placed(release.Objects, release.Namespace)),
 	}
 	objects := release.Objects
-	if release.Chart != nil {
-		objects, err = in.helm(ctx, release, upgrade)
-	} else {
+	revision, stored := in.revisions[release.Name][release.Order]
+	switch {
+	case release.Chart == nil:
 		err = in.apply(ctx, objects, release.Namespace, componentManager)
+	case release.Rollback && stored:
+		objects, err = in.helmRollback(ctx, release, revision)
+	default:
+		objects, err = in.helm(ctx, release, upgrade)
 	}
 	if err != nil {
 		return 0, err
@@ -147,6 +153,7 @@ func (in *Installer) Remove(ctx context.Context, name string) (int, error) {
 func (in *Installer) uninstall(ctx context.Context, name string) error {
 	old := in.installed[name]
 	delete(in.installed, name)
+	delete(in.revisions, name) // Helm's history goes with the release
 	if old.release.Chart != nil {
 		return in.helmUninstall(ctx, old.release)
 	}

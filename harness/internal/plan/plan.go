@@ -87,7 +87,7 @@ func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config
 		if i == fix.Step {
 			b.target.Fixes = fix.components
 		}
-		stage := start
+		stage, before := start, b.snapshots()
 		if i == 0 {
 			b.components(ctx, stack, &stage)
 		} else {
@@ -96,6 +96,7 @@ func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config
 		if i == fix.Step {
 			b.applyFix(ctx, &stage)
 		}
+		b.remember(stage, before)
 		for j := 0; i > fix.Step && j < len(stage.Objects); j++ {
 			stage.Objects[j], _ = fix.others.Replace(stage.Objects[j])
 		}
@@ -155,6 +156,9 @@ type builder struct {
 	// written holds each component as the scenario last gave it.
 	written map[string]scenario.Component
 	fix     Fix
+	// replaced holds the components as they were before each upgrade that no rollback has undone, oldest first.
+	replaced []snapshot
+	releases int
 }
 
 func (b *builder) step(ctx context.Context, step scenario.Step) Stage {
@@ -169,6 +173,9 @@ func (b *builder) step(ctx context.Context, step scenario.Step) Stage {
 			}
 		}
 		moves = append(moves, b.components(ctx, *up, &stage)...)
+	}
+	if step.Rollback != nil {
+		moves = b.rollback(*step.Rollback, &stage)
 	}
 	manifests := step.Apply
 	for _, d := range step.Delete {

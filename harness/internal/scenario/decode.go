@@ -24,12 +24,16 @@ type decoder struct {
 	broken map[*yaml.Node]bool
 	// installed is the stack so far, by name, for upgrades to merge over.
 	installed map[string]*yaml.Node
-	builtIns  BuiltIns
-	vars      *yaml.Node
+	// replaced holds each component's entries from before its upgrades, oldest first. nil is one that was not installed.
+	replaced map[string][]*yaml.Node
+	builtIns BuiltIns
+	vars     *yaml.Node
 }
 
 func newDecoder(file string) *decoder {
-	return &decoder{file: file, broken: map[*yaml.Node]bool{}, installed: map[string]*yaml.Node{}}
+	return &decoder{
+		file: file, broken: map[*yaml.Node]bool{}, installed: map[string]*yaml.Node{}, replaced: map[string][]*yaml.Node{},
+	}
 }
 
 func (d *decoder) pos(n *yaml.Node) input.Pos { return input.Pos{File: d.file, Line: n.Line} }
@@ -46,7 +50,13 @@ func (d *decoder) decode(n *yaml.Node, into any, what string) {
 	v := reflect.ValueOf(into).Elem()
 	switch into := into.(type) {
 	case *Stack:
-		d.stack(n, into, what)
+		if what == "upgrade" {
+			d.upgrade(n, into)
+		} else {
+			d.stack(n, into, what)
+		}
+	case *Rollback:
+		d.rollback(n, into)
 	case *Matrix: // it has been read already
 	case *Overrides:
 		if *into != nil {

@@ -86,16 +86,17 @@ type Kubernetes struct {
 // Step has exactly one action.
 type Step struct {
 	input.Pos
-	Name    string        `yaml:"name" doc:"Shown in place of the generated title."`
-	Timeout time.Duration `yaml:"timeout" doc:"Default: the scenario's."`
-	Settle  time.Duration `yaml:"settle" doc:"Default: the scenario's."`
-	Drain   string        `yaml:"drain" enum:"auto,always,never" doc:"Default: the scenario's."`
-	Upgrade *Stack        `yaml:"upgrade" action:"true" doc:"The shape of stack. Maps merge, lists and values are replaced, and null removes."`
-	Apply   []Text        `yaml:"apply" action:"true" doc:"Manifests to apply."`
-	Delete  []Deletion    `yaml:"delete" action:"true" doc:"Manifests whose objects to delete, or objects by kind and name."`
-	Wait    []Wait        `yaml:"wait" action:"true" doc:"Objects to wait for."`
-	Restart []Restart     `yaml:"restart" action:"true" doc:"Components, or workloads by kind and name, whose pods to replace."`
-	Run     *Command      `yaml:"run" action:"true" doc:"A shell line, or a program and its arguments. It runs in the scenario's folder, with KUBECONFIG set."`
+	Name     string        `yaml:"name" doc:"Shown in place of the generated title."`
+	Timeout  time.Duration `yaml:"timeout" doc:"Default: the scenario's."`
+	Settle   time.Duration `yaml:"settle" doc:"Default: the scenario's."`
+	Drain    string        `yaml:"drain" enum:"auto,always,never" doc:"Default: the scenario's."`
+	Upgrade  *Stack        `yaml:"upgrade" action:"true" doc:"The shape of stack. Maps merge, lists and values are replaced, and null removes."`
+	Rollback *Rollback     `yaml:"rollback" action:"true" doc:"Components to return to what they were before their last upgrade, or all."`
+	Apply    []Text        `yaml:"apply" action:"true" doc:"Manifests to apply."`
+	Delete   []Deletion    `yaml:"delete" action:"true" doc:"Manifests whose objects to delete, or objects by kind and name."`
+	Wait     []Wait        `yaml:"wait" action:"true" doc:"Objects to wait for."`
+	Restart  []Restart     `yaml:"restart" action:"true" doc:"Components, or workloads by kind and name, whose pods to replace."`
+	Run      *Command      `yaml:"run" action:"true" doc:"A shell line, or a program and its arguments. It runs in the scenario's folder, with KUBECONFIG set."`
 }
 
 // Actions names the kinds of step.

@@ -119,7 +119,7 @@ s.yaml:10: unknown field "upgarde" in an entry of steps; did you mean "upgrade"?
 s.yaml:11: the stack has no component "ap"; did you mean "app"?
 s.yaml:12: variable "versoin" is not in vars; did you mean "version"?
 s.yaml:13: timeout must be a duration, such as 90s or 5m, not "10"
-s.yaml:14: a step has exactly one of upgrade, apply, delete, wait, restart and run
+s.yaml:14: a step has exactly one of upgrade, rollback, apply, delete, wait, restart and run
 s.yaml:16: an allowance needs a reason
 s.yaml:18: kind cannot be "denail"; did you mean "denial"?`)
 }

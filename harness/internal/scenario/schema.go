@@ -60,7 +60,7 @@ func (defs definitions) of(t reflect.Type) *schema {
 	case reflect.TypeFor[Matrix]():
 		cells := defs.of(reflect.TypeFor[[]map[string]string]())
 		return &schema{Type: types("object"), Properties: map[string]*schema{"include": cells, "exclude": cells}, Others: defs.of(reflect.TypeFor[[]string]())}
-	case reflect.TypeFor[Command]():
+	case reflect.TypeFor[Command](), reflect.TypeFor[Rollback]():
 		return defs.of(reflect.TypeFor[[]string]())
 	case reflect.TypeFor[Stack]():
 		defs["Stack"] = &schema{

@@ -37,6 +37,9 @@ type Release struct {
 	// Version is a built-in component's.
 	Version string
 	Inputs  Inputs
+	// Order is its place among a plan's releases. One that is a Rollback has that of the release that it returns to.
+	Order    int
+	Rollback bool
 
 	load []string
 }

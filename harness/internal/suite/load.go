@@ -31,6 +31,8 @@ type LoadOptions struct {
 	Config string
 	// Settle watches every step for at least this long, whatever the scenario says.
 	Settle time.Duration
+	// Rollback adds "rollback: all" after each scenario's last upgrade of a component.
+	Rollback bool
 }
 
 // Selection picks among the scenarios and their cells. The zero value picks all.
@@ -106,6 +108,10 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 	var problems input.Problems
 	read, err := scenario.Load(paths, options.Set, component.All(), selection.Only...)
 	problems.Gather(err)
+	var warnings map[*scenario.Scenario][]string
+	if options.Rollback && err == nil {
+		warnings = addRollbacks(read, &problems)
+	}
 	// By name, so that every runner shares them out alike, in whatever order its paths were given.
 	byName := slices.SortedFunc(slices.Values(read), func(a, b *scenario.Scenario) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
 	fetcher := machine.Fetcher(nil)
@@ -117,7 +123,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 		}
 		suite.Planned = append(suite.Planned, planned)
 		if planned.Shard == selection.Shard {
-			s := &Scenario{Machine: machine}
+			s := &Scenario{Machine: machine, Warnings: warnings[spec]}
 			problems.Gather(s.render(ctx, spec, fetcher))
 			suite.Scenarios = append(suite.Scenarios, s)
 		}

@@ -23,7 +23,7 @@ import (
 type Scenario struct {
 	Machine *Machine
 	Plan    *plan.Plan
-	// Warnings are about downloads that a cached copy stood in for.
+	// Warnings say what was not as asked, such as a download that a cached copy stood in for.
 	Warnings []string
 	// Hold, if it is set, pauses its run.
 	Hold *run.Hold
@@ -116,6 +116,9 @@ func (s *Scenario) rerun(strict bool) string {
 	}
 	if settle := s.Machine.Settle; settle > 0 {
 		words = append(words, "--settle", settle.String())
+	}
+	if s.Machine.Rollback {
+		words = append(words, "--rollback")
 	}
 	if strict {
 		words = append(words, "--strict")

@@ -77,6 +77,11 @@ func without(names []string, drop ...string) []string {
 func moving(s scenario.Scenario, names []string) scenario.Scenario {
 	s.Steps = slices.Clone(s.Steps)
 	for i, step := range s.Steps {
+		if step.Rollback != nil {
+			back := *step.Rollback
+			back.IfUpgraded = true
+			s.Steps[i].Rollback = &back
+		}
 		if step.Upgrade == nil {
 			continue
 		}

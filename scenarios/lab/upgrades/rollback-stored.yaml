@@ -18,8 +18,6 @@ steps:
   - upgrade:
       forge:
         manifests: [../../../fixtures/upgrades/rollback-stored/v2.yaml]
-  - upgrade:
-      forge:
-        manifests: [../../../fixtures/upgrades/rollback-stored/v1.yaml]
+  - rollback: [forge]
 expect:
   - {kind: upgrade-failed, step: 2, name: forge}
