@@ -23,7 +23,7 @@ func rbacCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "rbac", Short: "Work with RBAC, with no cluster", Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error {
 		return errors.New("rehearse rbac needs a command; see rehearse rbac --help")
 	}}
-	cmd.AddCommand(diffCommand())
+	cmd.AddCommand(rbacDiffCommand())
 	return cmd
 }
 
@@ -34,7 +34,7 @@ type rbacDiff struct {
 	Refused []evidence.Use `json:"refused"`
 }
 
-func diffCommand() *cobra.Command {
+func rbacDiffCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW",
 		Short: "Show the effective permissions gained and lost, by subject",
@@ -115,7 +115,7 @@ func readAccess(dir string) (*evidence.Access, error) {
 }
 
 func (d rbacDiff) lines(access *evidence.Access, before *rbac.Policy) []string {
-	lines := slices.Concat(report.Permissions("gained:", "+", d.Gained), report.Permissions("lost:", "-", d.Lost), report.Dangling(d.Dangling))
+	lines := slices.Concat(report.Gained("gained:", d.Diff), report.Lost("lost:", d.Diff), report.Dangling(d.Dangling))
 	if lines == nil {
 		lines = []string{"no effective permission changes"}
 	}

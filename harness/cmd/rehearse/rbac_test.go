@@ -78,3 +78,29 @@ func TestDiff(t *testing.T) {
 		assert.Contains(t, stdout, c.want)
 	}
 }
+
+func TestRBACDiffCountsHooks(t *testing.T) {
+	charts := outside.Path(t, "cases/inputs/hook-rbac")
+	code, stdout, stderr := rehearse(t, "rbac", "diff", charts+"/old", charts+"/new")
+	assert.Zero(t, code, stderr)
+	assert.Equal(t, `gained:
+  default/app, cluster-wide
+    + {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}   widened   DANGEROUS: a wildcard
+      already had {apiGroups: [""], resources: [configmaps], verbs: [get]}
+`, stdout)
+}
+
+func TestRBACDiffSaysWhatANarrowedRuleKeeps(t *testing.T) {
+	roles := outside.Path(t, "cases/inputs/narrowed")
+	code, stdout, stderr := rehearse(t, "rbac", "diff", roles+"/old.yaml", roles+"/new.yaml")
+	assert.Equal(t, 1, code, stderr)
+	assert.Equal(t, `lost:
+  holders of Role default/r, in default
+    - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, update]}   only narrowed
+      still has {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: ["mine"], verbs: [get, update]}
+`, stdout)
+
+	inOneNamespace := strings.Replace(shopRBAC, "ClusterRoleBinding", "RoleBinding", 1)
+	_, stdout, _ = rehearse(t, "rbac", "diff", fileOf(t, shopRBAC), fileOf(t, inOneNamespace), "-n", "shop")
+	assert.Contains(t, stdout, `still has {apiGroups: [""], resources: [nodes, pods], verbs: [list]} in shop`)
+}

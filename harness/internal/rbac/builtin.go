@@ -1,7 +1,6 @@
 package rbac
 
 import (
-	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -37,10 +36,13 @@ func BuiltIn(objects []Object) []Object {
 			Object{Name: name, Labels: into(above), Aggregation: &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: into(role)}}}},
 			opaque(Name{Kind: ClusterRole, Name: "system:aggregate-to-" + role}, name, into(role)))
 	}
+	ours := map[Name]bool{}
+	for _, o := range objects {
+		ours[o.Name] = true
+	}
 	for _, o := range objects {
 		role := o.Role()
-		isOurs := slices.ContainsFunc(objects, func(other Object) bool { return other.Name == role })
-		if !isOurs && (strings.HasPrefix(role.Name, "system:") || role == Name{Role, "kube-system", "extension-apiserver-authentication-reader"}) {
+		if !ours[role] && (strings.HasPrefix(role.Name, "system:") || role == Name{Role, "kube-system", "extension-apiserver-authentication-reader"}) {
 			roles = append(roles, opaque(role, role, nil))
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/component-helpers/auth/rbac/validation"
 )
 
@@ -18,10 +19,20 @@ type Permission struct {
 	Of string `json:"allOf,omitempty"`
 }
 
+// Partial is a permission that one side has whole, and the other only in part, as for some resourceNames.
+type Partial struct {
+	Permission
+	// Kept is the part that both sides have.
+	Kept []Permission `json:"kept"`
+}
+
 // Diff is how effective permissions differ.
 type Diff struct {
 	Gained []Permission `json:"gained"`
 	Lost   []Permission `json:"lost"`
+	// Widened and Narrowed are those of Gained and Lost that are so only in part.
+	Widened  []Partial `json:"widened"`
+	Narrowed []Partial `json:"narrowed"`
 	// Dangling describes the bindings that newly name an account or a role that does not exist.
 	Dangling []string `json:"dangling"`
 }
@@ -39,9 +50,12 @@ func NewDiff(before, after *Policy) Diff {
 			}
 		}
 	}
-	before, after = before.binding(bound), after.binding(bound)
-	known := before.dangling()
-	return Diff{after.beyond(before), before.beyond(after), slices.DeleteFunc(after.dangling(), func(s string) bool { return slices.Contains(known, s) })}
+	had, has := before.binding(bound).grants(), after.binding(bound).grants()
+	known := sets.New(before.dangling()...)
+	diff := Diff{Dangling: slices.DeleteFunc(after.dangling(), known.Has)}
+	diff.Gained, diff.Widened = has.beyond(had)
+	diff.Lost, diff.Narrowed = had.beyond(has)
+	return diff
 }
 
 // binding gives each other role to a subject of its own, since a file of roles alone is a common thing to compare.
@@ -54,28 +68,6 @@ func (p *Policy) binding(except map[Name]bool) *Policy {
 		}
 	}
 	return &out
-}
-
-// beyond lists the permissions that p gives and the other does not.
-func (p *Policy) beyond(other *Policy) []Permission {
-	found := map[Permission]bool{}
-	for holder, bindings := range p.byHolder {
-		var groups []string
-		if !strings.HasPrefix(holder, groupPrefix) && !strings.HasPrefix(holder, unboundPrefix) {
-			groups = GroupsOf(holder)
-		}
-		for _, b := range bindings {
-			for _, call := range p.calls(b) {
-				call.Subject = holder
-				if !other.Allows(call, groups) {
-					found[permission(call)] = true
-				}
-			}
-		}
-	}
-	list := slices.AppendSeq([]Permission{}, maps.Keys(found))
-	slices.SortFunc(list, func(a, b Permission) int { return strings.Compare(a.Key()+a.Of, b.Key()+b.Of) })
-	return list
 }
 
 func (p *Policy) calls(binding Object) (calls []Call) {

@@ -50,7 +50,12 @@ func Compact(rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
 				i, at[key], joined = len(joined), len(joined), append(joined, rest)
 			}
 			values := list(&joined[i])
-			*values = slices.Compact(slices.Sorted(slices.Values(append(*values, *list(&rule)...))))
+			*values = append(*values, *list(&rule)...)
+		}
+		for i := range joined {
+			values := list(&joined[i])
+			slices.Sort(*values)
+			*values = slices.Compact(*values)
 		}
 		rules = joined
 	}

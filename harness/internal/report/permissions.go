@@ -14,39 +14,97 @@ import (
 )
 
 // Permissions lists permissions as rules, by subject and scope, under a heading. With none, there is no heading either.
-func Permissions(heading, sign string, permissions []rbac.Permission) (lines []string) {
-	type group struct{ subject, namespace string }
-	groups := map[group][]rbac.Permission{}
-	for _, p := range permissions {
-		groups[group{p.Subject, p.Namespace}] = append(groups[group{p.Subject, p.Namespace}], p)
+func Permissions(heading, sign string, permissions []rbac.Permission) []string {
+	return permissionLines(heading, sign, permissions, nil)
+}
+
+// Gained lists what a diff gains, and what a subject already had of a rule that is widened.
+func Gained(heading string, d rbac.Diff) []string {
+	return permissionLines(heading, "+", d.Gained, d.Widened)
+}
+
+// Lost lists what a diff loses, and what a subject still has of a rule that is narrowed.
+func Lost(heading string, d rbac.Diff) []string {
+	return permissionLines(heading, "-", d.Lost, d.Narrowed)
+}
+
+func permissionLines(heading, sign string, permissions []rbac.Permission, partials []rbac.Partial) (lines []string) {
+	keeps := map[rbac.Permission][]rbac.Permission{}
+	for _, p := range partials {
+		keeps[p.Permission] = p.Kept
 	}
-	for _, g := range slices.SortedFunc(maps.Keys(groups), func(a, b group) int {
-		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.namespace, b.namespace))
-	}) {
-		scope := "cluster-wide"
-		if g.namespace != "" {
-			scope = "in " + g.namespace
-		}
-		lines = append(lines, "  "+rbac.Short(g.subject)+", "+scope)
-		byDanger := map[string][]rbacv1.PolicyRule{}
-		for _, p := range groups[g] {
-			danger := ""
-			if p.Danger() != "" && sign == "+" {
-				danger = "   DANGEROUS: " + p.Danger()
-			}
-			if p.Of != "" {
-				lines = append(lines, "    "+sign+" all that Kubernetes' "+p.Of+" grants")
+	for _, group := range bySubjectAndScope(permissions) {
+		lines = append(lines, "  "+rbac.Short(group[0].Subject)+", "+scopeOf(group[0]))
+		var whole, partial, except []rbac.Permission
+		for _, p := range group {
+			if keeps[p] == nil {
+				whole = append(whole, p)
 			} else {
-				byDanger[danger] = append(byDanger[danger], p.Exactly())
+				partial, except = append(partial, p), append(except, keeps[p]...)
 			}
 		}
-		for _, danger := range slices.Sorted(maps.Keys(byDanger)) {
-			for _, rule := range rbac.Compact(byDanger[danger]) {
-				lines = append(lines, "    "+sign+" "+rbac.FormatRule(rule)+danger)
+		gained, change, kept := sign == "+", "   only narrowed", "still has "
+		if gained {
+			change, kept = "   widened", "already had "
+		}
+		for _, rule := range asRules(whole, "", gained) {
+			lines = append(lines, "    "+sign+" "+rule)
+		}
+		for _, rule := range asRules(partial, change, gained) {
+			lines = append(lines, "    "+sign+" "+rule)
+		}
+		for _, part := range bySubjectAndScope(except) {
+			where := ""
+			if part[0].Namespace != group[0].Namespace {
+				where = " " + scopeOf(part[0])
+			}
+			for _, rule := range asRules(part, where, false) {
+				lines = append(lines, "      "+kept+rule)
 			}
 		}
 	}
 	return Under(heading, lines)
+}
+
+func bySubjectAndScope(permissions []rbac.Permission) [][]rbac.Permission {
+	groups := map[[2]string][]rbac.Permission{}
+	for _, p := range permissions {
+		key := [2]string{p.Subject, p.Namespace}
+		groups[key] = append(groups[key], p)
+	}
+	return slices.SortedFunc(maps.Values(groups), func(a, b []rbac.Permission) int {
+		return cmp.Or(cmp.Compare(a[0].Subject, b[0].Subject), cmp.Compare(a[0].Namespace, b[0].Namespace))
+	})
+}
+
+func scopeOf(p rbac.Permission) string {
+	if p.Namespace == "" {
+		return "cluster-wide"
+	}
+	return "in " + p.Namespace
+}
+
+// asRules writes permissions as few rules, each with the note after it.
+func asRules(permissions []rbac.Permission, note string, markDangers bool) (lines []string) {
+	byDanger := map[string][]rbacv1.PolicyRule{}
+	for _, p := range permissions {
+		danger := ""
+		if p.Danger() != "" && markDangers {
+			danger = "   DANGEROUS: " + p.Danger()
+		}
+		if p.Of != "" {
+			lines = append(lines, "all that Kubernetes' "+p.Of+" grants"+note)
+		} else {
+			byDanger[danger] = append(byDanger[danger], p.Exactly())
+		}
+	}
+	lines = slices.Compact(lines)
+	for _, danger := range slices.Sorted(maps.Keys(byDanger)) {
+		for _, rule := range rbac.Compact(byDanger[danger]) {
+			lines = append(lines, rbac.FormatRule(rule)+note+danger)
+		}
+	}
+	return lines
 }
 
 // Dangling lists broken bindings.

@@ -3,6 +3,7 @@ package source
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -15,7 +16,9 @@ import (
 func RBAC(objects []Object, namespace string) []rbac.Object {
 	var found []rbac.Object
 	for _, o := range objects {
-		if o.GroupVersionKind().Group != rbacv1.GroupName && o.GetKind() != rbacv1.ServiceAccountKind {
+		group := o.GroupVersionKind().Group
+		isAccount := group == "" && o.GetKind() == rbacv1.ServiceAccountKind
+		if group != rbacv1.GroupName && !isAccount {
 			continue
 		}
 		var read rbac.Object
@@ -30,5 +33,10 @@ func RBAC(objects []Object, namespace string) []rbac.Object {
 	return found
 }
 
-// RBAC gives the release's, less its hooks', which do not stay.
-func (rel *Release) RBAC() []rbac.Object { return RBAC(rel.Objects, rel.Namespace) }
+// RBAC gives the release's, with its hooks'. Those come first, so that an object that stays wins over a hook of its name.
+func (rel *Release) RBAC() []rbac.Object {
+	if rel.Chart == nil {
+		return RBAC(rel.Objects, rel.Namespace)
+	}
+	return RBAC(slices.Concat(rel.Chart.Hooks, rel.Chart.CRDs, rel.Objects), rel.Namespace)
+}

@@ -110,5 +110,5 @@ func (v *Verification) compare(before, after []rbac.Object, access *evidence.Acc
 	}
 	v.Lines = slices.Concat(v.Lines,
 		report.Permissions("added, and used:", "+", byUse[true]), report.Permissions(unused, "+", byUse[false]),
-		report.Permissions("removed:", "-", diff.Lost), report.Dangling(diff.Dangling))
+		report.Lost("removed:", diff), report.Dangling(diff.Dangling))
 }
