@@ -40,14 +40,18 @@ func (f *Fetcher) findChart(ctx context.Context, h *scenario.Helm) (*chart.Chart
 	case registry.IsOCI(h.Chart.Value):
 		archive, err = f.pull(ctx, h.Chart.Value, h)
 	case statErr == nil && info.IsDir():
-		return loader.LoadDir(location)
+		return f.chartFolder(ctx, location, h, nil)
 	default:
 		archive, err = f.Read(ctx, location)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return loader.LoadArchive(bytes.NewReader(archive))
+	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
+	if err != nil {
+		return nil, err
+	}
+	return loaded, checkPackaged(loaded)
 }
 
 func (f *Fetcher) fromRepository(ctx context.Context, h *scenario.Helm) ([]byte, error) {

@@ -64,9 +64,6 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 	if err != nil {
 		return err
 	}
-	if err := action.CheckDependencies(loaded, loaded.Metadata.Dependencies); err != nil {
-		return fmt.Errorf("%w; run helm dependency build", err)
-	}
 	into.Namespace = cmp.Or(h.Namespace, into.Namespace)
 	into.Chart = &Chart{Release: cmp.Or(h.Release, c.Name), Version: loaded.Metadata.Version, Wait: h.Wait, values: MergeValues(r.Values(ctx, h), target.Fixes[c.Name].Values)}
 	if err := chartutil.ValidateReleaseName(into.Chart.Release); err != nil {

@@ -87,12 +87,8 @@ func checkFields(o Object, problems *input.Problems) {
 	gvk := o.GroupVersionKind()
 	typed, err := scheme.Scheme.New(gvk)
 	if runtime.IsNotRegisteredError(err) {
-		var kinds []string
-		for kind := range scheme.Scheme.KnownTypes(gvk.GroupVersion()) {
-			kinds = append(kinds, kind)
-		}
-		if hint := input.Suggest(gvk.Kind, kinds); hint != "" {
-			problems.Add(o.From, "%s has no kind %q%s", gvk.GroupVersion(), gvk.Kind, hint)
+		if message := misspelling(gvk); message != "" {
+			problems.Add(o.From, "%s", message)
 		}
 		return
 	}
