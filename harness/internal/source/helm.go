@@ -6,15 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
-	"regexp"
-	"strings"
 
-	"helm.sh/helm/v3/pkg/action"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -30,9 +26,16 @@ type Chart struct {
 	// SkippedCRDs are in their place then.
 	SkippedCRDs []Object
 	Hooks       []Object
+	// Unrendered has an error for each template that only the cluster can render. Its objects are missing from the release.
+	Unrendered []error
 
-	files  []*loader.BufferedFile
-	values scenario.Values
+	files    []*loader.BufferedFile
+	values   scenario.Values
+	skipCRDs bool
+	target   Target
+	// looksUp: a template called lookup. lookedUp holds what it found of the scenario's other objects.
+	looksUp  bool
+	lookedUp []map[string]any
 }
 
 // Load gives a fresh chart and values, because Helm changes both as it works.
@@ -41,8 +44,10 @@ func (c *Chart) Load() (*chart.Chart, scenario.Values, error) {
 	return loaded, runtime.DeepCopyJSON(c.values), err
 }
 
-// SameValues reports whether two releases were given the same values.
-func (c *Chart) SameValues(other *Chart) bool { return reflect.DeepEqual(c.values, other.values) }
+// SameValues reports whether two releases were given the same values, and looked up the same objects of others.
+func (c *Chart) SameValues(other *Chart) bool {
+	return reflect.DeepEqual(c.values, other.values) && reflect.DeepEqual(c.lookedUp, other.lookedUp)
+}
 
 // Target is the cluster that a component is rendered for.
 type Target struct {
@@ -56,6 +61,7 @@ type Target struct {
 	Authority *Authority
 	// Fixes are by component.
 	Fixes map[string]Fix
+	Cluster Cluster
 }
 
 func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target, into *Release) error {
@@ -72,7 +78,14 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 	for _, f := range loaded.Raw {
 		into.Chart.files = append(into.Chart.files, &loader.BufferedFile{Name: f.Name, Data: f.Data})
 	}
-	return into.template(ctx, target, h.SkipCRDs)
+	into.Chart.skipCRDs, into.Chart.target = h.SkipCRDs, target
+	if err := cmp.Or(context.Cause(ctx), into.template()); err != nil {
+		return err
+	}
+	for _, err := range into.Chart.Unrendered {
+		r.unread(h.Chart.Pos, err)
+	}
+	return nil
 }
 
 // Values merges a release's defaults, files and inline values, in that order.
@@ -109,52 +122,4 @@ func MergeValues(base, top scenario.Values) scenario.Values {
 		}
 	}
 	return merged
-}
-
-var sourceComment = regexp.MustCompile(`(?m)^# Source: `)
-
-// template renders as "helm template" does. The cluster's own rendering may differ, where the chart looks things up.
-func (rel *Release) template(ctx context.Context, target Target, skipCRDs bool) error {
-	loaded, values, err := rel.Chart.Load()
-	if err != nil {
-		return err
-	}
-	install := action.NewInstall(&action.Configuration{Log: func(string, ...any) {}})
-	install.ClientOnly, install.DryRun, install.IsUpgrade = true, true, target.Upgrade
-	install.ReleaseName, install.Namespace = rel.Chart.Release, rel.Namespace
-	install.APIVersions = append(install.APIVersions, target.APIs...)
-	for gvk := range scheme.Scheme.AllKnownTypes() {
-		install.APIVersions = append(install.APIVersions, gvk.GroupVersion().String()+"/"+gvk.Kind)
-	}
-	if install.KubeVersion, err = chartutil.ParseKubeVersion(target.Kubernetes); err != nil {
-		return err
-	}
-	rendered, err := install.RunWithContext(ctx, loaded, values)
-	if err != nil {
-		return err
-	}
-	parse := func(into *[]Object, file, text string) {
-		objects, parseErr := Parse(file, []byte(text))
-		for i := range objects {
-			objects[i].From.Line = 0 // a line of the output means nothing in the template
-		}
-		*into, err = append(*into, objects...), cmp.Or(err, parseErr)
-	}
-	for _, part := range sourceComment.Split(rendered.Manifest, -1)[1:] {
-		file, text, _ := strings.Cut(part, "\n")
-		parse(&rel.Objects, file, text)
-	}
-	for _, hook := range rendered.Hooks {
-		parse(&rel.Chart.Hooks, hook.Path, hook.Manifest)
-	}
-	// After rendering, which has dropped the subcharts that the values turn off.
-	for _, crd := range loaded.CRDObjects() {
-		if !skipCRDs {
-			parse(&rel.Chart.CRDs, crd.Filename, string(crd.File.Data))
-			continue
-		}
-		skipped, _ := Parse(crd.Filename, crd.File.Data) // nothing installs them, so a fault in one is no problem
-		rel.Chart.SkippedCRDs = append(rel.Chart.SkippedCRDs, skipped...)
-	}
-	return err
 }

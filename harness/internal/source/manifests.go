@@ -22,6 +22,28 @@ type Renderer struct {
 	Problems input.Problems
 	// Unreachable holds the downloads that failed.
 	Unreachable []error
+	// ForCluster: what it renders is to be installed, and a run will judge the result. Input that could not be
+	// read is then a warning, where otherwise it is a problem.
+	ForCluster bool
+
+	warned []string
+}
+
+// unread names input that may hold objects, and was left out.
+func (r *Renderer) unread(at input.Pos, err error) {
+	if r.ForCluster {
+		r.warnOnce(at, err)
+	} else {
+		r.Problems.Add(at, "%v", err)
+	}
+}
+
+func (r *Renderer) warnOnce(at input.Pos, err error) {
+	message := input.Problem{Pos: at, Message: strings.Join(strings.Fields(err.Error()), " ")}.Error()
+	if !slices.Contains(r.warned, message) && r.Warn != nil {
+		r.warned = append(r.warned, message)
+		r.Warn(message)
+	}
 }
 
 // fail files an error under the line that named the source, unless it has a line of its own.

@@ -55,7 +55,7 @@ func (r *Renderer) Component(ctx context.Context, c scenario.Component, target T
 	}
 	rel.Edits = r.edits(ctx, c.Settings, in, certificates{target.Authority, c.Certificates == scenario.SelfSigned, c.ServingCerts, rel.Namespace})
 	rel.Objects = rel.Edits.combine(rel.Objects)
-	rel.Complete = r.faults() == before
+	rel.Complete = r.faults() == before && (rel.Chart == nil || rel.Chart.Unrendered == nil)
 	rel.Inputs, rel.Edits.fix = in, target.Fixes[c.Name]
 	r.CheckPatches(rel, c.Patches)
 	edit := func(objects *[]Object) {
@@ -106,9 +106,11 @@ func (rel *Release) All() []Object {
 func (rel *Release) Images() []string { return append(Images(rel.All()), rel.load...) }
 
 // APIs lists what the release's CRDs serve, as Helm's .Capabilities would.
-func (rel *Release) APIs() []string {
+func (rel *Release) APIs() []string { return servedBy(rel.All()) }
+
+func servedBy(objects []Object) []string {
 	var apis []string
-	for _, o := range rel.All() {
+	for _, o := range objects {
 		if o.GetKind() != "CustomResourceDefinition" {
 			continue
 		}

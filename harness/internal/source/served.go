@@ -94,14 +94,15 @@ func (k Kubernetes) apis() []string {
 	return slices.Sorted(maps.Keys(served))
 }
 
-// CheckServed adds a problem for each object that the API server would not know. One that Check has refused is left to it.
-func (r *Renderer) CheckServed(k Kubernetes, objects []Object) {
+// CheckObjects gives a problem for each object that it does not serve.
+func (k Kubernetes) CheckObjects(objects []Object) error {
+	var problems input.Problems
 	for _, o := range objects {
-		err := k.CheckServed(o.GetAPIVersion(), o.GetKind())
-		if err != nil && !slices.Contains(r.Problems, input.Problem{Pos: o.From, Message: misspelling(o.GroupVersionKind())}) {
-			r.Problems.Add(o.From, "%s: %v", o, err)
+		if err := k.CheckServed(o.GetAPIVersion(), o.GetKind()); err != nil {
+			problems.Add(o.From, "%s: %v", o, err)
 		}
 	}
+	return problems.Err()
 }
 
 // misspelling describes a kind or a group that is nearly a built-in one, and is empty for any other.
