@@ -74,6 +74,7 @@ func (e *Env) awaitComponent(ctx context.Context, release *source.Release) error
 
 // Install installs or upgrades one component.
 func (e *Env) Install(ctx context.Context, release *source.Release) error {
+	release = e.Installer.Rendered(ctx, release)
 	if err := e.loadImages(ctx, release.Images()); err != nil {
 		return err
 	}

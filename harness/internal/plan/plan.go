@@ -60,7 +60,7 @@ func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config
 		authority = fix.authority.Fork()
 	}
 	b := builder{
-		Renderer: source.Renderer{Fetcher: fetcher}, config: config, target: source.Target{Vars: s.Vars, Authority: authority},
+		Renderer: source.Renderer{Fetcher: fetcher, ForCluster: true}, config: config, target: source.Target{Vars: s.Vars, Authority: authority},
 		installed: map[string]*source.Release{}, history: map[string][]*semver.Version{}, named: map[string]bool{},
 		fix: fix, written: map[string]scenario.Component{},
 	}
@@ -80,6 +80,7 @@ func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config
 		}
 	}
 	b.target.Nodes, b.ownCNI = len(p.Cluster.Kind.Nodes), network != nil || p.Cluster.Kind.Networking.DisableDefaultCNI
+	b.target.Cluster = source.Cluster{Installed: b.installed, OptIn: p.OptsIn()}
 	p.CheckNetwork = *cmp.Or(s.CheckNetwork, &b.ownCNI)
 	start := Stage{Step: scenario.Step{Timeout: s.Timeout, Settle: s.Settle, Drain: s.Drain}, Title: "starting stack"}
 	p.Allow = slices.Clone(s.Allow)
@@ -185,6 +186,7 @@ func (b *builder) step(ctx context.Context, step scenario.Step) Stage {
 	}
 	stage.Objects = b.Manifests(ctx, manifests, source.Inputs{Vars: b.target.Vars})
 	b.Check(stage.Objects)
+	b.target.Cluster.Follow(step, stage.Objects)
 	for _, r := range step.Restart {
 		if r.Component != "" && b.installed[r.Component] == nil {
 			b.Problems.Add(r.Pos, "the stack has no component %q%s", r.Component, input.Suggest(r.Component, slices.Collect(maps.Keys(b.installed))))

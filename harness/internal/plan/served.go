@@ -10,6 +10,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
 
@@ -20,7 +21,7 @@ func (p *Plan) Unserved() input.Problems {
 	if p.Cluster.Image.Ref == "" { // the version was refused
 		return nil
 	}
-	kubernetes := source.Kubernetes{Version: p.Cluster.Image.Version.String(), OptIn: p.optsIn()}
+	kubernetes := source.Kubernetes{Version: p.Cluster.Image.Version.String(), OptIn: p.OptsIn()}
 	installed := map[string]bool{}
 	for i, stage := range p.Stages {
 		if len(stage.Hops) > 0 {
@@ -44,10 +45,12 @@ func (p *Plan) Unserved() input.Problems {
 	return problems
 }
 
-// sentObjects leaves out the hooks that an install, or an upgrade, does not run.
+// sentObjects leaves out the hooks that this install, upgrade or rollback does not run.
 func sentObjects(rel *source.Release, upgrade bool) []source.Object {
 	event := "-install"
-	if upgrade {
+	if rel.Rollback {
+		event = "-rollback"
+	} else if upgrade {
 		event = "-upgrade"
 	}
 	return slices.DeleteFunc(slices.Clone(rel.All()), func(o source.Object) bool {
@@ -65,10 +68,10 @@ func (p *Plan) expectsFailure(step int) bool {
 
 var runtimeConfig = regexp.MustCompile(`(?i)runtime-?config`)
 
-// optsIn reports whether anything may turn on an alpha or beta API: kind's field, a kubeadm patch, or a command.
-func (p *Plan) optsIn() bool {
+// OptsIn reports whether anything may turn on an alpha or beta API: kind's field, a kubeadm patch, or a command.
+func (p *Plan) OptsIn() bool {
 	kind := p.Cluster.Kind
 	patches := fmt.Sprint(kind.KubeadmConfigPatches, kind.KubeadmConfigPatchesJSON6902, kind.Nodes)
 	return len(kind.RuntimeConfig) > 0 || runtimeConfig.MatchString(patches) ||
-		slices.ContainsFunc(p.Stages, func(stage Stage) bool { return runtimeConfig.MatchString(fmt.Sprint(stage.Run)) })
+		slices.ContainsFunc(p.Scenario.Steps, func(step scenario.Step) bool { return runtimeConfig.MatchString(fmt.Sprint(step.Run)) })
 }

@@ -44,13 +44,13 @@ func TestAnAPIMustBeServedAtTheStepThatSendsIt(t *testing.T) {
 		"it was removed in 1.32; use flowcontrol.apiserver.k8s.io/v1"
 	const old = "stack: {kubernetes: 1.31, app: {manifests: flow.yaml}}\n"
 	for body, want := range map[string]string{
-		old + "steps: [{upgrade: {kubernetes: 1.32}}]":                                                        "",
-		old + "steps: [{upgrade: {kubernetes: 1.32}}, {delete: flow.yaml}]":                                   "",
-		old + "steps: [{upgrade: {kubernetes: 1.32}}, {apply: flow.yaml}]":                                    "flow.yaml:1: " + removed,
-		old + "steps: [{upgrade: {kubernetes: 1.32}}, {upgrade: {app: {namespace: b}}}]":                      "flow.yaml:1: " + removed,
-		old + "steps: [{upgrade: {kubernetes: 1.32}}, {apply: flow.yaml}]\nexpect: [{kind: upgrade-failed}]":  "",
-		"stack: {kubernetes: 1.32, app: {helm: hooks}}\nsteps: [{apply: flow.yaml}]":                          "flow.yaml:1: " + removed,
-		"stack: {kubernetes: 1.32, app: {helm: hooks}}\nsteps: [{upgrade: {app: {helm: {values: {a: b}}}}}]":  "hooks/templates/upgrade.yaml: " + removed,
+		old + "steps: [{upgrade: {kubernetes: 1.32}}]":                                                                 "",
+		old + "steps: [{upgrade: {kubernetes: 1.32}}, {delete: flow.yaml}]":                                            "",
+		old + "steps: [{upgrade: {kubernetes: 1.32}}, {apply: flow.yaml}]":                                             "flow.yaml:1: " + removed,
+		old + "steps: [{upgrade: {kubernetes: 1.32}}, {upgrade: {app: {namespace: b}}}]":                               "flow.yaml:1: " + removed,
+		old + "steps: [{upgrade: {kubernetes: 1.32}}, {apply: flow.yaml}]\nexpect: [{kind: upgrade-failed}]":           "",
+		"stack: {kubernetes: 1.32, app: {helm: hooks}}\nsteps: [{apply: flow.yaml}]":                                   "flow.yaml:1: " + removed,
+		"stack: {kubernetes: 1.32, app: {helm: hooks}}\nsteps: [{upgrade: {app: {helm: {values: {a: b}}}}}]":           "hooks/templates/upgrade.yaml: " + removed,
 		"stack: {kubernetes: {version: 1.31, kind: {runtimeConfig: {api/beta: 'true'}}}}\nsteps: [{apply: cidr.yaml}]": "",
 		"stack: {kubernetes: 1.31}\nsteps: [{apply: cidr.yaml}]": "cidr.yaml:1: ServiceCIDR c: Kubernetes 1.31 does not serve " +
 			"networking.k8s.io/v1beta1 ServiceCIDR: it is off unless kind's runtimeConfig turns it on",

@@ -60,7 +60,7 @@ type Target struct {
 	Vars      scenario.Values
 	Authority *Authority
 	// Fixes are by component.
-	Fixes map[string]Fix
+	Fixes   map[string]Fix
 	Cluster Cluster
 }
 

@@ -21,6 +21,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 // Cluster is what a scenario has put in its cluster by some step. It answers a chart's lookup before the cluster exists.
@@ -35,11 +37,18 @@ type Cluster struct {
 	OptIn bool
 }
 
-// Delete forgets the applied objects that a delete step names.
-func (c *Cluster) Delete(objects []Object) {
-	c.Applied = slices.DeleteFunc(slices.Clone(c.Applied), func(applied Object) bool {
-		return slices.ContainsFunc(objects, func(o Object) bool { return o.Key() == applied.Key() })
-	})
+// Follow takes in a step, with the objects that it applies or deletes.
+func (c *Cluster) Follow(step scenario.Step, objects []Object) {
+	switch {
+	case step.Run != nil:
+		c.Commanded = true
+	case step.Apply != nil:
+		c.Applied = Overlay(c.Applied, objects)
+	case step.Delete != nil:
+		c.Applied = slices.DeleteFunc(slices.Clone(c.Applied), func(applied Object) bool {
+			return slices.ContainsFunc(objects, func(o Object) bool { return o.Key() == applied.Key() })
+		})
+	}
 }
 
 // template renders a chart with no cluster. A template that fails after a lookup that only the cluster can answer

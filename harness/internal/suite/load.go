@@ -27,6 +27,8 @@ type LoadOptions struct {
 	Mirror string
 	// AllowMissing makes a file that the mirror lacks a failed download, and not bad input.
 	AllowMissing bool
+	// AllowUnserved leaves the APIs that Kubernetes lacks for the caller to report, from Plan.Unserved.
+	AllowUnserved bool
 	// Config is the machine's configuration file. The default is $REHEARSE_CONFIG.
 	Config string
 	// Settle watches every step for at least this long, whatever the scenario says.

@@ -36,7 +36,13 @@ type Scenario struct {
 func (s *Scenario) render(ctx context.Context, spec *scenario.Scenario, fetcher *source.Fetcher) (err error) {
 	fetcher.Warn = func(message string) { s.Warnings = append(s.Warnings, message) }
 	s.Plan, err = plan.BuildWith(ctx, spec, s.Machine.Config, fetcher, s.fix)
-	return err
+	// A variant expects nothing, and may be there to show the API server's refusal.
+	if s.Plan == nil || s.Machine.AllowUnserved || s.isVariant {
+		return err
+	}
+	problems := s.Plan.Unserved()
+	problems.Gather(err)
+	return problems.Err()
 }
 
 // Vary renders a changed scenario under a longer name. It expects nothing, so that its verdict is that of its findings.
