@@ -2,13 +2,9 @@ package scenario
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -22,11 +18,6 @@ const (
 	maxNodes     = 200_000
 )
 
-var (
-	unquotedVariable = regexp.MustCompile(`[{\[,][^"'#]*\$\{`)
-	tabMessage       = regexp.MustCompile(`a tab character|cannot start any token`)
-)
-
 // readTree parses a file's one document into nodes that hold no aliases or merge keys.
 func readTree(path string) (*yaml.Node, error) {
 	data, err := input.ReadFile(path, maxFileBytes)
@@ -38,7 +29,7 @@ func readTree(path string) (*yaml.Node, error) {
 
 func parseTree(path string, data []byte) (*yaml.Node, error) {
 	var root *yaml.Node
-	data = requoteJSON(input.ToUTF8(data))
+	data = input.RequoteJSON(input.ToUTF8(data))
 	for documents := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var doc yaml.Node
 		switch err := documents.Decode(&doc); {
@@ -48,7 +39,7 @@ func parseTree(path string, data []byte) (*yaml.Node, error) {
 			f := flattener{file: path}
 			return f.copy(root, 0), f.problems.Err()
 		case err != nil:
-			return nil, input.Problems{explainSyntax(input.SyntaxProblem(input.Pos{File: path, Line: 1}, err), data)}
+			return nil, input.Problems{input.ExplainYAML(input.SyntaxProblem(input.Pos{File: path, Line: 1}, err), data)}
 		case isNull(doc.Content[0]):
 		case root != nil:
 			return nil, input.Problems{{Pos: input.Pos{File: path, Line: doc.Content[0].Line}, Message: "a second document; a file holds only one"}}
@@ -56,34 +47,6 @@ func parseTree(path string, data []byte) (*yaml.Node, error) {
 			root = doc.Content[0]
 		}
 	}
-}
-
-var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
-
-// requoteJSON spells a JSON file's strings without the escapes that the YAML library lacks: \/ and surrogate pairs.
-func requoteJSON(data []byte) []byte {
-	if !json.Valid(data) {
-		return data
-	}
-	return jsonString.ReplaceAllFunc(data, func(quoted []byte) []byte {
-		var text string
-		_ = json.Unmarshal(quoted, &text) // the whole is valid
-		return strconv.AppendQuote(nil, text)
-	})
-}
-
-// explainSyntax names the two mistakes that the YAML library's messages do not.
-func explainSyntax(p input.Problem, data []byte) input.Problem {
-	for i, line := range strings.Split(string(data), "\n") {
-		switch {
-		case i+1 < p.Line:
-		case strings.Contains(p.Message, "expected ','") && unquotedVariable.MatchString(line):
-			return input.Problem{Pos: input.Pos{File: p.File, Line: i + 1}, Message: `inside { } or [ ], a value with a variable needs quotes: "${name}"`}
-		case tabMessage.MatchString(p.Message) && strings.HasPrefix(strings.TrimLeft(line, " "), "\t"):
-			return input.Problem{Pos: input.Pos{File: p.File, Line: i + 1}, Message: "a tab in the indentation; YAML takes only spaces"}
-		}
-	}
-	return p
 }
 
 func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
