@@ -43,11 +43,16 @@ func (s *Staging) AddImages(ctx context.Context, images []string) {
 // Wait returns when nothing is being copied.
 func (s *Staging) Wait() { s.running.Wait() }
 
-// loadImages asks the engine each time, because a run step may have built an image since.
+// loadImages gets a step's images before its timeout begins.
+// It asks the engine each time, because a run step may have built an image since.
 func (e *Env) loadImages(ctx context.Context, images []string) error {
 	local, err := e.Cluster.LocalImages(ctx, images)
 	if err != nil {
 		return err
+	}
+	if len(local) < len(images) {
+		e.Doing("pulling images")
+		e.Cluster.FetchImages(ctx, images)
 	}
 	for image, id := range local {
 		e.Doing("loading %s", image)

@@ -52,7 +52,7 @@ func InfrastructureFault(run *evidence.Run) bool {
 		}
 	}
 	for _, step := range run.Steps {
-		if infraFaultOf(run, step) != nil {
+		if infraFaultOf(run, step) != nil || step.Index > 0 && longestPull(run, step).length >= timing.NoticeablePull {
 			return true
 		}
 		if step.Failure == nil {
@@ -62,5 +62,5 @@ func InfrastructureFault(run *evidence.Run) bool {
 			return true
 		}
 	}
-	return len(run.Errors) > 0
+	return len(run.Errors) > 0 || len(run.Pulls.Undelivered) > 0
 }

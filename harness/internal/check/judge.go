@@ -32,6 +32,7 @@ func Judge(run *evidence.Run) report.Scenario {
 	}
 	l.prove()
 	l.addNotes()
+	l.tellOfPulls()
 	result.Checked = l.checked()
 	result.Findings, result.Timeline = l.list(), l.timeline()
 	result.Errors, result.Notes = report.OrEmpty(l.errors), report.OrEmpty(l.notes)

@@ -105,6 +105,11 @@ func (l *ledger) grade(f *finding.Finding) {
 		f.Status = doubtful
 		l.cannotTell("step %d: %s, which may explain this: %s", f.Step, l.infraFault.What, f.Message)
 	}
+	slow, mayExplain := slowPullBehind(l.run, f)
+	if mayExplain && f.Status == finding.Failing {
+		f.Status = doubtful
+		l.cannotTell("step %d: %s, which may explain this: %s", f.Step, slow, f.Message)
+	}
 }
 
 func (l *ledger) isBaseline(step int) bool { return step == 0 && !l.run.NoBaseline }

@@ -17,6 +17,8 @@ import (
 // the engine costs several times what importing it does, and the next run, or the next node, need not do it again.
 const (
 	archiveMount = "/kind/archives"
+	// pulledDir, within that cache, is imagecache's.
+	pulledDir = "pulled"
 	// archiveLife is how long one is kept after its last use.
 	archiveLife = 7 * 24 * time.Hour
 )
@@ -48,7 +50,7 @@ func (c *Cluster) archive(what, version string, produce func(io.Writer) error) (
 func sweep(dir string, unwanted func(os.FileInfo) bool) {
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && unwanted(info) {
+		if info, err := entry.Info(); err == nil && !info.IsDir() && unwanted(info) {
 			_ = os.Remove(filepath.Join(dir, entry.Name()))
 		}
 	}

@@ -16,6 +16,8 @@ import (
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	kind "sigs.k8s.io/kind/pkg/cluster"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/imagecache"
 )
 
 const (
@@ -43,6 +45,10 @@ type Cluster struct {
 	loading sync.Mutex
 	probers map[string]*prober
 	probing sync.Mutex
+	cache   *imagecache.Cache
+	// mirror is nil unless the nodes pull through the cache.
+	mirror *mirror
+	pulls  *pulls
 }
 
 // New claims a name, and creates nothing yet. Delete or Keep must follow.
@@ -54,9 +60,14 @@ func New(ctx context.Context, engine Engine, stateDir, archiveDir string, spec S
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{
+	c := &Cluster{
 		claim: claim, Spec: spec, archives: archiveDir, askEngine: engine.output, loaded: map[string]string{},
-	}, nil
+		pulls: newPulls(),
+	}
+	c.cache = imagecache.Open(imagecache.Options{
+		Dir: filepath.Join(archiveDir, pulledDir), Podman: engine == "podman", Local: c.engineImage,
+	})
+	return c, nil
 }
 
 // Nodes lists the control planes, then the workers.
@@ -73,6 +84,9 @@ func (c *Cluster) Create(ctx context.Context) error {
 	config, err := c.kindConfig(ctx)
 	if err != nil {
 		return err
+	}
+	if c.isCached(ctx) {
+		config.ContainerdConfigPatches = slices.Concat(readHostsDir, config.ContainerdConfigPatches)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, createTimeout, fmt.Errorf("kind had not finished after %s", createTimeout))
 	defer cancel()
@@ -92,6 +106,12 @@ func (c *Cluster) Create(ctx context.Context) error {
 	}
 	if _, err := c.AcceptNodes(ctx); err != nil {
 		return err
+	}
+	// No pod may start before its node has the mirror.
+	var mirrored sync.WaitGroup
+	defer mirrored.Wait()
+	if c.isCached(ctx) {
+		mirrored.Go(func() { c.fallBack(c.startMirror(ctx)) })
 	}
 	if err := c.signIn(ctx); err != nil {
 		return fmt.Errorf("making the harness's credentials: %w", err)

@@ -22,7 +22,7 @@ import (
 const kindsQuestions = `
 "info --format {{json .}}") echo '{}';;
 "network ls"*) echo network;;
-run*) : >"$PATH/created";;
+"run --name"*) : >"$PATH/created";;
 logs*) echo "Reached target Multi-User System";;
 ps*role=control-plane) echo "$CLUSTER-control-plane";;
 ps*role=worker) echo "$CLUSTER-worker2"; echo "$CLUSTER-worker";;
@@ -32,6 +32,7 @@ inspect*kind.role*) echo worker;;
 inspect*IPAddress*) echo 192.0.2.1,;;
 inspect*ports/*) echo published.invalid:6443;;
 container*) printf 'running 1\nrunning 1\nrunning 1\n';;
+*"cat /etc/containerd/config.toml") echo "version = 2";;
 *"cat /kind/version") echo v1.31.0;;
 *"cat /etc/kubernetes/admin.conf" | *"kubeadm kubeconfig user"*) echo '
 current-context: c
@@ -58,8 +59,8 @@ func TestCreateFindsItsNodesAndSignsIn(t *testing.T) {
 	assert.Equal(t, c.Nodes()[:1], c.ControlPlanes())
 	assert.Equal(t, "https://published.invalid:6443", c.RESTConfig().Host)
 	assert.Equal(t, "issued-by-kubeadm", c.RESTConfig().BearerToken)
-	require.Len(t, engine.calls("run"), 3)
-	for _, call := range engine.calls("run") {
+	require.Len(t, engine.calls("run --name"), 3)
+	for _, call := range engine.calls("run --name") {
 		assert.Contains(t, call, c.archives+":"+archiveMount+":ro")
 	}
 }

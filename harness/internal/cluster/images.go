@@ -1,11 +1,19 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"strings"
+	"time"
 
 	"github.com/distribution/reference"
+	"github.com/gofrs/flock"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 )
 
 // imageID is empty for an image that the engine lacks.
@@ -22,12 +30,48 @@ func (c *Cluster) EnsureImage(ctx context.Context, image NodeImage) (string, err
 	if !c.Spec.Pull {
 		return "", fmt.Errorf("%s lacks the node image %s for Kubernetes %s, and the configuration says pull: never", c.engine, image.Ref, image.Version)
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("not finished after %s", pullTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("the registry had not sent it after %s", pullTimeout))
 	defer cancel()
-	if _, err := c.engine.output(ctx, "pull", "--quiet", "--", qualified(image.Ref)); err != nil {
+	if err := c.pullNodeImage(ctx, image.Ref); err != nil {
 		return "", fmt.Errorf("pulling the node image %s: %w", image.Ref, err)
 	}
 	return c.engine.imageID(ctx, image.Ref), nil
+}
+
+// pullNodeImage takes turns with the runs beside it, since Podman would download a layer for each.
+func (c *Cluster) pullNodeImage(ctx context.Context, image string) error {
+	began := time.Now()
+	lock := flock.New(filepath.Join(c.archives, fmt.Sprintf("%.8x.lock", sha256.Sum256([]byte(image)))))
+	defer lock.Close()
+	if _, err := lock.TryLockContext(ctx, time.Second); err != nil {
+		return cmp.Or(context.Cause(ctx), err)
+	}
+	if c.engine.imageID(ctx, image) == "" {
+		if _, err := c.engine.output(ctx, "pull", "--quiet", "--", qualified(image)); err != nil {
+			return nameRefusal(c.engine, err)
+		}
+	}
+	c.pulls.mu.Lock()
+	defer c.pulls.mu.Unlock()
+	c.pulls.nodeImages = append(c.pulls.nodeImages, evidence.Fetch{
+		Window: evidence.Window{From: began, To: time.Now()}, Repository: qualified(image),
+	})
+	return nil
+}
+
+var (
+	rateLimited = regexp.MustCompile(`(?i)too ?many ?requests`)
+	needsLogin  = regexp.MustCompile(`(?i)unauthorized|authentication required|access denied|no basic auth credentials`)
+)
+
+func nameRefusal(engine Engine, err error) error {
+	switch {
+	case rateLimited.MatchString(err.Error()):
+		return fmt.Errorf("the registry limits this machine's pulls (429); try later, or after %s login: %w", engine, err)
+	case needsLogin.MatchString(err.Error()):
+		return fmt.Errorf("the registry refused it (401); check its name, and %s login: %w", engine, err)
+	}
+	return err
 }
 
 // qualified is the name that the kubelet will ask for. Podman would guess another registry for a short one.
@@ -47,7 +91,7 @@ func (c *Cluster) LocalImages(ctx context.Context, images []string) (map[string]
 		if strings.Contains(image, "@") {
 			continue
 		}
-		stored, err := c.engine.findImage(ctx, image)
+		stored, err := c.chooseImage(ctx, image)
 		if err != nil {
 			return nil, err
 		}

@@ -56,9 +56,7 @@ func (c *Cluster) loadStored(ctx context.Context, image string) error {
 	if stored.id == "" {
 		return fmt.Errorf("%s no longer has it", c.engine)
 	}
-	saved, err := c.archive(stored.name, stored.id, func(to io.Writer) error {
-		return c.engine.run(ctx, nil, to, "save", stored.name)
-	})
+	saved, err := c.save(ctx, stored)
 	if err != nil {
 		return err
 	}
@@ -75,4 +73,11 @@ func (c *Cluster) loadStored(ctx context.Context, image string) error {
 		}
 	}
 	return nil
+}
+
+// save names the image's archive.
+func (c *Cluster) save(ctx context.Context, stored storedImage) (string, error) {
+	return c.archive(stored.name, stored.id, func(to io.Writer) error {
+		return c.engine.run(ctx, nil, to, "save", stored.name)
+	})
 }

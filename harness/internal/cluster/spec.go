@@ -16,14 +16,16 @@ import (
 // Spec is a cluster to create.
 type Spec struct {
 	Image NodeImage
-	// Pull lets the engine pull a node image that it lacks.
+	// Pull lets a run ask a registry before any node does: for a node image, or for a step's images.
 	Pull bool
-	Kind v1alpha4.Cluster
+	// ImageCache lets the nodes pull through the host.
+	ImageCache bool
+	Kind       v1alpha4.Cluster
 }
 
 // NewSpec lays a scenario's kind settings over the machine's. Patches add up; all else is replaced.
 func NewSpec(k scenario.Kubernetes, image NodeImage, config scenario.Config) (Spec, error) {
-	spec := Spec{Image: image, Pull: config.Pull != "never"}
+	spec := Spec{Image: image, Pull: config.Pull != "never", ImageCache: config.ImageCache != "off"}
 	c := &spec.Kind
 	for _, layer := range []scenario.Values{config.Cluster, k.Kind} {
 		before := c.DeepCopy()

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 )
@@ -22,7 +23,9 @@ func (r *reader) explain(ctx context.Context, state *evidence.State, pods []core
 	if !slices.ContainsFunc(state.Pods, unready) && !slices.ContainsFunc(state.Workloads, short) {
 		return
 	}
-	latest, pulls := latestEvents(list(ctx, r, r.client.CoreV1().Events("").List, everything).Items)
+	events := list(ctx, r, r.client.CoreV1().Events("").List, everything).Items
+	latest, pulls := latestEvents(events)
+	refusals := pullRefusals(events)
 	for i, w := range state.Workloads {
 		if e := latest[w.Ref]; short(w) && e.Reason == "FailedCreate" {
 			state.Workloads[i].CannotCreate = cmp.Or(w.CannotCreate, evidence.UnscrubbedText(e.Message))
@@ -35,6 +38,8 @@ func (r *reader) explain(ctx context.Context, state *evidence.State, pods []core
 		case !unready(*p):
 		case pulling && (p.Reason == "" || p.Reason == "ContainerCreating"):
 			p.Reason, p.Message = pull.Reason, evidence.UnscrubbedText(pull.Message)
+		case p.Reason == "ImagePullBackOff" && refusals[pods[i].UID].Message != "":
+			p.Message = evidence.UnscrubbedText(refusals[pods[i].UID].Message)
 		case e.Type == corev1.EventTypeWarning && e.InvolvedObject.UID == pods[i].UID:
 			p.Message = cmp.Or(p.Message, evidence.UnscrubbedText(strings.TrimSpace(e.Message)))
 			if e.Reason == "FailedMount" && p.Phase == string(corev1.PodPending) && r.stillMissing(ctx, p.Namespace, e.Message) {
@@ -75,6 +80,18 @@ func (pulls pullEvents) of(pod *corev1.Pod) (corev1.Event, bool) {
 		}
 	}
 	return corev1.Event{}, false
+}
+
+// pullRefusals holds the registry's last answer for each pod. A pod's status may say only that it backs off.
+func pullRefusals(events []corev1.Event) map[types.UID]corev1.Event {
+	refusals := map[types.UID]corev1.Event{}
+	for _, e := range events {
+		pod := e.InvolvedObject.UID
+		if strings.HasPrefix(e.Message, "Failed to pull image") && !eventTime(e).Before(eventTime(refusals[pod])) {
+			refusals[pod] = e
+		}
+	}
+	return refusals
 }
 
 var missingVolume = regexp.MustCompile(`(secret|configmap) "([a-z0-9.-]+)" not found`)

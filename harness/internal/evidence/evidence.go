@@ -29,6 +29,8 @@ type Run struct {
 	Availability []Availability `json:"availability,omitempty"`
 	// Images maps the node images and the loaded images to their IDs.
 	Images map[string]string `json:"images,omitempty"`
+	// Pulls is how the other images came.
+	Pulls Pulls `json:"pulls,omitzero"`
 	// Planned counts the steps that the scenario has, with the starting stack.
 	Planned int    `json:"planned"`
 	Steps   []Step `json:"steps,omitempty"`

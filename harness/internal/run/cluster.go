@@ -8,12 +8,14 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/action"
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
+	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 )
 
 // Cluster is what a run needs of one. cluster.Cluster has the meaning of each method.
 type Cluster interface {
 	action.Cluster
 	EnsureImage(context.Context, cluster.NodeImage) (id string, err error)
+	Pulls() evidence.Pulls
 	Create(context.Context) error
 	RESTConfig() *rest.Config
 	FollowAudit(ctx context.Context, node string, to io.Writer) error

@@ -87,7 +87,10 @@ func (r *runner) run(ctx context.Context) (err error) {
 	r.recorder.run.Cluster = cluster.Name()
 	defer func() { err = errors.Join(err, r.release(ctx, cluster)) }()
 
-	if err := r.create(ctx, cluster); err != nil {
+	defer func() { r.recorder.run.Pulls = cluster.Pulls() }()
+	fetching, stopFetching := context.WithCancel(ctx)
+	defer stopFetching()
+	if err := r.create(fetching, cluster); err != nil {
 		return err
 	}
 	s, err := connect(ctx, cluster, r.plan, r.recorder, r.Progress)
@@ -97,6 +100,7 @@ func (r *runner) run(ctx context.Context) (err error) {
 	defer s.close()
 	for i := range r.plan.Stages {
 		goOn, err := r.step(ctx, s, i)
+		s.run.Pulls = cluster.Pulls()
 		// After every step, so that a run that is killed leaves what it had.
 		err = errors.Join(err, r.recorder.save(ctx, s))
 		if err != nil {
@@ -140,6 +144,8 @@ func (r *runner) create(ctx context.Context, cluster Cluster) error {
 		}
 		run.Images[image.Ref] = id
 	}
+	// While the cluster comes up. Each step waits for its own.
+	go cluster.FetchImages(ctx, r.plan.Images())
 	r.Progress.Done(run.Scenario, "creating cluster "+cluster.Name())
 	return cluster.Create(ctx)
 }

@@ -11,6 +11,7 @@ type Config struct {
 	Kind       string            `yaml:"kind" required:"true" enum:"Config"`
 	Engine     string            `yaml:"engine" enum:"docker,podman"`
 	Pull       string            `yaml:"pull" enum:"missing,never"`
+	ImageCache string            `yaml:"imageCache" enum:"on,off"`
 	NodeImages map[string]string `yaml:"nodeImages"`
 	// Mirror is looked in before anything is downloaded.
 	Mirror  Text   `yaml:"mirror"`

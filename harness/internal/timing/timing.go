@@ -94,6 +94,14 @@ const (
 	BeforeAPIServerStart = 45 * time.Second
 )
 
+// Pulls that a node waits for.
+const (
+	// SlowPull is long enough for other pods, Jobs and hooks to give up on the one that waits.
+	SlowPull = 10 * time.Second
+	// NoticeablePull is long enough to put an outage over its limit.
+	NoticeablePull = time.Second
+)
+
 // The machine.
 const (
 	// NodeCheck is the pause between two looks at the nodes' containers.
