@@ -34,6 +34,11 @@ func TestAnExistingCluster(t *testing.T) {
 		u.write("audit.log", auditLog())
 		u.in(t).says(0, "scan", "audit.log")
 	})
+	t.Run("init writes a scenario from it, and changes nothing", func(t *testing.T) {
+		before := auditLog()
+		assert.Contains(t, u.in(t).says(0, "init", "captured", "--kubeconfig", kubeconfig), "default/widget: chart widget")
+		assert.Empty(t, adminsWrites(auditLog()[len(before):]))
+	})
 	t.Run("rbac diff agrees with its authorizer", func(t *testing.T) {
 		diffAgreesWith(u.in(t), kubernetes.NewForConfigOrDie(config))
 	})
@@ -49,11 +54,7 @@ func TestAnExistingCluster(t *testing.T) {
 			assertChain(t, r, failing(t, r, "undrainable", "default/widget"), "denial", "unhealthy", "undrainable")
 		}
 		evictions := 0
-		for line := range strings.Lines(auditLog()[len(before):]) {
-			var e auditv1.Event
-			if json.Unmarshal([]byte(line), &e) != nil || e.User.Username != "kubernetes-admin" || slices.Contains([]string{"get", "list", "watch"}, e.Verb) {
-				continue
-			}
+		for _, e := range adminsWrites(auditLog()[len(before):]) {
 			if e.ObjectRef.Subresource == "eviction" {
 				evictions++
 			} else {
@@ -70,6 +71,25 @@ func TestAnExistingCluster(t *testing.T) {
 		u.says(0, "clean")
 		u.says(3, "check", "--kubeconfig", "gone")
 	})
+	t.Run("the scenario that init wrote runs", func(t *testing.T) {
+		u := u.in(t)
+		u.says(0, "run", "captured")
+		assert.Contains(t, u.result().Versions, "widget")
+	})
+}
+
+// adminsWrites gives the calls other than reads that were made with the cluster's kubeconfig.
+func adminsWrites(auditLog string) (writes []auditv1.Event) {
+	for line := range strings.Lines(auditLog) {
+		var e auditv1.Event
+		if json.Unmarshal([]byte(line), &e) != nil || e.User.Username != "kubernetes-admin" {
+			continue
+		}
+		if !slices.Contains([]string{"get", "list", "watch"}, e.Verb) {
+			writes = append(writes, e)
+		}
+	}
+	return writes
 }
 
 // testAsAnotherModule runs a folder's tests in a module that needs this one, at the same versions, so that nothing is downloaded.

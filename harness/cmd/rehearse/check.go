@@ -2,13 +2,11 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"reflect"
 	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
@@ -29,10 +27,7 @@ Denials come from the audit log if you give one, and from pod logs and Events. I
 		Args: cobra.NoArgs,
 	}
 	var options harness.CheckOptions
-	var rules clientcmd.ClientConfigLoadingRules
-	var overrides clientcmd.ConfigOverrides
-	cmd.Flags().StringVar(&rules.ExplicitPath, "kubeconfig", "", "the cluster's kubeconfig `FILE`; it is never taken from the environment")
-	cmd.Flags().StringVar(&overrides.CurrentContext, "context", "", "the `NAME` of a context in it (default: its current one)")
+	kubeconfig := addKubeconfigFlags(cmd)
 	cmd.Flags().StringArrayVar(&options.AuditLogs, "audit-log", nil, "the API server's audit log, as a `FILE`; may be repeated")
 	cmd.Flags().DurationVar(&options.Since, "since", time.Hour, "how far back to read pod logs and Events")
 	cmd.Flags().DurationVar(&options.Timeout, "timeout", time.Minute, "how long a workload gets to turn healthy")
@@ -42,7 +37,7 @@ Denials come from the audit log if you give one, and from pod logs and Events. I
 	out := cmd.Flags().String("out", suite.DefaultOut, "write the reports to `DIR`")
 	_ = cmd.MarkFlagRequired("kubeconfig") // it is defined above
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if rules.ExplicitPath == "" || options.Since <= 0 || options.Timeout <= 0 {
+		if kubeconfig.file == "" || options.Since <= 0 || options.Timeout <= 0 {
 			return errors.New("--kubeconfig needs a file, and --since and --timeout a time above zero")
 		}
 		allowances, err := readAllowances(*allow, *set)
@@ -50,14 +45,9 @@ Denials come from the audit log if you give one, and from pod logs and Events. I
 			return err
 		}
 		options.Allow = allowances
-		// Not the deferred loader, which turns to the cluster that it runs in when a file is empty.
-		file, err := rules.Load()
+		config, err := kubeconfig.config()
 		if err != nil {
-			return fmt.Errorf("--kubeconfig: %w", err)
-		}
-		config, err := clientcmd.NewNonInteractiveClientConfig(*file, overrides.CurrentContext, &overrides, nil).ClientConfig()
-		if err != nil {
-			return fmt.Errorf("--kubeconfig %s: %w", rules.ExplicitPath, err)
+			return err
 		}
 		if _, _, err := scan.AuditLogs(cmd.Context(), options.AuditLogs); err != nil {
 			return cannotTell(err)

@@ -23,13 +23,17 @@ const (
 )
 
 func initCommand() *cobra.Command {
-	return &cobra.Command{
+	var kubeconfig *kubeconfigFlags
+	cmd := &cobra.Command{
 		Use:     "init [DIR]",
 		Short:   "Write a first scenario, ready to run",
-		Example: "  rehearse init first && rehearse run first",
+		Example: "  rehearse init first && rehearse run first\n  rehearse init prod --kubeconfig ~/.kube/config --context prod",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			dir := append(args, ".")[0]
+			if cmd.Flags().Changed("kubeconfig") || cmd.Flags().Changed("context") {
+				return initFromCluster(cmd, dir, kubeconfig)
+			}
 			if err := writeFirst(dir); err != nil {
 				return err
 			}
@@ -38,6 +42,8 @@ func initCommand() *cobra.Command {
 			return nil
 		},
 	}
+	kubeconfig = addKubeconfigFlags(cmd)
+	return cmd
 }
 
 // writeFirst writes nothing unless it can write everything.
