@@ -30,11 +30,11 @@ func runCommand() *cobra.Command {
 		Args: needs("a scenario file or a folder"),
 	}
 	flags, options := addLoadFlags(cmd).withShard(cmd).withSettle(cmd).withRollback(cmd), addRunFlags(cmd)
-	parallel := cmd.Flags().Int("parallel", 1, "run up to `N` clusters at a time")
+	addParallelFlag(cmd)
 	retries := cmd.Flags().Int("retries", 0, "run a scenario again, up to `N` times, after an infrastructure error; never after a finding")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
-		if *parallel < 1 || *retries < 0 {
-			return errors.New("--parallel must be at least 1, and --retries at least 0")
+		if *retries < 0 {
+			return errors.New("--retries must be at least 0")
 		}
 		loaded, err := flags.load(cmd, paths)
 		if err != nil {
@@ -45,7 +45,9 @@ func runCommand() *cobra.Command {
 			return err
 		}
 		var group errgroup.Group
-		group.SetLimit(*parallel)
+		if len(loaded.Scenarios) > 1 {
+			group.SetLimit(parallel(cmd, loaded.Scenarios...))
+		}
 		for _, s := range loaded.Scenarios {
 			group.Go(func() error {
 				results.add(s.Persist(cmd.Context(), *options, *retries))

@@ -31,7 +31,7 @@ func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *result
 			return err
 		}
 		t := trial.New(s, *options)
-		t.Ran = results.add
+		t.Ran, t.Parallel = results.add, parallel(cmd, s)
 		conclusion, err := ask(cmd.Context(), t, results)
 		if err != nil {
 			results.stop()
@@ -56,6 +56,7 @@ Exit 0 is only for red, then green.`,
   rehearse verify bug.yaml --fix-patch operator=patch.yaml --step 1
   rehearse verify bug.yaml --fix role.yaml --interactive`,
 	}
+	addParallelFlag(cmd)
 	var candidate plan.Candidate
 	cmd.Flags().StringArrayVar(&candidate.Manifests, "fix", nil, "manifests or templates at `PATH`, in place of objects of the same name")
 	cmd.Flags().StringArrayVar(&candidate.Values, "fix-values", nil, "Helm values, as `COMPONENT=PATH`")
@@ -116,6 +117,7 @@ Exit 0 means that a culprit was found.`,
 		Example: `  rehearse bisect bug.yaml
   rehearse bisect bug.yaml --versions to=3.29.1,3.29.2,3.29.3,3.29.4`,
 	}
+	addParallelFlag(cmd)
 	versions := cmd.Flags().String("versions", "", "search the values of a variable, oldest first, as `NAME=A,B,C`")
 	return onTrial(cmd, func(ctx context.Context, t *trial.Trial, _ *results) (trial.Conclusion, error) {
 		if !cmd.Flags().Changed("versions") {

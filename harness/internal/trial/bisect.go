@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
-	"github.com/kube-rehearse/rehearse/harness/internal/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -30,8 +27,8 @@ type Blame struct {
 const kubernetes = "kubernetes"
 
 // shows runs a variant, and tells whether it has one of the faults. It is an error if the run did not get far enough to tell.
-func (t *Trial) shows(ctx context.Context, variant *suite.Scenario, faults []finding.Finding) (bool, error) {
-	o := t.run(ctx, variant, 0, nil)
+func (t *Trial) shows(ctx context.Context, variant *suite.Scenario, faults []finding.Finding, likely []*suite.Scenario) (bool, error) {
+	o := t.runBeside(ctx, variant, 0, likely...)
 	if slices.ContainsFunc(o.faults, func(f finding.Finding) bool {
 		return slices.ContainsFunc(faults, func(want finding.Finding) bool { return want.ID == f.ID })
 	}) {
@@ -123,31 +120,20 @@ func culprits(all []string, red func([]string) (bool, error)) (found [][]string,
 
 // Bisect finds which of the scenario's upgrades bring its failure.
 func (t *Trial) Bisect(ctx context.Context) (b Blame) {
+	search := &subsets{
+		Trial: t, all: moves(t.scenario.Plan.Scenario), variants: map[string]*suite.Scenario{}, shown: map[string]bool{},
+	}
+	t.beginEarly(ctx, search.likely(ctx, nil))
+	defer t.dropEarly()
 	red, stop := t.red(ctx, nil)
 	if stop != nil {
 		return Blame{Conclusion: *stop}
 	}
-	spec, targets := t.scenario.Plan.Scenario, t.targets(red)
-	all := moves(spec)
+	targets := t.targets(red)
 	if !slices.ContainsFunc(targets, func(f finding.Finding) bool { return f.Step > 0 }) {
-		all = nil // the starting stack has it
+		search.all = nil // the starting stack has it
 	}
-	tried := map[string]bool{}
-	var runs []string
-	found, innocent, err := culprits(all, func(names []string) (bool, error) {
-		label := cmp.Or(strings.Join(names, " and "), "nothing")
-		if shown, ok := tried[label]; ok {
-			return shown, nil
-		}
-		variant, err := t.scenario.Vary(ctx, "only-"+strings.ReplaceAll(label, " ", "-"), moving(*spec, names), plan.Fix{})
-		if err == nil {
-			tried[label], err = t.shows(ctx, variant, targets)
-		}
-		if err == nil {
-			runs = append(runs, fmt.Sprintf("  %s  moving only %s", colour[tried[label]], label))
-		}
-		return tried[label], err
-	})
+	found, innocent, err := culprits(search.all, func(names []string) (bool, error) { return search.isRed(ctx, names, targets) })
 	switch {
 	case err != nil:
 		b.Conclusion = conclude(finding.Error, "could not tell: %v", err)
@@ -162,8 +148,67 @@ func (t *Trial) Bisect(ctx context.Context) (b Blame) {
 			b.say("not to blame: %s", strings.Join(t.withVersions(innocent), ", "))
 		}
 	}
-	b.tell(targets, runs)
+	b.tell(targets, search.runs)
 	return b
+}
+
+// subsets runs the scenario with only some of its upgrades. Its maps are by label.
+type subsets struct {
+	*Trial
+	all      []string
+	variants map[string]*suite.Scenario
+	shown    map[string]bool
+	runs     []string
+}
+
+func labelOf(names []string) string { return cmp.Or(strings.Join(names, " and "), "nothing") }
+
+func (s *subsets) variant(ctx context.Context, names []string) (*suite.Scenario, error) {
+	label := labelOf(names)
+	if s.variants[label] == nil {
+		spec := moving(*s.scenario.Plan.Scenario, names)
+		variant, err := s.scenario.Vary(ctx, "only-"+strings.ReplaceAll(label, " ", "-"), spec, plan.Fix{})
+		if err != nil {
+			return nil, err
+		}
+		s.variants[label] = variant
+	}
+	return s.variants[label], nil
+}
+
+func (s *subsets) isRed(ctx context.Context, names []string, targets []finding.Finding) (bool, error) {
+	label := labelOf(names)
+	if shown, known := s.shown[label]; known {
+		return shown, nil
+	}
+	variant, err := s.variant(ctx, names)
+	if err != nil {
+		return false, err
+	}
+	shown, err := s.shows(ctx, variant, targets, s.likely(ctx, variant))
+	if err != nil {
+		return false, err
+	}
+	s.shown[label] = shown
+	s.runs = append(s.runs, fmt.Sprintf("  %s  moving only %s", colour[shown], label))
+	return shown, nil
+}
+
+// likely gives the runs that the search needs besides the current one, if those not yet made turn out green.
+func (s *subsets) likely(ctx context.Context, current *suite.Scenario) (next []*suite.Scenario) {
+	// A variant that cannot be rendered is reported when it is needed.
+	_, _, _ = culprits(s.all, func(names []string) (bool, error) {
+		shown, known := s.shown[labelOf(names)]
+		if known || len(next) == s.spare() {
+			return shown, nil
+		}
+		variant, err := s.variant(ctx, names)
+		if err == nil && variant != current && !slices.Contains(next, variant) {
+			next = append(next, variant)
+		}
+		return false, err
+	})
+	return next
 }
 
 var colour = map[bool]string{true: "red  ", false: "green"}
@@ -181,60 +226,4 @@ func (t *Trial) withVersions(names []string) (described []string) {
 		described = append(described, strings.TrimSpace(name+" "+versions[name]))
 	}
 	return described
-}
-
-// FirstBad searches a variable's values, oldest first, for the first that brings the failure that the last has.
-// Its error is bad input, and comes before any cluster.
-func (t *Trial) FirstBad(ctx context.Context, variable string, values []string) (b Blame, err error) {
-	spec := t.scenario.Plan.Scenario
-	if _, declared := spec.Vars[variable]; !declared {
-		return b, input.Problems{{Pos: spec.Pos, Message: fmt.Sprintf("the scenario has no variable %q%s", variable, spec.Vars.Suggest(variable))}}
-	}
-	if len(values) < 2 {
-		return b, input.Problems{{Message: "give at least two values of " + variable + ", as " + variable + "=A,B"}}
-	}
-	variants := make([]*suite.Scenario, len(values))
-	for i, value := range values {
-		set := map[string]string{}
-		for _, layer := range []map[string]string{t.scenario.Machine.Set, spec.Cell, {variable: value}} {
-			maps.Copy(set, layer)
-		}
-		read, err := scenario.Load([]string{spec.File}, set, component.All())
-		if err == nil {
-			read[0].WatchAtLeast(t.scenario.Machine.Settle)
-			variants[i], err = t.scenario.Vary(ctx, variable+"-"+value, *read[0], plan.Fix{})
-		}
-		if err != nil {
-			return b, err
-		}
-	}
-	good, bad := -1, len(values)-1
-	newest := t.run(ctx, variants[bad], 0, nil)
-	if len(newest.faults) == 0 && len(newest.result.Errors) > 0 {
-		return Blame{Conclusion: conclude(finding.Error, "could not tell: %s", newest.result.Errors[0])}, nil
-	} else if len(newest.faults) == 0 {
-		return Blame{Conclusion: conclude(finding.Fail, "no version is to blame: the last, %s, is green", values[bad])}, nil
-	}
-	targets, runs := t.targets(newest), []string{"  " + colour[true] + "  " + values[bad]}
-	for bad-good > 1 {
-		middle := (good + bad + 1) / 2
-		shown, err := t.shows(ctx, variants[middle], targets)
-		if err != nil {
-			b.Conclusion = conclude(finding.Error, "could not tell of %s: %v", values[middle], err)
-			b.tell(targets, runs)
-			return b, nil
-		}
-		runs = append(runs, "  "+colour[shown]+"  "+values[middle])
-		if shown {
-			bad = middle
-		} else {
-			good = middle
-		}
-	}
-	b.Conclusion, b.FirstBad = conclude(finding.Pass, "first bad: %s=%s, the first in the list; an earlier one may be bad too", variable, values[bad]), values[bad]
-	if good >= 0 {
-		b.Conclusion = conclude(finding.Pass, "first bad: %s=%s; the last good is %s", variable, values[bad], values[good])
-	}
-	b.tell(targets, runs)
-	return b, nil
 }

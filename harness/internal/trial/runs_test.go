@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -45,6 +46,7 @@ type study struct {
 	t        *testing.T
 	dir, out string
 	clusters []*fake.Cluster
+	creating sync.Mutex
 	// engineErr keeps any more clusters from being made.
 	engineErr error
 }
@@ -79,6 +81,8 @@ func (s *study) newCluster(_ context.Context, spec cluster.Spec) (run.Cluster, e
 	for image, calls := range needs {
 		c.SetProgram(image, fake.Program{Calls: calls, NeedsCalls: true, CallsInTurn: true})
 	}
+	s.creating.Lock()
+	defer s.creating.Unlock()
 	s.clusters = append(s.clusters, c)
 	return c, nil
 }

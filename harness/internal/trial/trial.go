@@ -20,6 +20,8 @@ type Trial struct {
 	options  suite.RunOptions
 	// Ran, if it is set, is told of each run as it ends.
 	Ran func(report.Scenario)
+	// Parallel, if it is above 1, lets Verify, Bisect and FirstBad run that many clusters at a time.
+	Parallel int
 
 	// runner makes one run. Tests put one in its place that needs no cluster.
 	runner func(context.Context, *suite.Scenario, run.Then) *outcome
@@ -27,6 +29,7 @@ type Trial struct {
 	asWritten, repeated *outcome
 	// fixes counts the candidates, whose runs each need a name.
 	fixes int
+	early map[*suite.Scenario]*earlyRun
 }
 
 // New runs nothing yet.
@@ -35,7 +38,7 @@ func New(s *suite.Scenario, options suite.RunOptions) *Trial {
 	runner := func(ctx context.Context, s *suite.Scenario, then run.Then) *outcome {
 		return newOutcome(s.Run(ctx, options, then))
 	}
-	return &Trial{scenario: s, options: options, runner: runner}
+	return &Trial{scenario: s, options: options, runner: runner, early: map[*suite.Scenario]*earlyRun{}}
 }
 
 // Conclusion is the answer to a question.

@@ -35,11 +35,13 @@ func (t *Trial) Verify(ctx context.Context, candidate plan.Candidate) (Verificat
 	if err != nil {
 		return Verification{}, err
 	}
+	t.beginEarly(ctx, []*suite.Scenario{fixed})
+	defer t.dropEarly()
 	stop := t.reproduce(ctx)
 	if stop != nil {
 		return Verification{Conclusion: *stop}, nil
 	}
-	return t.verdictOn(ctx, t.run(ctx, fixed, step, nil), fixed, step), nil
+	return t.verdictOn(ctx, t.runBeside(ctx, fixed, step), fixed, step), nil
 }
 
 // nextFix gives what the name of the next run with a fix ends in.
