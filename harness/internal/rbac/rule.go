@@ -9,12 +9,31 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 )
 
-// Rule is the narrowest rule that allows the call. A create is never limited by name.
+// Rule is the narrowest rule that allows the call, and will allow it next time too.
 func (c Call) Rule() rbacv1.PolicyRule {
-	if c.Verb == "create" {
-		c.Name = ""
-	}
+	c.Name = c.NameInRule()
 	return c.Exactly()
+}
+
+// Caution says what a rule with no resourceNames gives away, where that is much. It is empty for most rules.
+func Caution(rule rbacv1.PolicyRule) string {
+	switch {
+	case len(rule.ResourceNames) > 0 || !slices.Contains(rule.APIGroups, ""):
+		return ""
+	case slices.Contains(rule.Resources, "serviceaccounts/token"):
+		return "this gives the token of every service account there; add resourceNames"
+	case slices.Contains(rule.Resources, "secrets") && slices.Contains(rule.Verbs, "get"):
+		return "this lets it read every Secret there"
+	}
+	return ""
+}
+
+// Suggest writes a rule as FormatRule does, with its Caution as a comment.
+func Suggest(rule rbacv1.PolicyRule) string {
+	if caution := Caution(rule); caution != "" {
+		return FormatRule(rule) + "  # " + caution
+	}
+	return FormatRule(rule)
 }
 
 // Exactly is the rule with all that the call says.

@@ -87,9 +87,7 @@ func (g *grants) mend(broken rbac.Misbinding, call rbac.Call) {
 }
 
 func (g *grants) allow(call rbac.Call) {
-	if call.Verb == "create" {
-		call.Name = ""
-	}
+	call.Name = call.NameInRule()
 	anyName := call
 	anyName.Name = ""
 	if g.calls[call] > 0 || g.calls[anyName] > 0 {
@@ -190,7 +188,7 @@ func (g *grants) homes(written []rbac.Object, markers bool) (lines []string) {
 		}
 		lines = append(lines, heading)
 		for _, rule := range rbac.Compact(rules) {
-			lines = append(lines, "  - "+rbac.FormatRule(rule))
+			lines = append(lines, "  - "+rbac.Suggest(rule))
 			if markers {
 				lines = append(lines, "    "+rbac.Marker(rule))
 			}
