@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -19,7 +20,9 @@ func scanCommand() *cobra.Command {
 		Use:   "scan [FILE...]",
 		Short: "Find the RBAC denials in a log, a bug report or an audit log",
 		Long: `Find the RBAC denials in pod logs, a whole bug report or an audit log, gzipped or not. No cluster is needed.
-Print the rules that would allow them, and an expect block for a scenario. With no file, or -, read standard input.`,
+Audit logs may be as the API server writes them, or as EKS, GKE or AKS export them in JSON.
+Print the rules that would allow them, and an expect block for a scenario. With no file, or -, read standard input.
+Exit 1 means that a denial is failing, and 2 that some input could not be read.`,
 		Example: `  kubectl logs deploy/operator | rehearse scan
   rehearse scan audit.log.gz --format json`,
 	}
@@ -45,14 +48,29 @@ Print the rules that would allow them, and an expect block for a scenario. With 
 		findings := scanner.Findings()
 		failing := check.Faults(findings, nil, false)
 		if format.value == "json" {
-			err = printJSON(cmd, map[string][]finding.Finding{"findings": findings})
+			err = printJSON(cmd, struct {
+				Findings []finding.Finding `json:"findings"`
+				Read     scan.Amount       `json:"read"`
+			}{findings, scanner.Amount()})
 		} else {
 			p := printer(cmd)
 			p.Chains(failing)
-			p.Rules(failing)
-			p.Lines(append(report.Expect(failing), fmt.Sprintf("# %d failing; not shown: %d healed or allowed", len(failing), len(findings)-len(failing))))
+			p.Rules(adviceFirst(failing))
+			p.Lines(append(report.Expect(failing), "# "+scanner.Amount().String(),
+				fmt.Sprintf("# %d failing; not shown: %d healed or allowed", len(failing), len(findings)-len(failing))))
 		}
 		return cmp.Or(err, exitIf(len(failing) > 0))
 	}
 	return cmd
+}
+
+// adviceFirst drops a rule that comes with advice, which says more: the rule's heading would name a scope that is not known.
+func adviceFirst(findings []finding.Finding) []finding.Finding {
+	findings = slices.Clone(findings)
+	for i, f := range findings {
+		if f.Advice != "" {
+			findings[i].Rule = nil
+		}
+	}
+	return findings
 }

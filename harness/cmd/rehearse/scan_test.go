@@ -108,3 +108,37 @@ func TestScansExpectBlockIsReadyToPaste(t *testing.T) {
 	code, _, stderr := rehearse(t, "validate", "scenario.yaml")
 	assert.Zero(t, code, stderr)
 }
+
+func TestScanEveryExportedLog(t *testing.T) {
+	files, err := filepath.Glob(filepath.Join(outside.Path(t, "cases/logs"), "*"))
+	require.NoError(t, err)
+	require.NotEmpty(t, files)
+	for _, file := range files {
+		want := []string{"failing: shop/cart may not list pods in shop, once"}
+		switch name := filepath.Base(file); {
+		case name == "audit-no-readyz.log":
+			want = []string{"failing: shop/app may not list configmaps (cluster scope), 3 times"}
+		case strings.HasPrefix(name, "audit-"):
+			want = append(want, "healed: shop/cart may not list services in shop, once")
+		}
+		var got []string
+		all, _ := scanned(t, file)
+		for _, f := range all {
+			got = append(got, string(f.Status)+": "+f.Message)
+		}
+		assert.Equal(t, want, got, file)
+	}
+}
+
+func TestScanSaysWhatItReadAndWhatItCouldNot(t *testing.T) {
+	code, stdout, _ := rehearse(t, "scan", fileOf(t, "all\nis well\n"))
+	assert.Equal(t, 0, code)
+	assert.Contains(t, stdout, "# read 2 lines in 1 file: text, with no audit event\n")
+
+	for file, want := range map[string]string{fileOf(t, "PK\x03\x04"): "a zip archive; unpack it", t.TempDir(): "it is a folder"} {
+		code, stdout, stderr := rehearse(t, "scan", fileOf(t, refusal), file)
+		assert.Equal(t, 2, code)
+		assert.Empty(t, stdout)
+		assert.Contains(t, stderr, want)
+	}
+}

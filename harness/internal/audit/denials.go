@@ -2,7 +2,6 @@ package audit
 
 import (
 	"cmp"
-	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -38,11 +37,8 @@ type Denials struct {
 	allowed map[rbac.Call]time.Time
 	// authenticated holds when each address last spoke as a node.
 	authenticated map[string]time.Time
-	// started holds denied watches, which will be logged again.
-	started map[types.UID]bool
-	// standing holds, by subject, the denied calls that have not succeeded since. joining holds the same of addresses.
-	standing map[string]map[rbac.Call]time.Time
-	joining  map[string]bool
+	// loggedOnce holds the denied watches and execs, which are logged at their start and at their end.
+	loggedOnce map[types.UID]auditv1.Stage
 	// reviewed holds the calls, without names, that a delegated review has refused.
 	// granted holds when one last allowed each call, without its name.
 	reviewed map[rbac.Call]bool
@@ -53,8 +49,7 @@ type Denials struct {
 func NewDenials() *Denials {
 	return &Denials{
 		open: map[denialKey]*Denial{}, allowed: map[rbac.Call]time.Time{}, authenticated: map[string]time.Time{},
-		started: map[types.UID]bool{}, standing: map[string]map[rbac.Call]time.Time{}, joining: map[string]bool{},
-		reviewed: map[rbac.Call]bool{}, granted: map[rbac.Call]time.Time{},
+		loggedOnce: map[types.UID]auditv1.Stage{}, reviewed: map[rbac.Call]bool{}, granted: map[rbac.Call]time.Time{},
 	}
 }
 
@@ -66,16 +61,12 @@ func (d *Denials) Add(e *Event) bool {
 		d.noteSuccess(e, at)
 		return d.addReview(e, at)
 	}
-	if d.started[e.AuditID] {
-		delete(d.started, e.AuditID)
+	if d.isRepeat(e) {
 		return false
-	}
-	if e.Stage == auditv1.StageResponseStarted {
-		d.started[e.AuditID] = true
 	}
 	key := denialKey{Refusal: refusal, pod: e.Caller().UID}
 	if e.User.Username == "system:anonymous" && strings.HasPrefix(e.UserAgent, "kubelet/") {
-		key.kubelet, d.joining[e.address()] = e.address(), true
+		key.kubelet = e.address()
 	}
 	if d.open[key] == nil {
 		denial := &Denial{User: e.Actor(), Denial: evidence.Denial{
@@ -86,49 +77,46 @@ func (d *Denials) Add(e *Event) bool {
 			denial.Message = evidence.UnscrubbedText(e.ResponseStatus.Message)
 		}
 		d.open[key] = denial
+	}
+	if _, known := d.allowed[refusal.Call]; !known {
 		d.allowed[refusal.Call] = time.Time{}
 	}
 	d.count(d.open[key], at)
 	return true
 }
 
+// isRepeat reports whether e is the second event of one request. Either may come first.
+func (d *Denials) isRepeat(e *Event) bool {
+	if stage, logged := d.loggedOnce[e.AuditID]; logged && stage != e.Stage {
+		delete(d.loggedOnce, e.AuditID)
+		return true
+	}
+	isStream := slices.Contains([]string{"exec", "attach", "log", "portforward", "proxy"}, e.Call().Subresource)
+	if e.Stage == auditv1.StageResponseStarted || e.Verb == "watch" || isStream {
+		d.loggedOnce[e.AuditID] = e.Stage
+	}
+	return false
+}
+
 func (d *Denials) count(denial *Denial, at time.Time) {
 	denial.Count++
-	if denial.Count <= timesKept {
-		denial.Times = append(denial.Times, at)
-	}
+	place, _ := slices.BinarySearchFunc(denial.Times, at, time.Time.Compare)
+	denial.Times = slices.Insert(denial.Times, place, at)[:min(denial.Count, timesKept)]
 	denial.Last = latest(denial.Last, at)
-	if d.standing[denial.Subject] == nil {
-		d.standing[denial.Subject] = map[rbac.Call]time.Time{}
-	}
-	d.standing[denial.Subject][denial.Call] = latest(d.standing[denial.Subject][denial.Call], at)
 }
 
 func (d *Denials) noteSuccess(e *Event, at time.Time) {
-	if isNode(e.User.Username) {
-		delete(d.joining, e.address())
-		d.authenticated[e.address()] = latest(d.authenticated[e.address()], at)
-	}
-	// A server error may come before the checks of escalation, and so proves nothing.
-	if !e.Authorized() || e.Code() >= http.StatusInternalServerError {
-		return
-	}
-	keys := []rbac.Call{e.Call()}
-	if e.ObjectRef != nil && e.Verb == "create" {
-		named := e.Call()
-		named.Name = e.ObjectRef.Name
-		keys = append(keys, named)
-	}
-	if call, may := e.creation(); may && e.Code() == http.StatusCreated {
-		keys = append(keys, call)
-	}
-	for _, key := range keys {
-		if last, denied := d.allowed[key]; denied {
-			d.allowed[key] = latest(last, at)
-			if at.After(d.standing[key.Subject][key]) {
-				delete(d.standing[key.Subject], key)
-			}
+	d.noteNode(e.User.Username, e.address(), at)
+	for _, call := range e.allowedCalls() {
+		if last, denied := d.allowed[call]; denied {
+			d.allowed[call] = latest(last, at)
 		}
+	}
+}
+
+func (d *Denials) noteNode(user, address string, at time.Time) {
+	if isNode(user) {
+		d.authenticated[address] = latest(d.authenticated[address], at)
 	}
 }
 

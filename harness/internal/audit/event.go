@@ -16,6 +16,8 @@ import (
 // CanaryGroup is the API group, served by nothing, in which the harness plants denials.
 const CanaryGroup = "canary.rehearse.test"
 
+const decisionKey = "authorization.k8s.io/decision"
+
 // Event is one line of the log.
 type Event struct{ auditv1.Event }
 
@@ -60,12 +62,41 @@ func (e *Event) Code() int32 {
 
 // Authorized requests got past every check of permissions, whatever became of them then.
 func (e *Event) Authorized() bool {
-	return e.Annotations["authorization.k8s.io/decision"] == "allow" && e.Code() != http.StatusForbidden
+	return e.Annotations[decisionKey] == "allow" && e.Code() != http.StatusForbidden
+}
+
+// allowedCalls gives the calls that the event shows to be allowed.
+func (e *Event) allowedCalls() []rbac.Call {
+	// An export may leave out the annotations.
+	succeeded := e.Annotations[decisionKey] == "" && e.Code() > 0 && e.Code() < http.StatusMultipleChoices
+	if !e.Authorized() && !succeeded {
+		return nil
+	}
+	call := e.Call()
+	if e.ObjectRef != nil {
+		call.Name = e.ObjectRef.Name
+	}
+	return provenBy(nil, call, e.Code())
+}
+
+// provenBy appends what an authorized call with this answer proves. call has the name that the log gives.
+func provenBy(calls []rbac.Call, call rbac.Call, code int32) []rbac.Call {
+	// A server error may come before the checks of escalation, and so proves nothing.
+	if code >= http.StatusInternalServerError {
+		return calls
+	}
+	calls = append(calls, call)
+	created := (call.Verb == "patch" || call.Verb == "update") && code == http.StatusCreated
+	if created || call.Verb == "create" && call.Subresource == "" {
+		call.Verb, call.Name = "create", ""
+		calls = append(calls, call)
+	}
+	return calls
 }
 
 // Refusal tells whether the request was refused for want of a permission, and which.
 func (e *Event) Refusal() (rbac.Refusal, bool) {
-	decision := e.Annotations["authorization.k8s.io/decision"]
+	decision := e.Annotations[decisionKey]
 	if decision == "forbid" {
 		return rbac.Refusal{Call: e.Call(), Class: rbac.Authorizer}, true
 	}
@@ -85,6 +116,8 @@ func (e *Event) Refusal() (rbac.Refusal, bool) {
 			return rbac.Refusal{Call: call, Class: r.Class}, true
 		case decision == "" && strings.HasPrefix(r.Verb, "impersonate"):
 			return r, true
+		case decision == "" && r.Subject == e.Actor().Username: // an export may leave out the annotations
+			return rbac.Refusal{Call: e.Call(), Class: rbac.Authorizer}, true
 		}
 	}
 	return rbac.Refusal{}, false

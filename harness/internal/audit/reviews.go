@@ -20,7 +20,7 @@ func (d *Denials) addReview(e *Event, at time.Time) bool {
 	case !isReview:
 		return false
 	case allowed && asked.Via == evidence.Delegated:
-		d.granted[unnamed(asked.Call)] = at
+		d.granted[unnamed(asked.Call)] = latest(d.granted[unnamed(asked.Call)], at)
 		return false
 	case allowed:
 		return false

@@ -2,91 +2,109 @@ package audit
 
 import (
 	"bytes"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
 
-	kubejson "sigs.k8s.io/json"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
-// Log reads saved audit logs. Most lines can change no denial's fate, and are passed over without being decoded.
-type Log struct {
-	Denials *Denials
-	Starts  Starts
-	// Calls may be nil. With it, every line is decoded.
-	Calls *Calls
-	// Events counts the lines that were events.
-	Events int
-}
-
-// NewLog has read nothing.
-func NewLog() *Log { return &Log{Denials: NewDenials()} }
-
-// Add reads one line, and tells whether it is an audit event.
-func (l *Log) Add(line []byte) bool {
-	if !bytes.HasPrefix(line, []byte("{")) || after(line, `"audit`, `ID"`) == nil {
+// skim reads an allowed request without decoding it, which is ten times as quick. It takes only one event alone,
+// laid out as the API server writes it, and reports whether it did.
+func (l *Log) skim(line []byte) bool {
+	head, rest := cut(line, `"audit`, `ID":"`)
+	isAlone := bytes.Count(head, []byte("{")) == 1 && after(rest, `"audit`, `ID"`) == nil
+	if !isAlone || line[0] != '{' || line[len(line)-1] != '}' || after(rest, `"impersonated`, `User"`) != nil {
 		return false
 	}
-	if l.Calls != nil || !l.idle(line) {
-		var e Event
-		err := kubejson.UnmarshalCaseSensitivePreserveInts(line, &e)
-		if err != nil || e.AuditID == "" {
-			return false
-		}
-		l.Starts.Add(&e)
-		if e.Call().Group != CanaryGroup { // the log of a kept cluster has those
-			l.Denials.Add(&e)
-		}
-		if l.Calls != nil {
-			l.Calls.Add(&e)
-		}
+	front, rest := cut(rest, `"response`, `Status":{`)
+	status, rest := cut(rest, `"request`, `ReceivedTimestamp":"`)
+	stamp, rest, _ := bytes.Cut(rest, []byte(`"`))
+	if after(rest, `"authorization.k8s.io`, `/decision":"allow"`) == nil || bytes.Contains(rest, []byte(`"objectRef"`)) {
+		return false
 	}
-	l.Events++
+	digits := after(status, `"`, `code":`)
+	code, codeErr := strconv.ParseInt(string(digits[:min(len(digits), 3)]), 10, 32)
+	at, timeErr := time.Parse(time.RFC3339Nano, string(stamp))
+	if codeErr != nil || timeErr != nil || code == http.StatusForbidden {
+		return false
+	}
+	r := request{code: int32(code), decided: true, at: at}
+	call, isPlain := r.readFront(string(front))
+	if !isPlain {
+		return false
+	}
+	var calls [2]rbac.Call
+	l.note(r, provenBy(calls[:0], call, r.code))
 	return true
 }
 
-// idle is true only of a line laid out as the API server writes it. Any other is decoded.
-func (l *Log) idle(line []byte) bool {
-	uri, rest := field(line, `"request`, `URI":"`)
-	verb, rest := field(rest, `"`, `verb":"`)
-	user, rest := field(rest, `"`, `user":{"username":"`)
-	if rest == nil || !bytes.HasSuffix(line, []byte("}")) || bytes.IndexByte(user, '\\') >= 0 ||
-		after(rest, `:`, `403`) != nil || after(rest, ``, `forbid"`) != nil || after(rest, `impersonated`, `User"`) != nil {
-		return false
+// readFront reads the fields before responseStatus, and reports whether there was nothing that needs decoding.
+func (r *request) readFront(text string) (call rbac.Call, isPlain bool) {
+	r.uri, text = value(text, `URI":"`)
+	call.Verb, text = value(text, `verb":"`)
+	r.user, text = value(text, `user":{"username":"`)
+	call.Subject = r.user
+	if r.user == loopback {
+		r.uid, _ = value(text, `uid":"`)
 	}
-	if bytes.Contains(uri, []byte("accessreviews")) {
-		return false
+	if isNode(r.user) {
+		r.address, _ = value(text, `IPs":["`)
 	}
-	if string(user) == loopback {
-		if uid, _ := field(rest, `"`, `uid":"`); !l.Starts.seen[string(uid)] {
-			return false
+	_, object, isResource := strings.Cut(text, `Ref":{`)
+	if !isResource {
+		call.NonResourceURL, _, _ = strings.Cut(r.uri, "?")
+	}
+	for object != "" && object[0] != '}' {
+		var key, field string
+		key, object = value(object, `"`)
+		if !strings.HasPrefix(object, `:"`) {
+			return call, false
+		}
+		field, object = value(object, `"`)
+		switch key {
+		case "apiGroup":
+			call.Group = field
+		case "resource":
+			call.Resource = field
+		case "subresource":
+			call.Subresource = field
+		case "namespace":
+			call.Namespace = field
+		case "name":
+			call.Name = field
 		}
 	}
-	if l.Starts.starting() && bytes.HasPrefix(uri, []byte("/readyz")) || len(l.Denials.joining) > 0 && isNode(string(user)) {
-		return false
-	}
-	for call := range l.Denials.standing[string(user)] {
-		if (call.Verb == string(verb) || call.Verb == "create") && bytes.Contains(uri, []byte(call.Resource)) {
-			return false
-		}
-	}
-	return true
+	isEscaped := strings.Contains(r.user, `\`) || strings.Contains(call.Name, `\`) || strings.Contains(call.NonResourceURL, `\`)
+	// A path such as /api/v1/pods is a resource's, whose objectRef is further on.
+	lacksObject := !isResource && strings.HasPrefix(r.uri, "/api") && strings.Count(call.NonResourceURL, "/") > 2
+	return call, r.user != "" && !isEscaped && !lacksObject && !strings.HasSuffix(call.Resource, "accessreviews")
 }
 
-// field gives the text between a key and the next quote, and what follows. Both are nil if the key is missing.
-func field(line []byte, head, tail string) (value, rest []byte) {
-	value, rest, _ = bytes.Cut(after(line, head, tail), []byte(`"`))
-	return value, rest
+// value gives the text between a key and the next quote, and what follows. Both are empty if the key is missing.
+func value(text, key string) (found, rest string) {
+	_, rest, _ = strings.Cut(text, key)
+	found, rest, _ = strings.Cut(rest, `"`)
+	return found, rest
 }
 
-// after gives what follows the first head+tail, or nil. bytes.Index stops at every copy of its
-// first byte, so the tail should begin with one that is rare in an event.
 func after(text []byte, head, tail string) []byte {
+	_, rest := cut(text, head, tail)
+	return rest
+}
+
+// cut gives what is before and after the first head+tail, or nil. bytes.Index stops at every copy of its
+// first byte, so the tail should begin with one that is rare in an event.
+func cut(text []byte, head, tail string) (before, rest []byte) {
 	for at := 0; ; at++ {
 		i := bytes.Index(text[at:], []byte(tail))
 		if i < 0 {
-			return nil
+			return nil, nil
 		}
 		at += i
 		if bytes.HasSuffix(text[:at], []byte(head)) {
-			return text[at+len(tail):]
+			return text[:at-len(head)], text[at+len(tail):]
 		}
 	}
 }

@@ -3,7 +3,6 @@ package audit
 import (
 	"fmt"
 	"math/rand/v2"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -31,23 +30,43 @@ func randomLine(random *rand.Rand, second int) string {
 		pick("", "", "", "", `"impersonatedUser":{"username":"a"},`), object, message, code, second/60, second%60, decision)
 }
 
-func TestPassingOverLinesChangesNoResult(t *testing.T) {
+func fates(denials []Denial) (list []string) {
+	for _, d := range denials {
+		list = append(list, fmt.Sprint(d.Call, d.Count, d.Times, d.AllowedLater))
+	}
+	return list
+}
+
+func TestNeitherSkimmingNorOrderChangesAResult(t *testing.T) {
 	passedOver, healed := 0, 0
 	for seed := range uint64(100) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		sieved, decoded := NewLog(), NewLog()
+		sieved, decoded, shuffled, live := NewLog(), NewLog(), NewLog(), NewDenials()
+		var liveStarts Starts
+		var lines []string
+		decoded.Each = func(e *Event) {
+			live.Add(e)
+			liveStarts.Add(e)
+		}
 		for second := range 150 {
 			line := randomLine(random, second)
-			if sieved.idle([]byte(line)) {
+			lines = append(lines, line)
+			if NewLog().skim([]byte(line)) {
 				passedOver++
 			}
 			require.True(t, sieved.Add([]byte(line)))
-			// With a space after each key, no line is passed over.
-			require.True(t, decoded.Add([]byte(strings.ReplaceAll(line, `":`, `": `))))
+			require.True(t, decoded.Add([]byte(line)))
 		}
-		require.Equal(t, decoded.Denials.List(), sieved.Denials.List(), "seed %d", seed)
-		require.Equal(t, decoded.Starts, sieved.Starts, "seed %d", seed)
-		for _, d := range sieved.Denials.List() {
+		random.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })
+		for _, line := range lines {
+			require.True(t, shuffled.Add([]byte(line)))
+		}
+		require.Equal(t, decoded.List(), sieved.List(), "seed %d", seed)
+		require.Equal(t, decoded.Starts(), sieved.Starts(), "seed %d", seed)
+		require.Equal(t, fates(decoded.List()), fates(shuffled.List()), "seed %d", seed)
+		require.Equal(t, fates(live.List()), fates(shuffled.List()), "seed %d", seed)
+		require.Equal(t, liveStarts.Windows, shuffled.Starts(), "seed %d", seed)
+		for _, d := range sieved.List() {
 			if d.AllowedLater {
 				healed++
 			}

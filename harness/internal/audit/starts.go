@@ -34,21 +34,30 @@ func (s *Starts) Add(e *Event) {
 			s.seen = map[string]bool{}
 		}
 		s.seen[e.User.UID] = true
-		if s.starting() {
-			// It died before it was ready, or the audit policy leaves out /readyz, as most do.
-			s.endSoon(at)
-		}
-		s.Windows, s.unready = append(s.Windows, evidence.Window{From: at}), at
+		s.begin(at)
 	}
-	if !s.starting() || !strings.HasPrefix(e.RequestURI, "/readyz") {
-		return
+	if strings.HasPrefix(e.RequestURI, "/readyz") {
+		s.probe(at, e.Code())
 	}
+}
+
+func (s *Starts) begin(at time.Time) {
+	if s.starting() {
+		// It died before it was ready, or the audit policy leaves out /readyz, as most do.
+		s.endSoon(at)
+	}
+	s.Windows, s.unready = append(s.Windows, evidence.Window{From: at}), at
+}
+
+// probe takes an answer of /readyz.
+func (s *Starts) probe(at time.Time, code int32) {
 	switch {
+	case !s.starting():
 	case at.Sub(s.unready) > longestSilence:
 		s.endSoon(at)
-	case e.Code() == http.StatusOK:
+	case code == http.StatusOK:
 		s.Windows[len(s.Windows)-1].To = at
-	case e.Code() >= http.StatusInternalServerError:
+	case code >= http.StatusInternalServerError:
 		s.unready = latest(s.unready, at)
 	}
 }

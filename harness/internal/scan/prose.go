@@ -16,12 +16,25 @@ const wrappedLines = 6
 
 // prose reads lines that are not audit events.
 type prose struct {
-	found map[rbac.Refusal]*audit.Denial
-	order []*audit.Denial
-	// recent are the last lines, in which nothing was found.
+	found map[sentenceKey]*logged
+	order []*logged
+	// recent are the last lines, in which no whole message was found.
 	recent []string
+	// cutShort is what recent holds of messages that the next line may complete.
+	cutShort []rbac.Sentence
 	// escalation is the denial whose list of missing rules may go on in the next line.
-	escalation *audit.Denial
+	escalation *logged
+}
+
+type sentenceKey struct {
+	rbac.Refusal
+	noScope bool
+}
+
+// logged is a denial that a message tells of.
+type logged struct {
+	audit.Denial
+	noScope, noGroup bool
 }
 
 var (
@@ -29,61 +42,89 @@ var (
 	missingRole = regexp.MustCompile(`RBAC: \[?(cluster)?role\.rbac\.authorization\.k8s\.io \\*"([^"\\]+)\\*" not found`)
 )
 
-func (p *prose) add(line string) {
+// add reads one line, and reports whether it ended a message.
+func (p *prose) add(line string) bool {
+	if strings.Contains(line, "\x1b") {
+		line = colours.ReplaceAllString(line, "")
+	}
 	// Text that was copied from a page may have no-break spaces.
-	line = strings.TrimLeft(strings.ReplaceAll(colours.ReplaceAllString(line, ""), "\u00a0", " "), "> ")
-	if p.escalation != nil && strings.HasPrefix(line, "{APIGroups:") {
-		p.escalation.Message += evidence.UnscrubbedText("\n" + line)
-		return
+	line = strings.Trim(strings.ReplaceAll(line, "\u00a0", " "), ">│┃| ")
+	bare := withoutMargin(line)
+	if p.escalation != nil && strings.HasPrefix(bare, "{APIGroups:") {
+		p.escalation.Message += evidence.UnscrubbedText("\n" + bare)
+		return false
 	}
 	p.escalation = nil
-	p.recent = append(p.recent[max(0, len(p.recent)+1-wrappedLines):], line)
-	if line == "" || p.parse() {
-		p.recent = nil
+	if bare == "" {
+		p.end()
+		return false
 	}
+	isNext := strings.Contains(line, `User "`) || strings.Contains(line, `User \`) || strings.Contains(line, " cannot ")
+	if p.cutShort != nil && (isNext || len(p.recent) == wrappedLines) {
+		p.end()
+	}
+	p.recent = append(p.recent[max(0, len(p.recent)+1-wrappedLines):], line)
+	return p.parse()
 }
 
-// parse tries the last line alone, and then with those before it: broken between words, or anywhere.
+// end takes the messages that nothing has completed as they are.
+func (p *prose) end() {
+	p.note(p.cutShort)
+	p.recent, p.cutShort = nil, nil
+}
+
+// parse tries the last line alone, and then with those before it.
 func (p *prose) parse() bool {
 	last := len(p.recent) - 1
+	var cutShort []rbac.Sentence
 	for first := last; first >= 0; first-- {
-		// A line that starts at "User" has the object's name on the line before.
-		if first > 0 && strings.HasSuffix(p.recent[first-1], "forbidden:") {
+		if !mayBegin(p.recent[first:]) {
 			continue
 		}
-		if first < last && !strings.Contains(p.recent[first], "orbid") && !strings.Contains(p.recent[first], "User") {
-			continue
-		}
-		for _, joint := range []string{" ", ""} {
-			text := strings.Join(p.recent[first:], joint)
-			if refusals := rbac.ParseRefusals(text); refusals != nil {
-				p.note(text, refusals)
+		for _, text := range unwrap(p.recent, first) {
+			sentences := rbac.ParseSentences(text)
+			if len(sentences) > 0 && !sentences[len(sentences)-1].NoScope {
+				p.cutShort = sentences
+				p.end()
 				return true
 			}
+			if cutShort == nil {
+				cutShort = sentences
+			}
 		}
+	}
+	// A later line is part of the message only if it adds to it.
+	isSame := func(a, b rbac.Sentence) bool { return a.Refusal == b.Refusal && a.NoGroup == b.NoGroup }
+	if cutShort != nil && !slices.EqualFunc(p.cutShort, cutShort, isSame) {
+		p.cutShort = cutShort
 	}
 	return false
 }
 
-func (p *prose) note(text string, refusals []rbac.Refusal) {
-	for i, r := range refusals {
-		// One line often has its message twice, as a Java exception does.
-		if slices.Contains(refusals[:i], r) {
+func (p *prose) note(sentences []rbac.Sentence) {
+	// One line often has its message twice, as a Java exception does.
+	counted := map[sentenceKey]bool{}
+	for _, s := range sentences {
+		key := sentenceKey{s.Refusal, s.NoScope}
+		if counted[key] {
 			continue
 		}
-		d := p.found[r]
+		counted[key] = true
+		d := p.found[key]
 		if d == nil {
-			d = &audit.Denial{Denial: evidence.Denial{Call: r.Call, Class: r.Class, Message: evidence.UnscrubbedText(text)}}
-			d.User.Groups = rbac.GroupsOf(r.Subject)
-			p.found[r], p.order = d, append(p.order, d)
-			if r.Class == rbac.Escalation {
+			d = &logged{noScope: s.NoScope, noGroup: s.NoGroup}
+			d.Call, d.Class, d.Message = s.Call, s.Class, evidence.UnscrubbedText(s.Text)
+			d.User.Groups = rbac.GroupsOf(s.Subject)
+			p.found[key], p.order = d, append(p.order, d)
+			if s.Class == rbac.Escalation {
 				p.escalation = d
 			}
 		}
 		d.Count++
-		d.Informer = d.Informer || r.Verb == "list" && rbac.FromInformer(text)
-		if m := missingRole.FindStringSubmatch(text); m != nil {
-			d.Misbound = fmt.Sprintf("a binding names %s %s, which does not exist; create it, or mend the name", map[string]string{"": rbac.Role, "cluster": rbac.ClusterRole}[m[1]], m[2])
+		d.Informer = d.Informer || s.Verb == "list" && rbac.FromInformer(s.Text)
+		if m := missingRole.FindStringSubmatch(s.Text); m != nil {
+			kind := map[string]string{"": rbac.Role, "cluster": rbac.ClusterRole}[m[1]]
+			d.Misbound = fmt.Sprintf("a binding names %s %s, which does not exist; create it, or mend the name", kind, m[2])
 		}
 	}
 }

@@ -2,11 +2,15 @@ package scan
 
 import (
 	"bytes"
+	"fmt"
+	"io"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
 
 func BenchmarkAuditLog(b *testing.B) {
@@ -15,5 +19,45 @@ func BenchmarkAuditLog(b *testing.B) {
 	s := New()
 	for b.Loop() {
 		require.NoError(b, s.Read(b.Context(), "audit.log", bytes.NewReader(log)))
+	}
+}
+
+// BenchmarkGrowth should give about the same time for a denial at each size.
+func BenchmarkGrowth(b *testing.B) {
+	message := func(i int) string {
+		return strings.Replace(sentence, " is ", fmt.Sprintf(` "web-%d" is `, i), 1)
+	}
+	event := func(i int) string {
+		return strings.Replace(story[1].native(), `"namespace"`, fmt.Sprintf(`"name":"web-%d","namespace"`, i), 1)
+	}
+	for _, shape := range []struct {
+		name  string
+		write func(int) string
+	}{
+		{"messages in one line", func(i int) string { return `{"error":` + quoted(message(i)) + "}," }},
+		{"events in one line", func(i int) string { return event(i) + "," }},
+		{"names in messages", func(i int) string { return message(i) + "\n" }},
+		{"names in events", func(i int) string { return event(i) + "\n" }},
+		{"pods", func(i int) string { return strings.ReplaceAll(event(i), "services", "pods") + "\n" }},
+		{"subjects", func(i int) string { return strings.Replace(sentence, "cart", fmt.Sprint("cart", i), 1) + "\n" }},
+	} {
+		for _, size := range []int{500, 5000, 50000} {
+			b.Run(fmt.Sprintf("%s/%d", shape.name, size), func(b *testing.B) {
+				var log bytes.Buffer
+				for i := range size {
+					log.WriteString(shape.write(i))
+				}
+				for b.Loop() {
+					s := New()
+					require.NoError(b, s.Read(b.Context(), "log", bytes.NewReader(log.Bytes())))
+					findings := s.Findings()
+					require.NotEmpty(b, findings)
+					report.Printer{Out: io.Discard}.Chains(findings)
+					report.Printer{Out: io.Discard}.Rules(findings)
+					report.Expect(findings)
+				}
+				b.ReportMetric(float64(b.Elapsed().Microseconds())/float64(b.N*size), "µs/denial")
+			})
+		}
 	}
 }
