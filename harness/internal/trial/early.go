@@ -16,6 +16,15 @@ type earlyRun struct {
 	outcome *outcome
 }
 
+func (e *earlyRun) isDone() bool {
+	select {
+	case <-e.done:
+		return true
+	default:
+		return false
+	}
+}
+
 // spare is how many runs may be early. None may if clusters are kept, since one that is not needed would stay.
 func (t *Trial) spare() int {
 	if t.options.Keep {
@@ -28,7 +37,9 @@ func (t *Trial) spare() int {
 func (t *Trial) runBeside(ctx context.Context, s *suite.Scenario, from int, likely ...*suite.Scenario) *outcome {
 	own := t.early[s]
 	delete(t.early, s)
-	t.beginEarly(ctx, likely)
+	if own == nil || !own.isDone() { // an answer that is at hand may make the others needless
+		t.beginEarly(ctx, likely)
+	}
 	if own == nil {
 		return t.run(ctx, s, from, nil)
 	}

@@ -62,7 +62,7 @@ func TestSideBySideGivesTheSameAnswerSooner(t *testing.T) {
 		"versions":          {"4", firstBad, true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			inTurn, together := ask(t, c.version, 1, c.question), ask(t, c.version, 3, c.question)
+			inTurn, together := ask(t, c.version, 1, c.question), ask(t, c.version, 4, c.question)
 			assert.Equal(t, inTurn.conclusion, together.conclusion)
 			assert.Equal(t, inTurn.reported, together.reported)
 			assert.Equal(t, inTurn.folders, together.folders)
