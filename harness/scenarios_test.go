@@ -30,7 +30,7 @@ func fullMirror(t *testing.T) string {
 	for _, ref := range []string{"v2.27.0", "v2.27.1", "v2.29.1"} {
 		link(roles(ref)+"calico/templates/calico-apiserver.yml.j2", "kubespray/"+ref+"/calico-apiserver.yml.j2")
 	}
-	for ref, folder := range map[string]string{"b8541962f3": "b8541962f3", "b8541962f3~1": "before-b8541962f3"} {
+	for ref, folder := range map[string]string{"b8541962f3": "b8541962f3", "e330ffa4ada1ba2dd54ae3486a544f0403aab074": "before-b8541962f3"} {
 		link(roles(ref)+"cilium/templates/cilium/cr.yml.j2", "kubespray/"+folder+"/cilium-cr.yml.j2")
 		link(roles(ref)+"cilium/templates/cilium-operator/cr.yml.j2", "kubespray/"+folder+"/cilium-operator-cr.yml.j2")
 	}
@@ -54,7 +54,7 @@ func TestEveryScenarioIsValid(t *testing.T) {
 		}
 		assert.NotContains(t, s.File(), "/lab/")
 		for line := range strings.Lines(s.Unreachable().Error()) {
-			assert.Regexp(t, `/(cert-manager|bootstrap-components|control-plane-components|v(0\.4\.2|1\.12\.0)/core-components)\.yaml is not in the mirror`, line)
+			assert.Regexp(t, `/(v3\.30\.4/manifests/\w+|cert-manager|bootstrap-components|control-plane-components|v(0\.4\.2|1\.12\.0)/core-components)\.yaml is not in the mirror`, line)
 		}
 	}
 }

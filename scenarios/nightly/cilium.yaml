@@ -1,13 +1,15 @@
 apiVersion: rehearse/v1
 kind: Scenario
 name: nightly-cilium
-description: Cilium, then Cluster API, then Kubernetes, each up by one minor.
+description: Cilium, then Kubernetes, then Cluster API, each up by one minor.
 timeout: 10m
 matrix:
   # Where each ends.
   kubernetes: [1.33, 1.34]
   cilium: [1.19.6, 1.20.0]
   cluster-api: [1.13.5, 1.14.0]
+  exclude:
+    - {kubernetes: 1.33, cilium: 1.20.0} # Cilium 1.20 starts at Kubernetes 1.33
   # Where it starts.
   include:
     - {kubernetes: 1.33, kubernetes-from: 1.32}
@@ -24,6 +26,7 @@ steps:
   - upgrade:
       cilium: ${cilium}
   - upgrade:
-      cluster-api: ${cluster-api}
-  - upgrade:
       kubernetes: ${kubernetes}
+  # Last, since Cluster API 1.14 needs Kubernetes 1.33.
+  - upgrade:
+      cluster-api: ${cluster-api}

@@ -12,7 +12,10 @@ stack:
   cilium:
     version: 1.15.9
     with:
-      values: {bgpControlPlane: {enabled: true}}
+      values:
+        bgpControlPlane: {enabled: true}
+        # By default the chart's init container lists CiliumNodeConfigs, which Kubespray's role does not allow.
+        daemon: {configSources: "config-map:cilium-config"}
       overlay: ["${templates}/cilium/cr.yml.j2", "${templates}/cilium-operator/cr.yml.j2"]
       vars: {cilium_version: v1.15.9}
 steps:

@@ -86,14 +86,28 @@ func calicoReady(version *semver.Version, objects []source.Object) []scenario.Wa
 	status := func(name, condition string) scenario.Wait {
 		return scenario.Wait{Target: scenario.Target{Kind: "TigeraStatus.operator.tigera.io", Name: name}, Condition: condition}
 	}
-	ready := []scenario.Wait{status("", "Degraded=False"), status("", "Progressing=False")}
 	statuses := map[string]string{"Installation": "calico", "APIServer": "apiserver", "Goldmane": "goldmane", "Whisker": "whisker"}
+	var required []string
 	for _, o := range objects {
 		if name := statuses[o.GetKind()]; name != "" {
-			ready = append(ready, status(name, "Available"))
+			required = append(required, name)
 		}
 	}
-	return append(ready, status("", "Available"), scenario.Wait{
+	others := "" // all that there are
+	judged := []string{others}
+	if atLeast(version, 3, 32) && !slices.Contains(required, "apiserver") {
+		// This leaves out tiers, which stays Degraded while it waits for an API server that was not asked for.
+		others = "ippools"
+		judged = append(slices.Clone(required), others)
+	}
+	var ready []scenario.Wait
+	for _, name := range judged {
+		ready = append(ready, status(name, "Degraded=False"), status(name, "Progressing=False"))
+	}
+	for _, name := range required {
+		ready = append(ready, status(name, "Available"))
+	}
+	return append(ready, status(others, "Available"), scenario.Wait{
 		Target: scenario.Target{Kind: "Installation.operator.tigera.io", Name: "default"}, JSONPath: "{.status.calicoVersion}", Value: "v" + version.String(),
 	})
 }

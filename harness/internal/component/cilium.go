@@ -3,6 +3,7 @@ package component
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -52,7 +53,7 @@ func ciliumValues(r Request) scenario.Values {
 	set := func(value any, path ...string) { _ = unstructured.SetNestedField(values, value, path...) } // no path runs through a scalar
 	set("kubernetes", "ipam", "mode")
 	set("IfNotPresent", "image", "pullPolicy")
-	for _, owner := range [][]string{nil, {"operator"}, {"envoy"}, {"preflight"}, {"hubble", "relay"}} {
+	for _, owner := range [][]string{nil, {"operator"}, {"envoy"}, {"preflight"}, {"preflight", "envoy"}, {"hubble", "relay"}} {
 		set(false, append(owner, "image", "useDigest")...)
 	}
 	if r.Nodes == 1 {
@@ -64,10 +65,21 @@ func ciliumValues(r Request) scenario.Values {
 	return values
 }
 
+// preflightValues are those that the check's own pods need. Others, such as hubble.relay.enabled, would make the chart
+// render a second copy of objects that the installed release owns.
+var preflightValues = []string{
+	"preflight", "imagePullSecrets", "serviceAccounts", "rbac", "commonLabels", "namespaceOverride", "daemon", "etcd",
+	"envoy", "l7Proxy", "upgradeCompatibility", // these decide whether it pulls Envoy's image too
+	"k8sServiceHost", "k8sServicePort", "k8sServiceHostRef", "k8sServiceLookupConfigMapName", "k8sServiceLookupNamespace",
+}
+
 func ciliumPreflight(ctx context.Context, r Request, with scenario.With, chart scenario.Helm) *source.Release {
 	// The patches and roles are for objects that this release lacks.
 	with.Settings = scenario.Settings{Namespace: with.Namespace, Images: with.Images}
-	with.Values = source.MergeValues(with.Values, scenario.Values{
+	values := r.Values(ctx, &scenario.Helm{Values: with.Values, ValuesFiles: with.ValuesFiles})
+	maps.DeleteFunc(values, func(key string, _ any) bool { return !slices.Contains(preflightValues, key) })
+	with.ValuesFiles = nil
+	with.Values = source.MergeValues(values, scenario.Values{
 		"agent": false, "preflight": map[string]any{"enabled": true}, "operator": map[string]any{"enabled": false},
 	})
 	r.Name, r.Upgrade = "cilium-preflight", false
