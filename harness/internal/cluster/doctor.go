@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -26,6 +27,7 @@ func Doctor(ctx context.Context, preferred string, pull bool, nodeImages []strin
 	version, _ := engine.quickly(ctx, "-v")
 	cgroups, _ := engine.cgroupVersion(ctx)
 	found := []Diagnosis{{Name: "engine", Found: version}, {Name: "cgroups", Found: "v" + cgroups}}
+	found = append(found, engine.diagnoseRootless(ctx, cgroups)...)
 	atLeast := func(name, text string, unit, want int, advice string) {
 		if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
 			d := Diagnosis{Name: name, Found: strconv.Itoa(n / unit)}
@@ -62,4 +64,34 @@ func Doctor(ctx context.Context, preferred string, pull bool, nodeImages []strin
 		}
 	}
 	return append(found, images)
+}
+
+// diagnoseRootless asks what kind asks of a rootless engine before it creates a node. It says nothing of any other.
+func (e Engine) diagnoseRootless(ctx context.Context, cgroups string) []Diagnosis {
+	rootless, _ := e.info(ctx, `{{range .SecurityOptions}}{{if eq . "name=rootless"}}true{{end}}{{end}}`,
+		"{{.Host.Security.Rootless}}")
+	if rootless != "true" {
+		return nil
+	}
+	if cgroups != "2" {
+		return []Diagnosis{{
+			Name: "rootless", Found: "on cgroup v" + cgroups, Fatal: true,
+			Advice: "kind needs cgroup v2 for that; boot with systemd.unified_cgroup_hierarchy=1, or run the engine as root",
+		}}
+	}
+	delegated, err := e.info(ctx, "{{if .CPUShares}}cpu {{end}}{{if .MemoryLimit}}memory {{end}}{{if .PidsLimit}}pids{{end}}",
+		"{{range .Host.CgroupControllers}}{{.}} {{end}}")
+	if err != nil {
+		return []Diagnosis{{Name: "rootless", Found: "with unknown cgroup controllers", Advice: err.Error()}}
+	}
+	missing := slices.DeleteFunc([]string{"cpu", "memory", "pids"}, func(controller string) bool {
+		return slices.Contains(strings.Fields(delegated), controller)
+	})
+	if len(missing) > 0 {
+		return []Diagnosis{{
+			Name: "rootless", Found: "without the cgroup controllers " + strings.Join(missing, ", "), Fatal: true,
+			Advice: "set Delegate=yes under [Service] in /etc/systemd/system/user@.service.d/delegate.conf, and log in again",
+		}}
+	}
+	return []Diagnosis{{Name: "rootless", Found: "with the cgroup controllers cpu, memory, pids"}}
 }

@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -29,4 +31,33 @@ image*present) echo id;;`)
 	})
 	found = Doctor(t.Context(), "", false, []string{"absent"})
 	assert.Contains(t, found[len(found)-1].Advice, "pull: never")
+}
+
+func TestDoctorKnowsWhatKindNeedsOfARootlessEngine(t *testing.T) {
+	for _, c := range []struct {
+		rootless, cgroups, controllers string
+		found                          string
+		fatal                          bool
+	}{
+		{"false", "1", "", "", false},
+		{"true", "1", "", "on cgroup v1", true},
+		{"true", "2", "cpuset memory pids", "without the cgroup controllers cpu", true},
+		{"true", "2", "cpuset cpu io memory pids", "with the cgroup controllers cpu, memory, pids", false},
+	} {
+		for _, name := range []string{"podman", "docker"} {
+			newFakeEngine(t).install(name, fmt.Sprintf(`
+-v) echo %s 5;;
+*[Rr]ootless*) echo %s;;
+*Cgroup*Version*) echo %s;;
+*CgroupControllers* | *CPUShares*) echo %s;;`, name, c.rootless, c.cgroups, c.controllers))
+			all := Doctor(t.Context(), "", true, nil)
+			var got Diagnosis
+			if i := slices.IndexFunc(all, func(d Diagnosis) bool { return d.Name == "rootless" }); i >= 0 {
+				got = all[i]
+			}
+			assert.Equal(t, c.found, got.Found, name)
+			assert.Equal(t, c.fatal, got.Fatal, name)
+			assert.Equal(t, c.fatal, got.Advice != "", name)
+		}
+	}
 }
