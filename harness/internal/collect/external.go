@@ -122,7 +122,7 @@ func (o *ExternalObserver) denials(ctx context.Context) (denials []audit.Denial,
 // addEvents takes only the refusals of service accounts, since a review needs a subject's groups.
 func (o *ExternalObserver) addEvents(ctx context.Context, denials []audit.Denial) []audit.Denial {
 	warnings := metav1.ListOptions{FieldSelector: "type=" + corev1.EventTypeWarning}
-	events, err := o.clients.Patient.CoreV1().Events("").List(ctx, warnings)
+	events, err := listInPages(ctx, o.clients.Patient.CoreV1().Events("").List, warnings)
 	if err != nil {
 		o.cannotSee("the Events: " + err.Error())
 		return denials

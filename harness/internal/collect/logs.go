@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 
@@ -23,6 +24,10 @@ const (
 	longestLogLine = 1 << 20
 	readersAtOnce  = 4
 	readTimeout    = 15 * time.Second
+	// mostFollowed is how many logs are followed at a time. Each takes one of its node's 128 inotify instances.
+	mostFollowed = 32
+	// mostRescued is how many logs of containers that are going or gone are read at a time, besides those.
+	mostRescued = 16
 )
 
 // podLogs reads the containers' logs. That is best effort: a log only adds to what the audit log proves.
@@ -31,6 +36,8 @@ type podLogs struct {
 	// since is how far back to read. Zero is from the start.
 	since   time.Duration
 	reading sync.WaitGroup
+
+	following, rescuing *semaphore.Weighted
 
 	mu   sync.Mutex
 	pods map[string]*loggedPod
@@ -55,6 +62,8 @@ type containerLog struct {
 	refusals map[rbac.Refusal]loggedLine
 	// rescued logs are being read, or have been read to their end.
 	rescued bool
+	// sampled logs were read once while they ran, because too many others were being followed.
+	sampled bool
 	unread  error
 }
 
@@ -66,7 +75,10 @@ type loggedLine struct {
 }
 
 func newPodLogs(client kubernetes.Interface, since time.Duration) *podLogs {
-	return &podLogs{client: client, since: since, pods: map[string]*loggedPod{}}
+	return &podLogs{
+		client: client, since: since, pods: map[string]*loggedPod{},
+		following: semaphore.NewWeighted(mostFollowed), rescuing: semaphore.NewWeighted(mostRescued),
+	}
 }
 
 func (p *loggedPod) log(container, id string) *containerLog {
@@ -94,24 +106,61 @@ func (l *podLogs) notePod(ctx context.Context, latest *corev1.Pod) {
 	_, pod.static = latest.Annotations[corev1.MirrorPodAnnotationKey]
 	fleeting := !pod.Terminating.IsZero() || pod.Workload.Kind == "Job" || pod.Workload.Kind == "Pod"
 	for _, status := range pod.statuses {
-		rescue := func(id string, options corev1.PodLogOptions) {
-			log := pod.log(status.Name, id)
-			if !log.rescued {
-				log.rescued, options.Container = true, status.Name
-				l.reading.Go(func() { l.read(ctx, state, log, options) })
-			}
-		}
 		pod.troubled = pod.troubled || status.RestartCount > 0
-		if ended := status.LastTerminationState.Terminated; ended != nil && ended.ContainerID != "" {
-			rescue(ended.ContainerID, corev1.PodLogOptions{Previous: true})
+		if ended := status.LastTerminationState.Terminated; l.isRecent(ended) && ended.ContainerID != "" {
+			previous := corev1.PodLogOptions{Container: status.Name, Previous: true}
+			l.rescue(ctx, state, pod.log(status.Name, ended.ContainerID), previous)
 		}
-		if status.State.Terminated != nil || status.State.Running != nil && fleeting && !pod.static {
-			rescue(status.ContainerID, corev1.PodLogOptions{Follow: status.State.Running != nil})
+		switch {
+		case l.isRecent(status.State.Terminated):
+			l.rescue(ctx, state, pod.log(status.Name, status.ContainerID), corev1.PodLogOptions{Container: status.Name})
+		case status.State.Running != nil && fleeting && !pod.static:
+			l.follow(ctx, state, pod.log(status.Name, status.ContainerID), status.Name)
 		}
 	}
 }
 
-// readRunning reads the running containers' logs as they are now.
+// isRecent reports whether a container has ended, late enough for its log to have lines that are wanted.
+func (l *podLogs) isRecent(ended *corev1.ContainerStateTerminated) bool {
+	return ended != nil && (l.since == 0 || ended.FinishedAt.IsZero() || time.Since(ended.FinishedAt.Time) <= l.since)
+}
+
+// rescue reads the log of a container that has ended, once.
+func (l *podLogs) rescue(ctx context.Context, pod evidence.Pod, log *containerLog, options corev1.PodLogOptions) {
+	if !log.rescued {
+		log.rescued = true
+		l.readInTurn(ctx, pod, log, options)
+	}
+}
+
+// follow reads a log to its end. Past the limit it reads what is there now, and leaves the rest to rescue.
+func (l *podLogs) follow(ctx context.Context, pod evidence.Pod, log *containerLog, container string) {
+	if log.rescued {
+		return
+	}
+	log.rescued = l.following.TryAcquire(1)
+	if log.rescued {
+		l.reading.Go(func() {
+			defer l.following.Release(1)
+			l.read(ctx, pod, log, corev1.PodLogOptions{Container: container, Follow: true})
+		})
+	} else if !log.sampled {
+		log.sampled = true
+		l.readInTurn(ctx, pod, log, corev1.PodLogOptions{Container: container})
+	}
+}
+
+func (l *podLogs) readInTurn(ctx context.Context, pod evidence.Pod, log *containerLog, options corev1.PodLogOptions) {
+	l.reading.Go(func() {
+		if l.rescuing.Acquire(ctx, 1) != nil {
+			return // the observer has stopped
+		}
+		defer l.rescuing.Release(1)
+		l.read(ctx, pod, log, options)
+	})
+}
+
+// readRunning reads the running containers' logs as they are now, and waits for the logs that were queued before.
 func (l *podLogs) readRunning(ctx context.Context, state evidence.State) {
 	var reads []func()
 	l.mu.Lock()
@@ -135,6 +184,10 @@ func (l *podLogs) readRunning(ctx context.Context, state evidence.State) {
 		group.Go(func() error { read(); return nil })
 	}
 	_ = group.Wait()
+	// The semaphore serves its waiters in order.
+	if l.rescuing.Acquire(ctx, mostRescued) == nil {
+		l.rescuing.Release(mostRescued)
+	}
 }
 
 func (l *podLogs) read(ctx context.Context, pod evidence.Pod, log *containerLog, options corev1.PodLogOptions) {

@@ -242,7 +242,7 @@ func (o *Observer) Files(ctx context.Context) map[string]string {
 	defer cancel()
 	files := o.logs.files()
 	files["audit.jsonl"] = o.Audit.denialLines()
-	events, err := o.clients.Quick.CoreV1().Events("").List(ctx, everything)
+	events, err := listInPages(ctx, o.clients.Quick.CoreV1().Events("").List, everything)
 	if err == nil {
 		err = learnSecrets(ctx, o.clients.Quick, o.scrubber)
 	}

@@ -45,7 +45,7 @@ func newPodWatch(client kubernetes.Interface, changed func(context.Context, *cor
 // watch returns when its watch breaks.
 func (p *podWatch) watch(ctx context.Context) {
 	pods := p.client.CoreV1().Pods("")
-	list, err := pods.List(ctx, everything)
+	list, err := listInPages(ctx, pods.List, everything)
 	if err != nil {
 		return
 	}

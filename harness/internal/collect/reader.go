@@ -6,8 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/pager"
 )
 
 // reader makes a series of calls, and stops at the first that fails.
@@ -16,13 +19,45 @@ type reader struct {
 	err    error
 }
 
-func list[L any](
-	ctx context.Context, r *reader, call func(context.Context, metav1.ListOptions) (*L, error), options metav1.ListOptions,
-) *L {
+// listPointer is a pointer to a list, such as *corev1.PodList.
+type listPointer[L any] interface {
+	*L
+	runtime.Object
+	metav1.ListInterface
+}
+
+type listCall[P any] = func(context.Context, metav1.ListOptions) (P, error)
+
+// listInPages spares the API server of a large cluster from holding a whole list in memory.
+func listInPages[L any, P listPointer[L]](ctx context.Context, call listCall[P], options metav1.ListOptions) (P, error) {
+	whole := P(new(L))
+	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		page, err := call(ctx, options)
+		if err == nil {
+			whole.SetResourceVersion(page.GetResourceVersion())
+		}
+		return page, err
+	})
+	pages.PageSize = pageSize
+	joined, _, err := pages.List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	if onlyPage, ok := joined.(P); ok {
+		return onlyPage, nil
+	}
+	items, err := meta.ExtractList(joined)
+	if err != nil {
+		return nil, err
+	}
+	return whole, meta.SetList(whole, items)
+}
+
+func list[L any, P listPointer[L]](ctx context.Context, r *reader, call listCall[P], options metav1.ListOptions) P {
 	if r.err != nil {
 		return new(L)
 	}
-	found, err := call(ctx, options)
+	found, err := listInPages(ctx, call, options)
 	if err != nil {
 		r.err = err
 		return new(L)

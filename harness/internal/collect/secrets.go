@@ -22,7 +22,7 @@ var notHelms = metav1.ListOptions{FieldSelector: "type!=helm.sh/release.v1"}
 
 // learnSecrets reads the Secrets so that their data can be kept out of the evidence.
 func learnSecrets(ctx context.Context, client kubernetes.Interface, scrubber *evidence.Scrubber) error {
-	secrets, err := client.CoreV1().Secrets("").List(ctx, notHelms)
+	secrets, err := listInPages(ctx, client.CoreV1().Secrets("").List, notHelms)
 	if err != nil {
 		return fmt.Errorf("reading Secrets, to keep them out of the report: %w", err)
 	}
@@ -41,7 +41,7 @@ func learnSecrets(ctx context.Context, client kubernetes.Interface, scrubber *ev
 
 // readSecrets adds a keyed digest of each value. It leaves out those that Kubernetes and Helm keep for themselves.
 func (r *InventoryReader) readSecrets(ctx context.Context, inventory *evidence.Inventory, declared []source.Declared) error {
-	secrets, err := r.Patient.CoreV1().Secrets("").List(ctx, notHelms)
+	secrets, err := listInPages(ctx, r.Patient.CoreV1().Secrets("").List, notHelms)
 	if err != nil {
 		return skipForbidden(inventory, "Secret", err)
 	}
