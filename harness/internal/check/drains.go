@@ -93,8 +93,25 @@ func (m *moment) coverDrains() {
 		}
 	}
 	m.covered(evicted, "pods evicted")
+	m.coverPinnedPods()
 	if m.step.Upgrade != nil && m.step.Finished && m.step.Drained == nil {
 		m.unseen("whether step %d's pods survive a drain: it had no trial", m.step.Index)
+	}
+}
+
+// coverPinnedPods says what kind's storage kept the step's drains from proving.
+func (m *moment) coverPinnedPods() {
+	for _, d := range m.step.Drains {
+		for _, e := range d.Evictions {
+			if e.Pinned {
+				m.unseen("whether the pods of %s can move to another node: kind's storage keeps each volume on one", e.Pod.Workload)
+			}
+		}
+		for _, pod := range d.Returned {
+			if d.Kind == evidence.Roll {
+				m.unseen("a node roll with no pod of %s left on the node: some restarted there, beside their volumes", pod.Workload)
+			}
+		}
 	}
 }
 

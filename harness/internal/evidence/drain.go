@@ -24,6 +24,8 @@ type Drain struct {
 	// Node is empty for a DryRun, which covers them all.
 	Node      string     `json:"node,omitempty"`
 	Evictions []Eviction `json:"evictions,omitempty"`
+	// Returned are the replacements of pinned pods that the drain put back on the cordoned node.
+	Returned []Caller `json:"returned,omitempty"`
 	// Last is the cluster when the drain gave up on some pods. It is nil if all went, or if the run ended first.
 	Last *State `json:"last,omitempty"`
 	// TimedOut: it gave up at the step's timeout.
@@ -34,6 +36,8 @@ type Drain struct {
 type Eviction struct {
 	Pod    Caller `json:"pod"`
 	DryRun bool   `json:"dryRun,omitempty"`
+	// Pinned: kind's storage ties the pod to its node.
+	Pinned bool `json:"pinned,omitempty"`
 	// Answer is the last. It is zero if the pod went before anything was asked.
 	Answer Answer `json:"answer,omitzero"`
 	// Gone is when a sample first lacked the pod.

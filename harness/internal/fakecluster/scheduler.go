@@ -30,11 +30,11 @@ func repels(pod, other *corev1.Pod) bool {
 // schedule picks the open node with the fewest of the pod's siblings, and a worker before a control plane.
 func (c *Cluster) schedule(pod *corev1.Pod) (best string) {
 	var fewest int32
-	pods := all[corev1.Pod](c)
+	pods, pinnedTo := all[corev1.Pod](c), c.volumeNode(pod, "")
 	for _, n := range slices.Backward(all[corev1.Node](c)) {
 		there := filter(pods, func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name && !finished(p) })
 		repelled := slices.ContainsFunc(there, func(other *corev1.Pod) bool { return repels(pod, other) })
-		if n.Spec.Unschedulable || c.node(n.Name).dead || !fits(pod.Spec, n) || repelled {
+		if n.Spec.Unschedulable || c.node(n.Name).dead || !fits(pod.Spec, n) || repelled || pinnedTo != "" && pinnedTo != n.Name {
 			continue
 		}
 		siblings := count(there, func(other *corev1.Pod) bool { return labels.Equals(pod.Labels, other.Labels) })
@@ -42,5 +42,8 @@ func (c *Cluster) schedule(pod *corev1.Pod) (best string) {
 			best, fewest = n.Name, siblings
 		}
 	}
-	return best
+	if best == "" {
+		return ""
+	}
+	return c.volumeNode(pod, best)
 }

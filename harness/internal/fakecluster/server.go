@@ -175,6 +175,8 @@ func (c *Cluster) handle(server *node, r Request) (any, error) {
 		return c.review(r)
 	case r.Subresource == "eviction":
 		return c.evict(r)
+	case r.Subresource == "binding":
+		return c.bind(r)
 	case r.Subresource == "log":
 		return c.podLog(r)
 	case r.Subresource != "" && r.Subresource != "status":

@@ -162,7 +162,7 @@ func (c *Cluster) syncStatefulSet(s *appsv1.StatefulSet) {
 		name := fmt.Sprintf("%s-%d", s.Name, i)
 		pod := c.objects[schema.GroupKind{Kind: "Pod"}][s.Namespace+"/"+name]
 		if pod == nil && i < want {
-			c.createPod(s, name, withLabel(s.Spec.Template, revisionLabel, revision))
+			c.createPod(s, name, withClaims(withLabel(s.Spec.Template, revisionLabel, revision), s, name))
 		} else if pod != nil && i >= want {
 			c.delete(pod, metav1.DeleteOptions{})
 		}

@@ -135,6 +135,10 @@ func (d Drainer) evict(ctx context.Context, planned evidence.Drain) (left []evid
 	if planned.Evictions == nil {
 		return nil, nil
 	}
+	held, err := d.findPinned(ctx, &planned)
+	if err != nil {
+		return nil, err
+	}
 	options := drain.Options{Stuck: d.tracker.Stuck, Declared: d.Declared}
 	for _, earlier := range d.Step.Drains {
 		if earlier.Kind != evidence.DryRun {
@@ -147,6 +151,9 @@ func (d Drainer) evict(ctx context.Context, planned evidence.Drain) (left []evid
 	machine := drain.New(record, options)
 	_, timedOut, err := d.Poll(ctx, func(ctx context.Context, sample settle.Sample) (bool, error) {
 		d.tracker.Update(sample)
+		if err := d.returnStranded(ctx, record, held, sample.State); err != nil {
+			return false, err
+		}
 		for _, e := range machine.Next(sample.State) {
 			if err := d.ask(ctx, record.Kind, e); err != nil {
 				return false, err
