@@ -69,7 +69,7 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 	}{
 		{"With a cluster:", []*cobra.Command{runCommand(), verifyCommand(), fixCommand(), bisectCommand(), checkCommand()}},
 		{"With no cluster:", []*cobra.Command{
-			initCommand(), validateCommand(), listCommand(), judgeCommand(), scanCommand(), rbacCommand(),
+			initCommand(), diffCommand(), validateCommand(), listCommand(), judgeCommand(), scanCommand(), rbacCommand(),
 			reportCommand(), schemaCommand(),
 		}},
 		{"This machine:", []*cobra.Command{doctorCommand(), cleanCommand(), versionCommand()}},

@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -50,13 +49,7 @@ Exit 1 means that a permission is lost, a binding newly dangles, or a recorded c
 		Args: exactly(2, "OLD and NEW"),
 	}
 	flags, format := addSourceFlags(cmd), addFormatFlag(cmd, "text", "json")
-	var sides suite.Sides
-	cmd.Flags().StringArrayVarP(&sides.Values, "values", "f", nil, "a `FILE` of values for both charts; may be repeated")
-	cmd.Flags().StringArrayVar(&sides.Vars, "vars", nil, "a `FILE` of variables for templates; may be repeated")
-	cmd.Flags().StringVar(&sides.Repo, "repo", "", "the `URL` of the repository of charts given as NAME@VERSION")
-	cmd.Flags().StringVarP(&sides.Namespace, "namespace", "n", "", "the `NAME` of the namespace for a chart, and for objects that name none")
-	cmd.Flags().StringVar(&sides.Release, "release", "release", "a chart's release `NAME`")
-	cmd.Flags().StringVar(&sides.Kubernetes, "kubernetes", "1.34", "the `VERSION` that charts are rendered for")
+	sides := addSideFlags(cmd)
 	saved := cmd.Flags().String("run", "", "a saved run's `DIR`: say which of its calls NEW would refuse")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := flags.parse(); err != nil {
@@ -66,27 +59,26 @@ Exit 1 means that a permission is lost, a binding newly dangles, or a recorded c
 		if err != nil {
 			return err
 		}
-		var objects [2][]rbac.Object
-		var failures [3]error
-		var group sync.WaitGroup
-		var warnings [2][]string
-		for i, side := range args {
-			group.Go(func() {
-				objects[i], failures[i] = machine.RBAC(cmd.Context(), side, sides, func(text string) { warnings[i] = append(warnings[i], text) })
-			})
-		}
 		var access *evidence.Access
+		var noAccess error
 		if *saved != "" {
-			access, failures[2] = readAccess(*saved)
+			access, noAccess = readAccess(*saved)
 		}
-		group.Wait()
-		warn(cmd, slices.Concat(warnings[:]...))
-		if err := errors.Join(failures[:]...); err != nil {
-			return cannotTell(err)
-		} else if len(objects[0])+len(objects[1]) == 0 {
+		sides.AsInstalls = true
+		both, err := machine.Between(cmd.Context(), args[0], args[1], *sides)
+		if err != nil || noAccess != nil {
+			return cannotTell(errors.Join(err, noAccess))
+		}
+		unread, notes := both.Unopened()
+		warn(cmd, slices.Concat(both.Warnings, notes))
+		if len(unread) > 0 {
+			return unread
+		}
+		old, next := both.Plan.RBAC(0), both.Plan.RBAC(1)
+		if len(old)+len(next) == 0 {
 			return errors.New("neither side has a role, a binding or a service account")
 		}
-		before, after := access.Policies(objects[0], objects[1])
+		before, after := access.Policies(old, next)
 		diff := rbacDiff{Diff: rbac.NewDiff(before, after), Refused: []evidence.Use{}}
 		if access != nil {
 			diff.Refused = append(diff.Refused, access.Needing(before, after)...)
@@ -94,7 +86,7 @@ Exit 1 means that a permission is lost, a binding newly dangles, or a recorded c
 		if format.value == "json" {
 			err = printJSON(cmd, diff)
 		} else {
-			printer(cmd).Lines(diff.lines(access, before))
+			printer(cmd).Lines(diff.lines(access, before, notes != nil))
 		}
 		return cmp.Or(err, exitIf(len(diff.Lost)+len(diff.Dangling)+len(diff.Refused) > 0))
 	}
@@ -114,9 +106,12 @@ func readAccess(dir string) (*evidence.Access, error) {
 	return report.ReadJSON[*evidence.Access](file)
 }
 
-func (d rbacDiff) lines(access *evidence.Access, before *rbac.Policy) []string {
+func (d rbacDiff) lines(access *evidence.Access, before *rbac.Policy, partlyRead bool) []string {
 	lines := slices.Concat(report.Gained("gained:", d.Diff), report.Lost("lost:", d.Diff), report.Dangling(d.Dangling))
-	if lines == nil {
+	switch {
+	case lines == nil && partlyRead:
+		lines = []string{"no permission changes in the part that could be read"}
+	case lines == nil:
 		lines = []string{"no effective permission changes"}
 	}
 	if access == nil {

@@ -79,11 +79,12 @@ func TestASideMayBeAScenarioAfterAStep(t *testing.T) {
 	machine, err := Open(LoadOptions{Set: map[string]string{"to": "a"}})
 	require.NoError(t, err)
 	for side, want := range map[string]string{"s.yaml@0": "old", "s.yaml@1": "new", "s.yaml": "new"} {
-		objects, err := machine.RBAC(t.Context(), side, Sides{}, nil)
+		both, err := machine.Between(t.Context(), "s.yaml@0", side, Sides{})
 		require.NoError(t, err)
+		objects := both.Plan.RBAC(1)
 		require.Len(t, objects, 1)
 		assert.Equal(t, want, objects[0].Name.Name, side)
 	}
-	_, err = machine.RBAC(t.Context(), "s.yaml@2", Sides{}, nil)
+	_, err = machine.Between(t.Context(), "s.yaml@0", "s.yaml@2", Sides{})
 	assert.ErrorContains(t, err, "it has steps 0 to 1, not 2")
 }
