@@ -61,7 +61,8 @@ record: build
 	go run ./fixtures/record $(RECORD_OUT) harness/testdata/recordings/lab
 
 soak: build
-	fixtures/with-engine widget go test -tags e2e,soak ./e2e -count=1 -v -timeout 4h -run TestSoak
+	fixtures/with-engine --images "$$(bin/rehearse list --format images fixtures/bench/traefik.yaml)" \
+		go test -tags e2e,soak ./e2e -count=1 -v -timeout 4h -parallel $(PARALLEL) -run TestSoak
 
 bench: build
 	fixtures/bench/bench $(ROWS)

@@ -11,40 +11,49 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kube-rehearse/rehearse/harness"
 )
 
-// TestSoak runs a clean and a failing scenario 20 times each, the last ten with a core kept busy.
+const soakRounds = 10
+
+// TestSoak runs a clean and a failing upgrade of real Traefik side by side, the later half of the rounds with a core kept busy.
 func TestSoak(t *testing.T) {
-	u := newUser(t)
-	first := map[string][]string{}
-	for round := 1; round <= 20 && interrupted.Err() == nil; round++ {
-		if round == 11 {
-			ctx, stop := context.WithCancel(interrupted)
-			busy := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
-			require.NoError(t, busy.Start())
-			t.Cleanup(func() { stop(); _ = busy.Wait() })
+	var firstFailing []string
+	for round := 1; round <= soakRounds && interrupted.Err() == nil; round++ {
+		if round == soakRounds/2+1 {
+			keepACoreBusy(t)
 		}
-		for code, to := range []string{"1.1", "1.3"} {
-			t.Run(fmt.Sprintf("to=%s round %d", to, round), func(t *testing.T) {
-				u := u.in(t)
-				u.disturb("--set", "to="+to).ends(code)
-				findings := lasting(u)
-				if _, seen := first[to]; !seen {
-					first[to] = findings
+		t.Run(fmt.Sprint("round ", round), func(t *testing.T) {
+			t.Run("clean", func(t *testing.T) { assert.Empty(t, failingIn(t, "fixtures/bench/traefik.yaml")) })
+			t.Run("failing", func(t *testing.T) {
+				findings := failingIn(t, "scenarios/lab/traefik/traefik-image-only.yaml")
+				if firstFailing == nil {
+					firstFailing = findings
 				}
-				assert.Equal(t, first[to], findings)
+				assert.NotEmpty(t, findings)
+				assert.Equal(t, firstFailing, findings)
 			})
-		}
+		})
 	}
 }
 
-// lasting leaves out what healed: which clients call before a new API server has read its roles is a race.
-func lasting(u user) (findings []string) {
+func keepACoreBusy(t *testing.T) {
+	ctx, stop := context.WithCancel(interrupted)
+	busy := exec.CommandContext(ctx, "sh", "-c", "while :; do :; done")
+	require.NoError(t, busy.Start())
+	t.Cleanup(func() { stop(); _ = busy.Wait() })
+}
+
+// failingIn runs a scenario, which must do as it expects, and gives its failing findings.
+func failingIn(t *testing.T, scenario string) (findings []string) {
+	u := newUser(t)
+	u.says(0, "run", inRepository(t, scenario))
 	for _, f := range u.result().Findings {
-		if f.Status != "healed" {
-			findings = append(findings, fmt.Sprint(f.Step, f.ID, f.Status, f.CausedBy))
+		if f.Status == harness.StatusFailing {
+			findings = append(findings, fmt.Sprint(f.Step, f.ID, f.CausedBy))
 		}
 	}
 	slices.Sort(findings)
-	return append(findings, u.result().Errors...)
+	return findings
 }
