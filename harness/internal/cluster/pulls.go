@@ -33,11 +33,14 @@ type pulls struct {
 	fetched map[string]chan struct{}
 	// compared and served are by an image's name and ID in the engine.
 	compared map[storedImage]bool
-	served   map[storedImage]v1.Image
+	served   map[storedImage]func() (v1.Image, error)
 }
 
 func newPulls() *pulls {
-	p := &pulls{fetched: map[string]chan struct{}{}, compared: map[storedImage]bool{}, served: map[storedImage]v1.Image{}}
+	p := &pulls{
+		fetched: map[string]chan struct{}{}, compared: map[storedImage]bool{},
+		served: map[storedImage]func() (v1.Image, error){},
+	}
 	p.life, p.end = context.WithCancel(context.Background())
 	return p
 }
@@ -124,24 +127,21 @@ func (c *Cluster) engineImage(ctx context.Context, image string) (v1.Image, erro
 	if err != nil || stored.id == "" {
 		return nil, err
 	}
+	// The nodes share one, since its manifest costs the compression of every layer.
+	open := sync.OnceValues(func() (v1.Image, error) {
+		saved, err := c.save(ctx, stored)
+		if err != nil {
+			return nil, err
+		}
+		return tarball.ImageFromPath(filepath.Join(c.archives, saved), nil)
+	})
 	c.pulls.mu.Lock()
-	served := c.pulls.served[stored]
+	if c.pulls.served[stored] == nil {
+		c.pulls.served[stored] = open
+	}
+	open = c.pulls.served[stored]
 	c.pulls.mu.Unlock()
-	if served != nil {
-		return served, nil
-	}
-	saved, err := c.save(ctx, stored)
-	if err != nil {
-		return nil, err
-	}
-	served, err = tarball.ImageFromPath(filepath.Join(c.archives, saved), nil)
-	if err != nil {
-		return nil, err
-	}
-	c.pulls.mu.Lock()
-	defer c.pulls.mu.Unlock()
-	c.pulls.served[stored] = served
-	return served, nil
+	return open()
 }
 
 // Keep leaves the cluster running, for Clean to remove. From then on its nodes pull by themselves.
