@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -32,7 +33,22 @@ func TestRecordedRunsKeepTheirVerdicts(t *testing.T) {
 			judged, err := Judge(filepath.Join(root, name), JudgeOptions{})
 			require.NoError(t, err)
 			require.Len(t, judged.Scenarios, 1)
-			assert.Equal(t, string(want), judged.Scenarios[0].Outline())
+			assert.Equal(t, byStatus(string(want)), byStatus(judged.Scenarios[0].Outline()))
 		})
 	}
+}
+
+// byStatus keeps the order of an outline's lines within each status. One that was recorded from a report.json has
+// its failing findings first, and one from a result has them in order of time.
+func byStatus(outline string) map[string][]string {
+	lines := map[string][]string{}
+	for line := range strings.Lines(outline) {
+		_, rest, _ := strings.Cut(line, " ")
+		status, _, _ := strings.Cut(rest, " ")
+		if strings.HasPrefix(line, "error: ") {
+			status = "error"
+		}
+		lines[status] = append(lines[status], line)
+	}
+	return lines
 }

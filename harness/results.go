@@ -26,6 +26,10 @@ type (
 	Step = report.Step
 	// Unavailable is how long something was out in a step.
 	Unavailable = report.Unavailable
+	// Changes is what a step did to the cluster.
+	Changes = report.Changes
+	// ImageChange is an image that gave way to another in a step.
+	ImageChange = report.ImageChange
 	// Checked says what a verdict covers.
 	Checked = report.Checked
 	// Coverage is what the checks of one area looked at.

@@ -55,7 +55,7 @@ func findingIDs(r harness.Result) (ids []string) {
 func TestReleasedEvidenceKeepsItsVerdictsAndFindings(t *testing.T) {
 	copyReleased(t)
 	before := contents(t, ".")
-	assert.Contains(t, exits(t, 1, "judge", "saved"), "3 pass, 1 fail, 0 error")
+	assert.Contains(t, exits(t, 1, "judge", "saved"), "1 reproduced as expected; 2 pass, 1 fail, 0 error")
 	exits(t, 0, "judge", "saved/run")
 	exits(t, 1, "judge", "saved/fix/traefik-image-only")
 	assert.Equal(t, before, contents(t, "."), "without --out it writes nothing")
@@ -81,7 +81,7 @@ func TestJudgeTakesAllowAndExpectFromAScenario(t *testing.T) {
 	// Nothing that it names exists, so it cannot have been rendered.
 	const head = "apiVersion: rehearse/v1\nkind: Scenario\nstack: {kubernetes: 1.31, a: {manifests: [absent.yaml]}}\n"
 	write(t, "expect.yaml", head+"name: traefik-image-only\nvars: {kind: }\nexpect: [{kind: '${kind}'}]")
-	assert.Contains(t, exits(t, 0, "judge", "saved", "--scenario", "expect.yaml", "--set", "kind=denial"), "4 pass")
+	assert.Contains(t, exits(t, 0, "judge", "saved", "--scenario", "expect.yaml", "--set", "kind=denial"), "2 reproduced as expected; 2 pass")
 	assert.Contains(t, exits(t, 1, "judge", red, "--scenario", "expect.yaml", "--set", "kind=revoked"), "expect.yaml:6")
 
 	write(t, "none.yaml", head+"name: other\n")

@@ -25,7 +25,12 @@ func Judge(run *evidence.Run) report.Scenario {
 	}
 	for _, s := range run.Steps {
 		l.judgeStep(s)
-		result.Steps = append(result.Steps, summarise(run, s))
+		step := summarise(run, s)
+		step.Changes = l.changes(s)
+		result.Steps = append(result.Steps, step)
+		if s.Index == 0 {
+			result.Started = s.From.UTC().Truncate(time.Second)
+		}
 		if s.Settled != nil {
 			result.Kubernetes = s.Settled.State.Version
 		}

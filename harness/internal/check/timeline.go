@@ -11,6 +11,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/timing"
 )
 
 // timeline puts a run on one axis: what was done, then the causes, then the symptoms, then all else.
@@ -27,8 +28,12 @@ func (l *ledger) timeline() report.Timeline {
 	steps := report.Lane{Kind: report.StepsLane, Label: "steps"}
 	starts := report.Lane{Kind: report.APIServerLane, Label: "API server restarts"}
 	evictions := report.Lane{Kind: report.EvictionLane, Label: "blocked evictions", Involved: true}
+	drains := report.Lane{Kind: report.DrainLane, Label: "drains", Involved: true}
 	for _, s := range run.Steps {
 		steps.Marks = append(steps.Marks, mark(s.Window, "step", fmt.Sprintf("%d, %s", s.Index, s.Title)))
+		for _, d := range drainSpans(s) {
+			drains.Marks = append(drains.Marks, mark(d.Window, "drain", d.title))
+		}
 		for _, b := range blocksOf(s) {
 			text := fmt.Sprintf("%s on %s: %s", b.Pod, b.Node, explanations[b.Cause])
 			evictions.Marks = append(evictions.Marks, mark(evidence.Window{From: b.At, To: b.At}, "blocked", text))
@@ -39,12 +44,56 @@ func (l *ledger) timeline() report.Timeline {
 			starts.Marks = append(starts.Marks, mark(w, "restart", "an API server starts"))
 		}
 	}
-	lanes := slices.Concat([]report.Lane{steps, starts}, l.denialLanes(start, mark), l.workloadLanes(mark), []report.Lane{evictions})
+	lanes := slices.Concat(
+		[]report.Lane{steps, drains, starts}, l.denialLanes(start, mark), l.workloadLanes(mark), l.requestLanes(mark),
+		[]report.Lane{evictions},
+	)
 	lanes = slices.DeleteFunc(lanes, func(lane report.Lane) bool { return lane.Marks == nil })
 	return report.Timeline{Seconds: Seconds(end.Sub(start)), Lanes: lanes}
 }
 
 type marker func(w evidence.Window, state, text string) report.Mark
+
+// drainSpan is a time in which the run was draining nodes.
+type drainSpan struct {
+	evidence.Window
+	title string
+	// evicted holds the workloads that lost a pod to it. It is nil in released evidence, which does not say.
+	evicted map[evidence.Ref]bool
+}
+
+// drainSpans gives each node's drain in a Kubernetes upgrade, and the step's whole trial as one.
+func drainSpans(step evidence.Step) (spans []drainSpan) {
+	trial := drainSpan{title: "cordon", evicted: map[evidence.Ref]bool{}}
+	for _, d := range step.Drains {
+		span := &trial
+		switch d.Kind {
+		case evidence.DryRun:
+			continue
+		case evidence.Roll:
+			spans = append(spans, drainSpan{title: "drain of " + d.Node, evicted: map[evidence.Ref]bool{}})
+			span = &spans[len(spans)-1]
+		case evidence.Trial:
+			trial.title = "trial drain"
+		}
+		span.From, span.To = cmp.Or(span.From, d.From), cmp.Or(d.To, step.To)
+		for _, e := range d.Evictions {
+			if !e.DryRun && e.Answer.OK() {
+				span.evicted[e.Pod.Workload] = true
+			}
+		}
+	}
+	if step.Settled != nil && step.Drained != nil {
+		if step.Drains == nil {
+			trial = drainSpan{Window: evidence.Window{From: step.Settled.State.At}, title: "trial drain"}
+		}
+		trial.To = step.Drained.State.At // the evicted pods are back by then
+	}
+	if !trial.From.IsZero() {
+		spans = append(spans, trial)
+	}
+	return spans
+}
 
 // denialLanes gives one for each denial that matters, and one for all that healed or were allowed.
 func (l *ledger) denialLanes(start time.Time, mark marker) []report.Lane {
@@ -78,10 +127,16 @@ func (l *ledger) workloadLanes(mark marker) (lanes []report.Lane) {
 		changes[l.local(r.Of.String())] = append(changes[l.local(r.Of.String())], r)
 	}
 	involved := map[string]bool{}
+	faults := map[string][]evidence.Window{}
 	for _, f := range l.findings {
 		involved[f.Object] = involved[f.Object] || f.Status.Fails(true)
+		if f.Kind == finding.Unhealthy && f.Step < len(l.run.Steps) {
+			faults[f.Object] = append(faults[f.Object], l.run.Steps[f.Step].Window)
+		}
 	}
+	var drains []drainSpan
 	for _, s := range l.run.Steps {
+		drains = append(drains, drainSpans(s)...)
 		for _, workloads := range s.Workloads {
 			for _, w := range workloads {
 				involved[w.String()] = true
@@ -89,23 +144,106 @@ func (l *ledger) workloadLanes(mark marker) (lanes []report.Lane) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		lane := report.Lane{Kind: report.WorkloadLane, Label: name, Involved: involved[name]}
-		for i, r := range changes[name] {
-			w, state := evidence.Window{From: r.At}, "partly"
-			if i+1 < len(changes[name]) {
-				w.To = changes[name][i+1].At
+		lanes = append(lanes, report.Lane{
+			Kind: report.WorkloadLane, Label: name, Involved: involved[name],
+			Marks: readinessMarks(changes[name], faults[name], drains, mark),
+		})
+	}
+	return lanes
+}
+
+// readinessMarks draws one workload. faults are the steps in which it was found unhealthy.
+func readinessMarks(changes []evidence.Readiness, faults []evidence.Window, drains []drainSpan, mark marker) (marks []report.Mark) {
+	excuse := ""
+	for i, r := range changes {
+		if i == 0 || allReady(changes[i-1]) {
+			excuse = excuseFor(changes[i:], i == 0, faults, drains)
+		}
+		w, state, text := evidence.Window{From: r.At}, "partly", fmt.Sprintf("%d of %d ready", r.Ready, r.Live)
+		if i+1 < len(changes) {
+			w.To = changes[i+1].At
+		}
+		switch {
+		case allReady(r):
+			state = "ready"
+		case excuse == "moved":
+			state, text = excuse, text+", moved by the drain"
+		case excuse == "starting":
+			state, text = excuse, "starting, "+text
+		case r.Ready == 0:
+			state = "unready"
+		}
+		if m := mark(w, state, text); r.Live > 0 && m.To > m.From {
+			marks = append(marks, m)
+		}
+	}
+	return marks
+}
+
+func allReady(r evidence.Readiness) bool { return r.Live > 0 && r.Ready == r.Live }
+
+// excuseFor gives the state of a stretch that begins with unready pods, if it is no fault: they were new, or a drain
+// had evicted them, and they got better with no finding against them.
+func excuseFor(stretch []evidence.Readiness, isNew bool, faults []evidence.Window, drains []drainSpan) string {
+	first := stretch[0]
+	end := slices.IndexFunc(stretch, allReady)
+	if end < 0 && first.Of.Kind == "Job" && stretch[len(stretch)-1].Live == 0 {
+		end = len(stretch) - 1 // it ended before it was ever Ready
+	}
+	if end < 0 {
+		return ""
+	}
+	during := evidence.Window{From: first.At, To: stretch[end].At}
+	overlaps := func(w evidence.Window) bool { return w.Holds(during.From, 0, 0) || during.Holds(w.From, 0, 0) }
+	movedBy := func(d drainSpan) bool { return d.Holds(first.At, 0, 0) && (d.evicted == nil || d.evicted[first.Of]) }
+	switch {
+	case slices.ContainsFunc(faults, overlaps):
+		return ""
+	case isNew:
+		return "starting"
+	case slices.ContainsFunc(drains, movedBy):
+		return "moved"
+	}
+	return ""
+}
+
+// requestLanes shows what each of the scenario's requests got, from the first step on.
+func (l *ledger) requestLanes(mark marker) (lanes []report.Lane) {
+	for i, a := range l.run.Availability {
+		if a.Request == nil {
+			continue
+		}
+		lane := report.Lane{Kind: report.RequestLane, Label: describeRequest(a), Involved: true}
+		for _, sample := range l.requestSamples(i) {
+			state, text := "failed", failureOf(sample, *a.Request)
+			switch {
+			case text == "":
+				state, text = "answered", "succeeds"
+			case sample.Error != "": // the text differs from one to the next
+				text = "no answer"
 			}
-			switch r.Ready {
-			case 0:
-				state = "unready"
-			case r.Live:
-				state = "ready"
-			}
-			if m := mark(w, state, fmt.Sprintf("%d of %d ready", r.Ready, r.Live)); r.Live > 0 && m.To > m.From {
+			m := mark(evidence.Window{From: sample.From, To: sample.To.Add(timing.Request)}, state, text)
+			last := len(lane.Marks) - 1
+			if last >= 0 && lane.Marks[last].Text == m.Text && m.From-lane.Marks[last].To < timing.RequestTimeout.Seconds() {
+				lane.Marks[last].To = m.To
+			} else {
 				lane.Marks = append(lane.Marks, m)
 			}
 		}
 		lanes = append(lanes, lane)
 	}
 	return lanes
+}
+
+func (l *ledger) requestSamples(index int) (sent []evidence.RequestSample) {
+	for step, o := range l.run.Observations() {
+		for _, log := range l.inventoryOf(o).Requests {
+			for _, sample := range log.Samples {
+				if step > 0 && log.Index == index && sample.Sent {
+					sent = append(sent, sample)
+				}
+			}
+		}
+	}
+	return sent
 }

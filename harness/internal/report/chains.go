@@ -43,7 +43,7 @@ func folded(group []finding.Finding) (lines []string) {
 			shown = same[:mostAlike]
 		}
 		for _, f := range shown {
-			lines = append(lines, f.Message)
+			lines = append(lines, messageOf(f))
 		}
 		if len(shown) < len(same) {
 			lines = append(lines, fmt.Sprintf("and %d more like these", len(same)-len(shown)))
@@ -52,105 +52,120 @@ func folded(group []finding.Finding) (lines []string) {
 	return lines
 }
 
-// chains prints each finding once, under the first of its causes.
-type chains struct {
-	Printer
-	effects map[string][]finding.Finding
-	printed map[string]bool
+// messageOf also says how a finding stands against a baseline.
+func messageOf(f finding.Finding) string {
+	if f.Change == "" {
+		return f.Message
+	}
+	return "[" + string(f.Change) + "] " + f.Message
 }
 
-// Chains writes findings as trees, causes first.
-func (p Printer) Chains(findings []finding.Finding) {
-	c := chains{p, map[string][]finding.Finding{}, map[string]bool{}}
-	present := map[string]bool{}
+// chain is a group of findings that are told together, and what follows from them.
+type chain struct {
+	findings []finding.Finding
+	Lines    []string
+	Quote    string
+	Effects  []*chain
+}
+
+// chainsOf arranges findings as trees, causes first. Each comes once, under the first of its causes.
+func chainsOf(findings []finding.Finding) []*chain {
+	present, placed := map[string]bool{}, map[string]bool{}
+	effectsOf := map[string][]finding.Finding{}
 	for _, f := range findings {
 		present[f.ID] = true
 		for _, cause := range f.CausedBy {
-			c.effects[cause] = append(c.effects[cause], f)
+			effectsOf[cause] = append(effectsOf[cause], f)
 		}
 	}
-	roots := slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
-		return slices.ContainsFunc(f.CausedBy, func(id string) bool { return present[id] })
-	})
-	for _, group := range groupBy(roots, c.storyOf) {
-		c.tell(group, "  ", "  ")
+	var grow func(level []finding.Finding) []*chain
+	grow = func(level []finding.Finding) (chains []*chain) {
+		for _, group := range groupBy(level, togetherOf) {
+			var effects []finding.Finding
+			for _, f := range group {
+				for _, effect := range effectsOf[f.ID] {
+					if !placed[effect.ID] {
+						placed[effect.ID] = true
+						effects = append(effects, effect)
+					}
+				}
+			}
+			chains = append(chains, &chain{group, folded(group), quoteOf(group), grow(effects)})
+		}
+		return chains
 	}
+	return grow(slices.DeleteFunc(slices.Clone(findings), func(f finding.Finding) bool {
+		return slices.ContainsFunc(f.CausedBy, func(id string) bool { return present[id] })
+	}))
 }
 
-// story is the same for findings that are told together, over one quote and one tree of effects.
-type story struct {
+// all gives a chain and all below it, causes first.
+func (c *chain) all() []*chain {
+	all := []*chain{c}
+	for _, effect := range c.Effects {
+		all = append(all, effect.all()...)
+	}
+	return all
+}
+
+// together is the same for findings that are told over one quote and one tree of effects.
+type together struct {
 	alike
-	// only is set for a finding that has a story of its own.
+	// only is set for a finding that is told alone.
 	only string
 }
 
-func (c chains) storyOf(f finding.Finding) story {
-	s := story{alike: alikeOf(f)}
+func togetherOf(f finding.Finding) together {
+	t := together{alike: alikeOf(f)}
 	switch {
 	case f.Subject != "":
-		s.resource, s.cause = "", "" // all that one subject is refused
+		t.resource, t.cause = "", "" // all that one subject is refused
 	case f.Resource == "" && f.Kind != finding.Lost:
-		s.only = f.ID // each workload and budget has its own reason
+		t.only = f.ID // each workload and budget has its own reason
 	}
-	return s
+	return t
 }
 
-// tell writes a group. first begins its first line, and indent all below it.
-func (c chains) tell(group []finding.Finding, first, indent string) {
-	for _, line := range folded(group) {
-		c.say(first, "", line)
-		first = indent
-	}
+// quoteOf gives the quote of a finding whose message is shown, with the middle of a long one left out.
+func quoteOf(group []finding.Finding) string {
+	const longest = 600
 	quoted := group[len(group)-1]
 	if len(group) > mostAlike+1 {
 		quoted = group[0]
 	}
-	c.quote(indent, quoted.Quote)
-
-	var effects []finding.Finding
-	for _, f := range group {
-		for _, effect := range c.effects[f.ID] {
-			if !c.printed[effect.ID] {
-				c.printed[effect.ID] = true
-				effects = append(effects, effect)
-			}
-		}
+	quote := []rune(quoted.Quote)
+	if len(quote) > longest {
+		quote = slices.Concat(quote[:longest/3], []rune(" … "), quote[len(quote)-longest*2/3:])
 	}
-	branches := groupBy(effects, c.storyOf)
-	for i, branch := range branches {
-		if i < len(branches)-1 {
-			c.tell(branch, indent+"├─ ", indent+"│  ")
-		} else {
-			c.tell(branch, indent+"└─ ", indent+"   ")
-		}
+	return string(quote)
+}
+
+// Chains writes findings as trees, causes first.
+func (p Printer) Chains(findings []finding.Finding) {
+	for _, c := range chainsOf(findings) {
+		p.group(c, "  ", "  ")
+		p.effects(c, "  ")
 	}
 }
 
-// cautions writes the warnings and the preexisting findings. Those of one subject or one sort take one line.
-func (p Printer) cautions(findings []finding.Finding) {
-	type sort struct {
-		story
-		status finding.Status
+// group writes a chain's own findings. first begins its first line, and indent all below it.
+func (p Printer) group(c *chain, first, indent string) {
+	for _, line := range c.Lines {
+		p.say(first, "", line)
+		first = indent
 	}
-	sortOf := func(f finding.Finding) sort { return sort{chains{}.storyOf(f), f.Status} }
-	for _, group := range groupBy(findings, sortOf) {
-		text := group[0].Message
-		if len(group) > 1 {
-			text += fmt.Sprintf(" (and %d more like it)", len(group)-1)
-		}
-		p.say("  "+string(group[0].Status)+": ", "", text)
-		if group[0].Kind == finding.Denial && group[0].Status == finding.Warning {
-			p.Rules(group)
-		}
+	if c.Quote != "" {
+		p.say(indent+"  ", dim, "| "+c.Quote)
 	}
 }
 
-func (p Printer) quote(indent, text string) {
-	quote := []rune(text)
-	if len(quote) > longestQuote {
-		quote = slices.Concat(quote[:longestQuote/3], []rune(" … "), quote[len(quote)-longestQuote*2/3:])
-	}
-	if len(quote) > 0 {
-		p.say(indent+"  ", dim, "| "+string(quote))
+func (p Printer) effects(c *chain, indent string) {
+	for i, effect := range c.Effects {
+		first, below := "├─ ", "│  "
+		if i == len(c.Effects)-1 {
+			first, below = "└─ ", "   "
+		}
+		p.group(effect, indent+first, indent+below)
+		p.effects(effect, indent+below)
 	}
 }

@@ -29,14 +29,15 @@ func TestOneMissingPermissionIsOneStory(t *testing.T) {
 	}
 	assert.Equal(t, `FAIL  app   0s
   step 1, upgrade app 1 → 2
-  may not get s0
-  may not get s1
-  may not get s2
-  and 4997 more like these
-  └─ item 0
-     item 1
-     item 2
-     and 4997 more like these
+  Not ready
+    item 0
+    item 1
+    item 2
+    and 4997 more like these
+    cause: may not get s0
+           may not get s1
+           may not get s2
+           and 4997 more like these
   missing rule for shop/app, in a ClusterRole:
     - {apiGroups: [""], resources: [secrets], verbs: [get]}
 `, render(Scenario{Name: "app", Verdict: finding.Fail, Findings: findings}))
@@ -58,7 +59,7 @@ func TestEveryReportSaysWhatAPassCoversAndWarnsOf(t *testing.T) {
 	for _, name := range []string{"summary.md", "junit.xml", "report.html"} {
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)
-		for _, want := range []string{"pods 7", "step 1 for 31s, 12s of it", "not seen: the far side", "(and 8 more like it)"} {
+		for _, want := range []string{"pods 7", "step 1 for 31s, 12s of it", "not seen", "the far side", "(and 8 more like it)"} {
 			assert.Equal(t, 1, strings.Count(string(data), want), "%s in %s", want, name)
 		}
 	}

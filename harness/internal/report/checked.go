@@ -56,31 +56,41 @@ func (r Requests) outcome() string {
 	return fmt.Sprintf("%s at the end; of %d sent, %s", end, r.Sent, strings.Join(failures, ", "))
 }
 
-func (p Printer) checked(c Checked) {
+// counted lists what an area looked at, most first.
+func (c Coverage) counted() (counts []string) {
+	mostFirst := func(a, b string) int { return cmp.Or(cmp.Compare(c.Counts[b], c.Counts[a]), cmp.Compare(a, b)) }
+	for _, things := range slices.SortedFunc(maps.Keys(c.Counts), mostFirst) {
+		if c.Counts[things] > 0 {
+			counts = append(counts, fmt.Sprintf("%s %d", things, c.Counts[things]))
+		}
+	}
+	return counts
+}
+
+// facts gives what a verdict covers. Reports of the first release do not say.
+func (c Checked) facts() (facts []remark) {
 	if len(c.Watched) == 0 {
-		return
+		return nil
 	}
 	for _, r := range c.Requests {
-		p.say("  ", dim, "requests: "+r.Request+": "+r.outcome())
+		facts = append(facts, remark{Label: "requests", Text: r.Request + ": " + r.outcome()})
 	}
 	var counts, watched []string
 	for _, area := range c.Checks {
-		mostFirst := func(a, b string) int { return cmp.Or(cmp.Compare(area.Counts[b], area.Counts[a]), cmp.Compare(a, b)) }
-		for _, things := range slices.SortedFunc(maps.Keys(area.Counts), mostFirst) {
-			if area.Counts[things] > 0 {
-				counts = append(counts, fmt.Sprintf("%s %d", things, area.Counts[things]))
-			}
-		}
+		counts = append(counts, area.counted()...)
 	}
-	p.say("  ", dim, "checked: "+strings.Join(counts, ", "))
 	// The starting stack is not what the verdict is about, unless it is all there is.
 	for _, w := range c.Watched[min(1, len(c.Watched)-1):] {
 		watched = append(watched, fmt.Sprintf("step %d for %.0fs, %.0fs of it after the last pod changed", w.Step, w.Seconds, w.SecondsAfterReady))
 	}
-	p.say("  ", dim, "watched: "+strings.Join(watched, "; ")+". A later fault is not seen; --settle watches for longer.")
+	facts = append(facts,
+		remark{Label: "checked", Text: strings.Join(counts, ", ")},
+		remark{Label: "watched", Text: strings.Join(watched, "; ") + ". A later fault is missed; --settle watches for longer."},
+	)
 	for _, area := range c.Checks {
 		for _, unseen := range area.Unseen {
-			p.say("  ", dim, "not seen: "+unseen)
+			facts = append(facts, remark{Label: "not seen", Text: unseen})
 		}
 	}
+	return facts
 }

@@ -106,6 +106,7 @@ func (r *stored) shardsRunHere() []Shard {
 func sameResult(a, b Scenario) bool {
 	for _, s := range []*Scenario{&a, &b} {
 		s.fill()
+		s.Findings = failingFirst(s.Findings) // the first release wrote them in order of time
 		s.MergedFrom, s.Evidence, s.Change, s.Fixed = "", "", "", nil
 		for i := range s.Findings {
 			s.Findings[i].Change = ""

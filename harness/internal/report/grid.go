@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-
-	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 )
 
 // grid is one matrix as a table: one variable runs across, and all the others down.
@@ -75,11 +73,11 @@ func newGrid(name string, cells []*Scenario) grid {
 
 // Badge is the verdict as a sign and a word, so that no report leans on colour.
 func (s Scenario) Badge() string {
-	text := cmp.Or(map[finding.Verdict]string{finding.Pass: "✓ pass", finding.Fail: "✗ fail"}[s.Verdict], "? error")
+	text := cmp.Or(map[string]string{"pass": "✓ pass", "fail": "✗ fail", reproduced: "= reproduced"}[s.outcome()], "? error")
 	for _, more := range []struct {
 		holds bool
 		text  string
-	}{{s.NotRun, "not run"}, {s.Reproduced, "reproduced"}, {len(s.Attempts) > 0, "retried"}, {s.Change != "", string(s.Change)}} {
+	}{{s.NotRun, "not run"}, {len(s.Attempts) > 0, "retried"}, {s.Change != "", string(s.Change)}} {
 		if more.holds {
 			text += ", " + Printable(more.text)
 		}

@@ -2,13 +2,11 @@ package report
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/base64"
 	"fmt"
 	"html/template"
-	"slices"
 	"strings"
 	"sync"
 
@@ -18,6 +16,10 @@ import (
 var (
 	//go:embed page/report.html
 	pageText string
+	//go:embed page/result.html
+	resultText string
+	//go:embed page/timeline.html
+	timelineText string
 	//go:embed page/report.css
 	pageStyle string
 	//go:embed page/report.js
@@ -26,78 +28,111 @@ var (
 
 var page = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"text": Printable, "clock": clock, "ticks": ticks, "anchor": anchor, "lanes": lanes, "first": firstMarks,
-		"percent":  func(seconds float64, t Timeline) string { return fmt.Sprintf("%.2f", 100*seconds/max(1, t.Seconds)) },
-		"minus":    func(a, b float64) float64 { return a - b },
-		"lines":    func(lines []string) string { return plain(func(p Printer) { p.Lines(lines) }) },
-		"chains":   func(s Scenario) string { return unindent(plain(func(p Printer) { p.steps(s) })) },
-		"rest":     func(s Scenario) string { return unindent(plain(func(p Printer) { p.rest(s) })) },
-		"checked":  func(s Scenario) string { return unindent(plain(func(p Printer) { p.checked(s.Checked) })) },
-		"remedies": func(s Scenario) []remedy { return remedies(s.shown()) },
-		"folder":   func(name string) bool { return name != "" && name == scenario.SafeName(name) },
-	}).Parse(pageText))
+		"text": Printable, "clock": clock, "date": date, "anchor": anchor, "firstOf": firstOf, "outcome": Scenario.outcome,
+		"lines":     func(lines []string) string { return plain(func(p Printer) { p.Lines(lines) }) },
+		"multiline": printableLines,
+		"folder":    func(name string) bool { return name != "" && name == scenario.SafeName(name) },
+		"changes":   func(c Changes) []remark { c.Images = nil; return c.facts(mostOnPage) },
+	}).Parse(resultText + timelineText + pageText))
 })
+
+const (
+	// mostOnPage is how many objects of one sort of change the page names.
+	mostOnPage = 8
+	// mostOpen is how many stories may start unfolded. Past that, the list of what broke would not fit a screen.
+	mostOpen = 2
+)
+
+// pageView is what the page's templates read.
+type pageView struct {
+	Report
+	Troubled []headline
+	Grids    []grid
+	Passed   []*Scenario
+	Results  []resultView
+	// Dates spans the starts of all the runs.
+	Dates  string
+	Style  template.CSS
+	Script template.JS
+	Policy string
+}
+
+// resultView is one scenario's section.
+type resultView struct {
+	Scenario
+	// First marks the one that shows until another is chosen.
+	First, Clean, Unfolded  bool
+	Reasons, Remarks, Facts []remark
+	Stories                 []story
+	ChangedSteps            []Step
+	Chart                   chart
+	FixCommand              string
+}
 
 // html is one file, whose policy lets it fetch nothing and run only its own script.
 func (r Report) html() ([]byte, error) {
 	sum := sha256.Sum256([]byte(pageScript))
-	view := struct {
-		Report
-		Grids   []grid
-		Singles []*Scenario
-		Style   template.CSS
-		Script  template.JS
-		Policy  string
-	}{
-		Report: r, Style: template.CSS(pageStyle), Script: template.JS(pageScript),
+	grids, singles := r.grids()
+	view := pageView{
+		Report: r, Troubled: r.troubled(), Grids: grids, Passed: onlyPasses(singles), Dates: r.dates(),
+		Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 		Policy: "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'",
 	}
-	view.Grids, view.Singles = r.grids()
+	for i, s := range r.Scenarios {
+		result := viewOf(s)
+		result.First = i == 0
+		if view.Troubled != nil {
+			result.First = view.Troubled[0].Scenario == &r.Scenarios[i]
+		}
+		view.Results = append(view.Results, result)
+	}
 	var out bytes.Buffer
 	err := page().Execute(&out, view)
 	return out.Bytes(), err
 }
 
-func anchor(name string) string { return "cell-" + scenario.SafeName(name) }
-
-func unindent(text string) string {
-	return strings.TrimPrefix(strings.ReplaceAll(text, "\n  ", "\n"), "  ")
+func viewOf(s Scenario) resultView {
+	view := resultView{
+		Scenario: s, Clean: s.isClean(), Reasons: s.reasons(), Remarks: s.remarks(), Facts: s.Checked.facts(),
+		Stories: s.stories(), Chart: chartOf(s.Timeline), FixCommand: s.fixCommand(),
+	}
+	view.Unfolded = len(view.Stories) <= mostOpen
+	for _, step := range s.Steps {
+		if step.Changes.facts(1) != nil {
+			view.ChangedSteps = append(view.ChangedSteps, step)
+		}
+	}
+	return view
 }
+
+// dates gives the day of the runs, or the first and the last.
+func (r Report) dates() string {
+	var first, last string
+	for _, s := range r.Scenarios {
+		if s.Started.IsZero() {
+			continue
+		}
+		day := s.Started.UTC().Format("2006-01-02")
+		if first == "" || day < first {
+			first = day
+		}
+		last = max(last, day)
+	}
+	if first == last {
+		return first
+	}
+	return first + " to " + last
+}
+
+func anchor(name string) string { return "cell-" + scenario.SafeName(name) }
 
 func clock(seconds float64) string { return fmt.Sprintf("%d:%02d", int(seconds)/60, int(seconds)%60) }
 
-// ticks gives up to eight round times along the axis.
-func ticks(t Timeline) (times []float64) {
-	every := 15.0
-	for t.Seconds/every > 8 {
-		every *= 2
+// printableLines is Printable for text that keeps its line ends.
+func printableLines(text string) string {
+	var lines []string
+	for line := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\n") {
+		lines = append(lines, Printable(line))
 	}
-	for at := 0.0; at < t.Seconds*0.96; at += every {
-		times = append(times, at)
-	}
-	return times
-}
-
-// lanes gives those that tell the story, or the others.
-func lanes(t Timeline, main bool) Timeline {
-	t.Lanes = slices.DeleteFunc(slices.Clone(t.Lanes), func(l Lane) bool { return main != (l.Involved || l.Kind == StepsLane || l.Kind == APIServerLane) })
-	return t
-}
-
-type event struct {
-	Mark
-	Label string
-}
-
-// firstMarks tells the main lanes in words, in order of time. A repeated denial is told once.
-func firstMarks(t Timeline) (events []event) {
-	for _, lane := range lanes(t, true).Lanes {
-		for i, m := range lane.Marks {
-			if i == 0 || lane.Kind != DenialLane {
-				events = append(events, event{m, lane.Label})
-			}
-		}
-	}
-	slices.SortStableFunc(events, func(a, b event) int { return cmp.Compare(a.From, b.From) })
-	return events
+	return strings.Join(lines, "\n")
 }

@@ -53,7 +53,7 @@ func (r Report) junit() ([]byte, error) {
 	}
 	for _, s := range scenarios {
 		c := junitCase{Name: Printable(s.Name), Class: Printable(cmp.Or(s.Of, s.Name)), File: Printable(s.File), Time: s.Seconds}
-		all.add(c, s.Verdict, junitFault{s.Gist(), s.story()})
+		all.add(c, s.Verdict, junitFault{s.Gist(), s.asText()})
 	}
 	all.Suite.junitCounts = all.junitCounts
 	data, err := xml.MarshalIndent(all, "", "  ")

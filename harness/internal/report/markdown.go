@@ -13,6 +13,7 @@ import (
 const (
 	longestSummary = 900 << 10
 	longestStory   = 32 << 10
+	mostRows       = 100
 )
 
 // markdown keeps all text from users and clusters inside code, where nothing is markup, a link or a mention.
@@ -25,6 +26,21 @@ func (r Report) markdown() ([]byte, error) {
 	table := func(heads ...string) {
 		row(heads...)
 		row(slices.Repeat([]string{"---"}, len(heads))...)
+	}
+	troubled := r.troubled()
+	if troubled != nil {
+		table("Scenario", "Verdict", "What broke", "Cause")
+		for _, t := range troubled[:min(len(troubled), mostRows)] {
+			cause := ""
+			if t.Cause != "" {
+				cause = code(t.Cause)
+			}
+			row(code(t.Name), badge(t.Scenario), "**"+t.Title+"**: "+code(t.Message)+t.More(), cause)
+		}
+		out = append(out, '\n')
+	}
+	if len(troubled) > mostRows {
+		out = fmt.Appendf(out, "%d more are in report.html.\n\n", len(troubled)-mostRows)
 	}
 	grids, singles := r.grids()
 	for _, g := range grids {
@@ -46,20 +62,26 @@ func (r Report) markdown() ([]byte, error) {
 		}
 		out = append(out, '\n')
 	}
-	if singles != nil {
+	if passed := onlyPasses(singles); passed != nil {
 		table("Scenario", "Verdict")
-		for _, s := range singles {
+		for _, s := range passed {
 			row(code(s.Name), badge(s))
 		}
 		out = append(out, '\n')
 	}
 	// The passes come last, so that it is they that a long summary leaves out.
 	var stories, passes []string
+	section := func(s *Scenario) string { return fmt.Sprintf("### %s\n\n%s", code(s.Name), block(s.asText())) }
+	for _, t := range troubled {
+		stories = append(stories, section(t.Scenario))
+	}
 	for _, s := range r.Scenarios {
-		if s.Verdict != finding.Pass || len(s.Fixed) > 0 || len(s.Attempts) > 0 {
-			stories = append(stories, fmt.Sprintf("### %s\n\n%s", code(s.Name), block(s.story())))
-		} else if s.Checked.Checks != nil {
-			passes = append(passes, fmt.Sprintf("### %s\n\n%s", code(s.Name), block(s.story())))
+		switch {
+		case !s.isClean():
+		case len(s.Fixed) > 0 || len(s.Attempts) > 0:
+			stories = append(stories, section(&s))
+		case s.Checked.Checks != nil:
+			passes = append(passes, section(&s))
 		}
 	}
 	for _, story := range append(stories, passes...) {

@@ -42,7 +42,14 @@ func (r Report) Tally() string {
 	}
 	counted, count := r.counted(), map[finding.Verdict]int{}
 	for _, s := range counted {
-		count[worst([]finding.Verdict{s.Verdict})]++
+		if s.outcome() == reproduced {
+			count[reproduced]++
+		} else {
+			count[worst([]finding.Verdict{s.Verdict})]++
+		}
+	}
+	if count[reproduced] > 0 {
+		parts = append(parts, fmt.Sprintf("%d reproduced as expected", count[reproduced]))
 	}
 	if len(counted) > 0 || parts == nil {
 		parts = append(parts, fmt.Sprintf("%d pass, %d fail, %d error", count[finding.Pass], count[finding.Fail], count[finding.Error]))

@@ -59,8 +59,10 @@ func remedies(findings []finding.Finding) (all []remedy) {
 }
 
 // Rules writes what each denied subject lacks, ready to paste into a role.
-func (p Printer) Rules(findings []finding.Finding) {
-	for _, r := range remedies(findings) {
+func (p Printer) Rules(findings []finding.Finding) { p.remedies(remedies(findings)) }
+
+func (p Printer) remedies(all []remedy) {
+	for _, r := range all {
 		p.say("  ", "", r.Heading)
 		for _, rule := range r.Rules {
 			p.say("    ", "", rule)

@@ -2,6 +2,8 @@
 package report
 
 import (
+	"time"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 )
 
@@ -39,6 +41,8 @@ type Scenario struct {
 	Images  map[string]string `json:"images"`
 	Strict  bool              `json:"strict"`
 	Seconds float64           `json:"seconds"`
+	// Started is when the starting stack's install began. Reports of the first release lack it.
+	Started time.Time `json:"started,omitzero"`
 	// Checked says what the verdict covers. Reports of the first release lack it.
 	Checked Checked `json:"checked,omitzero"`
 	// Evidence is a folder, relative to the report.
@@ -77,6 +81,8 @@ type Step struct {
 	// Idle components made no write, and so may hide a fault.
 	Idle        []string      `json:"idle"`
 	Unavailable []Unavailable `json:"unavailable"`
+	// Changes is zero for the starting stack.
+	Changes Changes `json:"changes,omitzero"`
 }
 
 // Unavailable is how long something was out in a step.

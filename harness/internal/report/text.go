@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
@@ -39,9 +40,8 @@ const (
 	red    = "31;1"
 	green  = "32;1"
 	yellow = "33;1"
+	cyan   = "36;1"
 	dim    = "2"
-
-	longestQuote = 600
 )
 
 func (p Printer) paint(color, text string) string {
@@ -76,39 +76,72 @@ func (s Scenario) shown() []finding.Finding {
 	})
 }
 
-// Scenario writes a verdict, and all that is needed to understand it.
+// Scenario writes a verdict: what broke and why, then what was changed and what was checked.
 func (p Printer) Scenario(s Scenario) {
-	label := Printable(strings.ToUpper(string(s.Verdict)))
-	color := map[finding.Verdict]string{finding.Pass: green, finding.Fail: red, finding.Error: yellow}[s.Verdict]
-	headline := fmt.Sprintf("%.0fs", s.Seconds)
-	if s.Reproduced {
-		headline = "reproduced, " + headline
-	} else if s.Verdict == finding.Fail && len(s.NotReproduced) > 0 {
-		headline = "not reproduced, " + headline
-	}
-	if s.Change != "" {
-		headline = Printable(string(s.Change)) + ", " + headline
-	}
-	_, _ = fmt.Fprintf(p.Out, "%s  %s   %s\n", p.paint(color, label), Printable(s.Name), headline)
-	p.steps(s)
+	color := map[string]string{"pass": green, "fail": red, "error": yellow, reproduced: cyan}[s.outcome()]
+	label := p.paint(color, Printable(strings.ToUpper(s.outcome())))
+	_, _ = fmt.Fprintf(p.Out, "%s  %s   %s\n", label, Printable(s.Name), Printable(s.subheading()))
+	p.remarks(s.reasons())
+	p.stories(s.stories())
 	p.Rules(s.shown())
-	p.rest(s)
-	p.checked(s.Checked)
+	p.remarks(s.remarks())
+	for _, step := range s.Steps {
+		p.changes(step)
+	}
+	for _, fact := range s.Checked.facts() {
+		p.say("  ", dim, fact.Label+": "+fact.Text)
+	}
 	if s.Verdict == finding.Pass || s.Rerun == "" {
 		return
 	}
 	p.say("  ", dim, "versions: "+Versions(s.Versions))
 	p.say("  ", "", "again: "+s.Rerun)
-	if rest, ok := strings.CutPrefix(s.Rerun, "rehearse run "); ok && s.Verdict == finding.Fail && s.hasDenial() {
-		p.say("  ", "", "next: rehearse fix "+rest)
+	if s.fixCommand() != "" {
+		p.say("  ", "", "next: "+s.fixCommand())
 	}
 }
 
-// hasDenial reports whether a change to RBAC may mend the scenario.
-func (s Scenario) hasDenial() bool {
-	return slices.ContainsFunc(s.shown(), func(f finding.Finding) bool {
+// reproduced heads a scenario that passed by finding the faults that it expects. Its upgrade is a broken one.
+const reproduced = "reproduced"
+
+// outcome is the verdict as a heading has it.
+func (s Scenario) outcome() string {
+	if s.Verdict == finding.Pass && s.Reproduced {
+		return reproduced
+	}
+	return string(s.Verdict)
+}
+
+func (s Scenario) subheading() string {
+	var parts []string
+	if s.Change != "" {
+		parts = append(parts, string(s.Change))
+	}
+	switch {
+	case s.outcome() == reproduced:
+		parts = append(parts, "it broke as expected")
+	case s.Verdict == finding.Fail && len(s.NotReproduced) > 0:
+		parts = append(parts, "not reproduced")
+	}
+	parts = append(parts, fmt.Sprintf("%.0fs", s.Seconds))
+	if !s.Started.IsZero() {
+		parts = append(parts, date(s.Started))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
+
+// fixCommand is empty unless a change to RBAC may mend the scenario.
+func (s Scenario) fixCommand() string {
+	arguments, isRun := strings.CutPrefix(s.Rerun, "rehearse run ")
+	denied := slices.ContainsFunc(s.shown(), func(f finding.Finding) bool {
 		return f.Kind == finding.Denial || f.Kind == finding.Revoked
 	})
+	if !isRun || !denied || s.Verdict != finding.Fail {
+		return ""
+	}
+	return "rehearse fix " + arguments
 }
 
 // Versions lists them on one line, Kubernetes first.
@@ -121,88 +154,6 @@ func Versions(versions map[string]string) string {
 		}
 	}
 	return strings.Join(parts, ", ")
-}
-
-func (p Printer) steps(s Scenario) {
-	byStep := map[int][]finding.Finding{}
-	for _, f := range s.shown() {
-		if f.Change != "" {
-			f.Message = "[" + string(f.Change) + "] " + f.Message
-		}
-		byStep[f.Step] = append(byStep[f.Step], f)
-	}
-	for _, n := range slices.Sorted(maps.Keys(byStep)) {
-		heading := fmt.Sprint("step ", n)
-		if i := slices.IndexFunc(s.Steps, func(step Step) bool { return step.Step == n }); i >= 0 {
-			heading += ", " + s.Steps[i].Title
-		}
-		p.say("  ", dim, heading)
-		p.Chains(byStep[n])
-	}
-}
-
-func (p Printer) rest(s Scenario) {
-	const mostLines = 10
-	for _, text := range s.NotReproduced[:min(mostLines, len(s.NotReproduced))] {
-		p.say("  ", "", text)
-	}
-	if more := len(s.NotReproduced) - mostLines; more > 0 {
-		p.say("  ", "", fmt.Sprintf("and %d more", more))
-	}
-	for _, text := range s.Errors {
-		p.say("  could not tell: ", "", text)
-	}
-	for i, attempt := range s.Attempts {
-		p.say("  ", yellow, fmt.Sprintf("retried: attempt %d could not tell: %s", i+1, strings.Join(attempt.Errors, "; ")))
-	}
-	for _, f := range s.Fixed {
-		p.say("  fixed: ", "", f.Message)
-	}
-	quiet, shown := map[finding.Status]int{}, map[string]bool{}
-	for _, f := range s.shown() {
-		shown[f.ID] = true
-	}
-	var cautions []finding.Finding
-	for _, f := range s.Findings {
-		switch {
-		case shown[f.ID]:
-		case f.Status == finding.Warning || f.Status == finding.Preexisting:
-			cautions = append(cautions, f)
-		default:
-			quiet[f.Status]++
-		}
-	}
-	p.cautions(cautions)
-	for _, step := range s.Steps {
-		p.outages(step)
-	}
-	for _, note := range s.Notes {
-		p.say("  ", dim, "note: "+note)
-	}
-	if len(quiet) > 0 {
-		p.say("  ", dim, fmt.Sprintf("not shown: %d healed, %d allowed", quiet[finding.Healed], quiet[finding.Allowed]))
-	}
-}
-
-// outages tells of those that were out equally long in one line: a controller's twenty webhooks go down together.
-func (p Printer) outages(step Step) {
-	for _, u := range step.Unavailable {
-		if u.SecondsInDrain > 0 {
-			p.say("  ", dim, fmt.Sprintf("step %d: %s was unavailable for %.1fs in the trial drain", step.Step, u.Object, u.SecondsInDrain))
-		}
-	}
-	for left := slices.Clone(step.Unavailable); len(left) > 0; {
-		first, before := left[0], len(left)
-		kind, _, _ := strings.Cut(first.Object, " ")
-		left = slices.DeleteFunc(left, func(u Unavailable) bool { return u.Seconds == first.Seconds && strings.HasPrefix(u.Object, kind) })
-		who := first.Object + " was"
-		if others := before - len(left) - 1; others > 0 {
-			who = fmt.Sprintf("%s and %d more were", first.Object, others)
-		}
-		if first.Seconds > 0 {
-			p.say("  ", dim, fmt.Sprintf("step %d: %s unavailable for %.1fs", step.Step, who, first.Seconds))
-		}
-	}
 }
 
 // Totals writes the closing lines. dir is where the reports are, if any were written.

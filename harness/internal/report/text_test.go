@@ -24,18 +24,21 @@ func TestAFailureReadsAsOneStory(t *testing.T) {
 	}
 	assert.Equal(t, `FAIL  app   61s
   step 1, upgrade app 1 → 2
-  may not list pods
-  may not list nodes
-    | nodes is forbidden
-  └─ 0 of 2 ready
-     └─ blocks the drain
+  Not ready
+    0 of 2 ready
+      | probe failed
+    cause: may not list pods
+           may not list nodes
+             | nodes is forbidden
+           └─ 0 of 2 ready
+              └─ blocks the drain
   missing rule for shop/app, in a ClusterRole:
     - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
   not shown: 1 healed, 0 allowed
 `, render(Scenario{Name: "app", Verdict: finding.Fail, Seconds: 61, Findings: []finding.Finding{
-		{ID: "b", Status: finding.Failing, Step: 1, Message: "blocks the drain", CausedBy: []string{"u"}},
+		{ID: "b", Kind: finding.Undrainable, Status: finding.Failing, Step: 1, Message: "blocks the drain", CausedBy: []string{"u"}},
 		denial("pods"), denial("nodes"), {ID: "h", Status: finding.Healed},
-		{ID: "u", Status: finding.Failing, Step: 1, Message: "0 of 2 ready", CausedBy: []string{"pods", "nodes"}},
+		{ID: "u", Kind: finding.Unhealthy, Quote: "probe failed", Status: finding.Failing, Step: 1, Message: "0 of 2 ready", CausedBy: []string{"pods", "nodes"}},
 	}}))
 }
 

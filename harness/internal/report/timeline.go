@@ -13,6 +13,8 @@ const (
 	DenialLane    = "denial"
 	WorkloadLane  = "workload"
 	EvictionLane  = "eviction"
+	DrainLane     = "drain"
+	RequestLane   = "request"
 )
 
 // Lane is one row.

@@ -107,7 +107,7 @@ func (t Trial) junitCase(all []Scenario) (junitCase, junitFault) {
 	gist, _, _ := strings.Cut(text, "\n")
 	runs := slices.DeleteFunc(slices.Clone(all), func(s Scenario) bool { return !slices.Contains(t.Runs, s.Name) })
 	for _, s := range runs {
-		text += "\n" + s.story()
+		text += "\n" + s.asText()
 		c.Time = math.Round((c.Time+s.Seconds)*10) / 10
 	}
 	if len(runs) > 0 {

@@ -28,6 +28,10 @@ func (r Report) Write(dir string) error {
 		return err
 	}
 	r.Verdict, r.Trials = r.overall(), r.trials()
+	r.Scenarios = slices.Clone(r.Scenarios)
+	for i, s := range r.Scenarios {
+		r.Scenarios[i].Findings = failingFirst(s.Findings)
+	}
 	failures := []error{WriteJSON(filepath.Join(dir, jsonFile), r)}
 	renderers := map[string]func() ([]byte, error){junitFile: r.junit, markdownFile: r.markdown, htmlFile: r.html}
 	for name, render := range renderers {
@@ -38,6 +42,16 @@ func (r Report) Write(dir string) error {
 		failures = append(failures, err)
 	}
 	return cmp.Or(failures...)
+}
+
+// failingFirst orders a copy by how much each finding matters. Within a status, causes stay before their effects.
+func failingFirst(findings []finding.Finding) []finding.Finding {
+	order := []finding.Status{finding.Failing, finding.Warning, finding.Preexisting, finding.Allowed, finding.Healed}
+	sorted := slices.Clone(findings)
+	slices.SortStableFunc(sorted, func(a, b finding.Finding) int {
+		return cmp.Compare(slices.Index(order, a.Status), slices.Index(order, b.Status))
+	})
+	return sorted
 }
 
 // WriteJSON writes one value.
@@ -73,8 +87,8 @@ func plain(write func(Printer)) string {
 	return text.String()
 }
 
-// story is a scenario as the terminal tells it, with the images of one that did not pass.
-func (s Scenario) story() string {
+// asText is a scenario as the terminal tells it, with the images of one that did not pass.
+func (s Scenario) asText() string {
 	return plain(func(p Printer) {
 		p.Scenario(s)
 		if s.Verdict != finding.Pass {

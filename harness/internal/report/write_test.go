@@ -23,9 +23,13 @@ const forgery = "\"></pre><script>document.title='forged'</script><img src=x>]]>
 // forged writes a report with the same hostile text in every field that a user or a cluster fills.
 func forged(t *testing.T) (Report, string) {
 	f := finding.Finding{Status: finding.Failing, Message: forgery, Quote: forgery, Advice: forgery}
+	changes := Changes{
+		Objects: map[string]int{forgery: 1}, Added: []string{forgery},
+		Images: []ImageChange{{From: forgery, To: "b", Workloads: []string{forgery}}},
+	}
 	s := Scenario{
 		Name: forgery, File: forgery, Verdict: finding.Fail, Findings: []finding.Finding{f}, Fixed: []finding.Finding{f}, Errors: []string{forgery}, Notes: []string{forgery},
-		Steps: []Step{{Title: forgery}}, Images: map[string]string{forgery: forgery}, Versions: map[string]string{forgery: forgery},
+		Steps: []Step{{Title: forgery, Changes: changes}}, Images: map[string]string{forgery: forgery}, Versions: map[string]string{forgery: forgery},
 		Evidence: "javascript:forged()", Rerun: forgery, Attempts: []Attempt{{Errors: []string{forgery}}},
 		Timeline: Timeline{Seconds: 9, Lanes: []Lane{{Kind: forgery, Label: forgery, Involved: true, Marks: []Mark{{1, 2, forgery, forgery}}}}},
 	}
@@ -59,9 +63,9 @@ func TestHostileTextStaysTextInEveryReport(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(page, "<script>"))
 	assert.NotRegexp(t, `<img|javascript:`, page)
 
-	// The text has runs of three backticks, so its blocks and spans are fenced with four.
+	// The text has runs of three backticks, so its blocks and spans are fenced with four. Its first line has none.
 	summary := read("summary.md")
-	outside := regexp.MustCompile("(?s)\n````text\n.*?\n````\n|```` [^\n|]*? ````").ReplaceAllString(summary, "")
+	outside := regexp.MustCompile("(?s)\n````text\n.*?\n````\n|```` [^\n|]*? ````|`[^\n|`]+`").ReplaceAllString(summary, "")
 	assert.Contains(t, summary, "FORGED")
 	assert.NotRegexp(t, "FORGED|<|@", outside)
 }
