@@ -1,16 +1,20 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
@@ -24,6 +28,9 @@ type listed struct {
 	Shard string `json:"shard"`
 	// Images has the node images first.
 	Images []string `json:"images"`
+	// Releases are those of its GitOps trees, in the order of their installation.
+	Releases []scenario.Listed `json:"releases,omitempty"`
+	Unread   []scenario.Unread `json:"unread,omitempty"`
 }
 
 // A GitHub matrix has at most this many jobs.
@@ -34,11 +41,13 @@ func listCommand() *cobra.Command {
 		Use:   "list PATH...",
 		Short: "List scenarios and the cells of their matrices, with the images that they need",
 		Example: `  rehearse list scenarios/
+  rehearse list clusters/prod --base origin/main
   rehearse list scenarios/ --format github
   rehearse list scenarios/ --format images | xargs -n1 docker pull`,
 		Args: needs("a scenario file or a folder"),
 	}
-	flags, format := addLoadFlags(cmd).withShard(cmd), addFormatFlag(cmd, "table", "json", "github", "images")
+	flags, format := addLoadFlags(cmd).withShard(cmd).withBase(cmd), addFormatFlag(cmd, "table", "json", "github", "images")
+	flags.options.AllowTree, flags.options.AllowUnread = true, true
 	cmd.Flags().BoolVar(&flags.options.AllowMissing, "allow-missing", false, "list a scenario even if the mirror lacks some of its files")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		loaded, err := flags.load(cmd, paths)
@@ -85,6 +94,9 @@ func describe(s *suite.Scenario, all []report.Planned) listed {
 	}
 	cell := listed{Name: spec.Name.Value, File: spec.File, Matrix: map[string]string{}, Versions: s.Plan.Versions(), Shard: shard.String()}
 	maps.Copy(cell.Matrix, spec.Cell)
+	if spec.Reading != nil {
+		cell.Releases, cell.Unread = spec.Reading.Releases, spec.Reading.Unread
+	}
 	for _, image := range s.Plan.NodeImages() {
 		cell.Images = append(cell.Images, image.Ref)
 	}
@@ -98,9 +110,39 @@ func printTable(cmd *cobra.Command, cells []listed, images []string) error {
 	for _, c := range cells {
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, report.Printable(report.Versions(c.Versions)), report.Printable(c.File))
 	}
+	for _, c := range cells {
+		printReleases(table, c)
+	}
 	_, _ = fmt.Fprintln(table, "\nIMAGES")
 	for _, image := range images {
 		_, _ = fmt.Fprintln(table, report.Printable(image))
 	}
 	return table.Flush()
+}
+
+func printReleases(table io.Writer, c listed) {
+	if len(c.Releases) > 0 {
+		_, _ = fmt.Fprintf(table, "\nRELEASES OF %s\nORDER\tNAME\tCHART\tVERSION\tAFTER\tSTATE\n", c.Name)
+	}
+	for i, r := range c.Releases {
+		row := []string{strconv.Itoa(i + 1), r.Name, r.Chart, r.Version, strings.Join(r.After, ", "), stateOf(r)}
+		for j, text := range row {
+			row[j] = report.Printable(cmp.Or(text, "-"))
+		}
+		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
+	}
+}
+
+func stateOf(r scenario.Listed) string {
+	switch {
+	case r.Changed && r.Installed:
+		return "changed"
+	case r.Changed:
+		return "changed, but left out"
+	case r.Partly:
+		return "partly installed"
+	case r.Installed:
+		return "installed"
+	}
+	return "left out"
 }

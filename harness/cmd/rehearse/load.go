@@ -6,8 +6,10 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
@@ -17,6 +19,8 @@ type loadFlags struct {
 	set     []string
 	shard   string
 	options suite.LoadOptions
+	// baseGiven is nil for a command that has no --base.
+	baseGiven func() bool
 }
 
 func addSourceFlags(cmd *cobra.Command) *loadFlags {
@@ -29,7 +33,7 @@ func addSourceFlags(cmd *cobra.Command) *loadFlags {
 
 func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	f := addSourceFlags(cmd)
-	cmd.Flags().StringArrayVar(&f.Only, "only", nil, "select by `FILTER`: a name, part of one, or VARIABLE=VALUE, with * and commas; may be repeated")
+	cmd.Flags().StringArrayVar(&f.Only, "only", nil, "select by `FILTER`: a name, part of one, or VARIABLE=VALUE, with * and commas; with --base, a release; may be repeated")
 	return f
 }
 
@@ -45,6 +49,19 @@ func (f *loadFlags) withSettle(cmd *cobra.Command) *loadFlags {
 
 func (f *loadFlags) withRollback(cmd *cobra.Command) *loadFlags {
 	cmd.Flags().BoolVar(&f.options.Rollback, "rollback", false, "roll every component back after the last upgrade of one")
+	return f
+}
+
+// withBase lets PATH be what is deployed, in place of a scenario.
+func (f *loadFlags) withBase(cmd *cobra.Command) *loadFlags {
+	o, flags := &f.options, cmd.Flags()
+	flags.StringVar(&o.Base, "base", "", "upgrade PATH, a GitOps tree, chart, kustomization or manifests, from this Git `REVISION` to the working tree")
+	flags.StringVar(&o.Kubernetes, "kubernetes", "", "with --base, the `VERSION` of Kubernetes (default "+scenario.DefaultKubernetes+")")
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "with --base, the `NAME` of the namespace for a chart, and for objects that name none")
+	flags.StringVar(&o.Release, "release", "", "with --base, a chart's release `NAME` (default: the chart's)")
+	flags.StringArrayVarP(&o.Values, "values", "f", nil, "with --base, a `FILE` of values for a chart; may be repeated")
+	flags.StringArrayVar(&o.Skip, "skip", nil, "with --base, leave out the releases of this `NAME`, with *; may be repeated")
+	f.baseGiven = func() bool { return flags.Changed("base") }
 	return f
 }
 
@@ -68,6 +85,12 @@ func (f *loadFlags) parse() (err error) {
 	f.options.Set, err = parseSet(f.set)
 	if err != nil {
 		return err
+	}
+	if f.baseGiven != nil && f.baseGiven() && f.options.Base == "" { // as when a CI variable is not set
+		return errors.New("--base is empty; give a Git revision, such as origin/main")
+	}
+	if namespace := f.options.Namespace; namespace != "" && validation.IsDNS1123Label(namespace) != nil {
+		return fmt.Errorf("--namespace: %q cannot name a namespace", namespace)
 	}
 	if f.options.Settle < 0 {
 		return errors.New("--settle cannot be negative")
@@ -111,10 +134,11 @@ func validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "validate PATH...",
 		Short:   "Check scenarios and render all that they install, with no cluster",
-		Example: "  rehearse validate scenarios/ --set to=2.1.0",
+		Example: "  rehearse validate scenarios/ --set to=2.1.0\n  rehearse validate clusters/prod --base origin/main",
 		Args:    needs("a scenario file or a folder"),
 	}
-	flags := addLoadFlags(cmd).withRollback(cmd)
+	flags := addLoadFlags(cmd).withRollback(cmd).withBase(cmd)
+	flags.options.AllowTree = true
 	cmd.Flags().BoolVar(&flags.options.AllowMissing, "allow-missing", false, "name the files that cannot be had, check all else, and do not fail for them")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		loaded, err := flags.load(cmd, paths)
@@ -125,6 +149,8 @@ func validateCommand() *cobra.Command {
 		for _, s := range loaded.Scenarios {
 			name, file, missing := s.Plan.Scenario.Name.Value, report.Printable(s.Plan.Scenario.File), s.Plan.Unreachable
 			switch warn(cmd, s.Warnings); {
+			case s.NoChange():
+				cmd.Printf("ok, and no change  %s  (%s)\n", name, file)
 			case missing == nil:
 				cmd.Printf("ok  %s  (%s)\n", name, file)
 			case flags.options.AllowMissing:

@@ -22,14 +22,18 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run PATH...",
 		Short: "Run scenarios, each in a kind cluster of its own",
-		Long:  "Run scenarios, each in a kind cluster of its own. A folder is searched for files with kind: Scenario.",
+		Long: `Run scenarios, each in a kind cluster of its own. A folder is searched for files with kind: Scenario.
+
+With --base, no scenario is needed: PATH is a Flux or Argo CD tree, a chart, a kustomization or manifests. What it
+deploys at that revision is installed, and then upgraded to the working tree. If nothing changed, no cluster is made.`,
 		Example: `  rehearse run scenario.yaml
+  rehearse run clusters/prod --base origin/main --rollback
   rehearse run scenario.yaml --set to=2.1.0 --keep
   rehearse run scenarios/ --only kubernetes=1.33 --parallel 2
   rehearse run scenarios/ --shard 1/4 --retries 1 --out shard-1`,
 		Args: needs("a scenario file or a folder"),
 	}
-	flags, options := addLoadFlags(cmd).withShard(cmd).withSettle(cmd).withRollback(cmd), addRunFlags(cmd)
+	flags, options := addLoadFlags(cmd).withShard(cmd).withSettle(cmd).withRollback(cmd).withBase(cmd), addRunFlags(cmd)
 	addParallelFlag(cmd)
 	retries := cmd.Flags().Int("retries", 0, "run a scenario again, up to `N` times, after an infrastructure error; never after a finding")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {

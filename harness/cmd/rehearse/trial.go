@@ -3,11 +3,13 @@ package main
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
@@ -16,11 +18,14 @@ import (
 
 // onTrial makes a command of a question about one scenario.
 func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *results) (trial.Conclusion, error)) *cobra.Command {
-	flags, options := addLoadFlags(cmd).withSettle(cmd), addRunFlags(cmd)
-	cmd.Args = exactly(1, "one scenario")
+	flags, options := addLoadFlags(cmd).withSettle(cmd).withBase(cmd), addRunFlags(cmd)
+	cmd.Args = exactly(1, "one scenario, or one PATH with --base")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		if err := flags.parse(); err != nil {
 			return err
+		}
+		if flags.options.Base != "" && cmd.Flags().Changed("versions") {
+			return errors.New("--versions needs a scenario with that variable, and does not go with --base")
 		}
 		s, err := suite.One(cmd.Context(), paths[0], flags.options, flags.Only)
 		if err != nil {
@@ -29,6 +34,11 @@ func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *result
 		results, err := startResults(cmd, options, report.Report{})
 		if err != nil {
 			return err
+		}
+		if s.NoChange() {
+			results.add(s.Persist(cmd.Context(), *options, 0))
+			results.Conclude(cmd.Name(), verdictOfNoChange(cmd), []string{"nothing to " + cmd.Name() + ": " + suite.NoChangeNote})
+			return results.end()
 		}
 		t := trial.New(s, *options)
 		t.Ran, t.Parallel = results.add, parallel(cmd, s)
@@ -41,6 +51,14 @@ func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *result
 		return results.end()
 	}
 	return cmd
+}
+
+// verdictOfNoChange keeps verify's promise that exit 0 is only for red, then green.
+func verdictOfNoChange(cmd *cobra.Command) finding.Verdict {
+	if cmd.Name() == "verify" {
+		return finding.Fail
+	}
+	return finding.Pass
 }
 
 func verifyCommand() *cobra.Command {

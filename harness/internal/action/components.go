@@ -43,6 +43,9 @@ func (e *Env) installInOrder(ctx context.Context, releases []*source.Release) er
 		if i == len(releases)-1 {
 			break // the step's own wait follows
 		}
+		if release.Deployed != nil && release.Deployed.Alongside && releases[i+1].Deployed != nil && !release.Rollback {
+			continue
+		}
 		if err := e.awaitComponent(ctx, release); err != nil {
 			return err
 		}

@@ -175,15 +175,15 @@ func (in *Installer) awaitCRDs(ctx context.Context, crds []source.Object) error 
 	return nil
 }
 
-// prune deletes what no component has any longer. CRDs and namespaces stay: they hold the user's data.
-func (in *Installer) prune(ctx context.Context, old []source.Object) error {
+// prune deletes what no component has any longer, if the next release would. That is nil for a component that is removed.
+func (in *Installer) prune(ctx context.Context, old []source.Object, next *source.Release) error {
 	kept := map[string]bool{}
 	for _, c := range in.installed {
 		for _, o := range c.objects {
 			kept[o.Key()] = true
 		}
 	}
-	return in.remove(ctx, slices.DeleteFunc(slices.Clone(old), func(o source.Object) bool { return kept[o.Key()] || rank(o) < 0 }))
+	return in.remove(ctx, slices.DeleteFunc(slices.Clone(old), func(o source.Object) bool { return kept[o.Key()] || !next.Prunes(o) }))
 }
 
 // remove goes in the reverse order of installation and waits for each object, so that no pod

@@ -100,6 +100,8 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 	objects := release.Objects
 	revision, stored := in.revisions[release.Name][release.Order]
 	switch {
+	case release.Chart == nil && release.Deployed != nil:
+		objects, err = in.sync(ctx, release)
 	case release.Chart == nil:
 		err = in.apply(ctx, objects, release.Namespace, componentManager)
 	case release.Rollback && stored:
@@ -115,7 +117,7 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 	in.installed[release.Name] = installed{release, objects, sameValues}
 	in.undelete(objects)
 	if release.Chart == nil {
-		if err := in.prune(ctx, old.objects); err != nil {
+		if err := in.prune(ctx, old.objects, release); err != nil {
 			return 0, err
 		}
 	}
@@ -157,7 +159,7 @@ func (in *Installer) uninstall(ctx context.Context, name string) error {
 	if old.release.Chart != nil {
 		return in.helmUninstall(ctx, old.release)
 	}
-	return in.prune(ctx, old.objects)
+	return in.prune(ctx, old.objects, nil)
 }
 
 // placed gives copies whose namespace is the one that they will have. A kind that is not served yet is left as it is.

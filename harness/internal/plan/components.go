@@ -57,6 +57,9 @@ func (b *builder) component(ctx context.Context, c scenario.Component, stage *St
 	target.Kubernetes, target.Upgrade = "v"+b.kubernetes.Version.String(), before != nil
 	for _, other := range b.installed {
 		target.APIs = append(target.APIs, other.APIs()...)
+		if other.Deployed != nil && other.Chart != nil { // an upgrade leaves them stale, but they are served
+			target.APIs = append(target.APIs, (&source.Release{Objects: other.Chart.SkippedCRDs}).APIs()...)
+		}
 	}
 	builtIn, isBuiltIn := component.Of(c)
 	if !isBuiltIn {

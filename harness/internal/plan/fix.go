@@ -114,7 +114,7 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 	}
 	for _, pair := range c.Values {
 		edit(pair, func(release *source.Release, file scenario.Text, own *source.Fix) {
-			if release.Chart == nil && release.Complete {
+			if release.ChartVersion() == "" && release.Complete {
 				r.Problems.Add(input.Pos{}, "%s is not a Helm chart, and takes no values", release.Name)
 			}
 			own.Values = r.Values(ctx, &scenario.Helm{Defaults: own.Values, ValuesFiles: []scenario.Text{file}})

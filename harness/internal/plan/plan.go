@@ -134,6 +134,9 @@ func (p *Plan) NodeImages() []cluster.NodeImage {
 // Secrets lists the values of the rendered Secrets, some of which will be gone before anything could read them.
 func (p *Plan) Secrets() [][]byte {
 	var values [][]byte
+	if reading := p.Scenario.Reading; reading != nil {
+		values = slices.Clone(reading.Secrets)
+	}
 	for _, stage := range p.Stages {
 		values = append(values, source.SecretValues(stage.Objects)...)
 		for _, release := range stage.Releases {

@@ -56,7 +56,7 @@ func (b *builder) remember(stage Stage, before map[string]snapshot) {
 func (b *builder) rollback(r scenario.Rollback, stage *Stage) (moves []string) {
 	names := r.Names
 	if r.All {
-		names = b.upgraded(r.Pos)
+		names = slices.DeleteFunc(b.upgraded(r.Pos), func(name scenario.Text) bool { return slices.Contains(r.Except, name.Value) })
 	}
 	if len(names) == 0 && !r.IfUpgraded {
 		b.Problems.Add(r.Pos, "no component has an upgrade to roll back, and Kubernetes itself cannot be rolled back")

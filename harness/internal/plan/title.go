@@ -40,8 +40,11 @@ func describeMove(before, after *source.Release) string {
 	if before == nil {
 		return after.Name + " (new)"
 	}
-	if before.Chart != nil && after.Chart != nil && before.Chart.Version != after.Chart.Version {
-		return after.Name + " " + before.Chart.Version + " → " + after.Chart.Version
+	if after.Deployed != nil && after.Deployed.Gone {
+		return after.Name + " (removed)"
+	}
+	if from, to := before.ChartVersion(), after.ChartVersion(); from != "" && to != "" && from != to {
+		return after.Name + " " + from + " → " + to
 	}
 	if from, to := onlyTag(before, after), onlyTag(after, before); from != "" && to != "" {
 		return after.Name + " " + from + " → " + to

@@ -17,10 +17,7 @@ func (p *Plan) Versions() map[string]string {
 	}
 	for _, stage := range p.Stages {
 		for _, release := range stage.Releases {
-			version := cmp.Or(release.Version, onlyTag(release, &source.Release{}))
-			if release.Chart != nil {
-				version = release.Chart.Version
-			}
+			version := cmp.Or(release.ChartVersion(), release.Version, onlyTag(release, &source.Release{}))
 			if version != "" && !release.Transient {
 				passes[release.Name] = append(passes[release.Name], version)
 			}

@@ -6,7 +6,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
-// Component is a chart, a set of manifests, or a version of a built-in component.
+// Component is a chart, a set of manifests, a GitOps tree, or a version of a built-in component.
 type Component struct {
 	input.Pos
 	Name      string
@@ -14,7 +14,15 @@ type Component struct {
 	With      Overrides `yaml:"with" doc:"Overrides of a built-in component."`
 	Manifests []Text    `yaml:"manifests" doc:"Files, folders, kustomizations, .j2 templates and URLs. A later object replaces an earlier one of the same name."`
 	Helm      *Helm     `yaml:"helm" doc:"A Helm release."`
+	GitOps    Text      `yaml:"gitops" doc:"A folder or file. The releases that Flux or Argo CD would install from there."`
+	Only      []Text    `yaml:"only" doc:"With gitops: install just these releases, and what they need. * matches any text, and changed means those that an upgrade changes."`
+	Skip      []Text    `yaml:"skip" doc:"With gitops: leave these out, even if another needs them. * matches any text."`
+	At        Text      `yaml:"at" doc:"Read its local paths at this Git revision. null in an upgrade is the working tree."`
 	Settings
+	// PlainChart holds the repository, release name and values for a GitOps path that is one chart. Only flags set it.
+	PlainChart *Helm
+	// Deployed is set on each of the components that one with GitOps stands for.
+	Deployed *Deployed
 }
 
 // Settings are those that any component takes. A built-in one has them in With, wherever they were written.

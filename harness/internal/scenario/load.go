@@ -146,6 +146,11 @@ func IsScenario(path string) bool {
 	return err == nil && looksLikeScenario.Match(input.ToUTF8(data))
 }
 
+// HoldsScenario reports whether a path is a scenario, or a folder with one.
+func HoldsScenario(path string) bool {
+	return slices.ContainsFunc(find([]string{path}, &input.Problems{}), IsScenario)
+}
+
 // ReadPatches reads a file that is a list, as a component's patches.
 func ReadPatches(file string, data []byte) (patches []Patch, isList bool, err error) {
 	root, err := parseTree(file, data)

@@ -53,6 +53,10 @@ type Scenario struct {
 	// Base is the name as it is written, and Cell the values that this cell of its matrix is named for.
 	Base string
 	Cell map[string]string
+	// Compares: it was made from two paths or revisions, which may rightly be the same.
+	Compares bool
+	// Reading is set once its gitops components and revisions have been read, if it has any.
+	Reading *Reading
 }
 
 // WatchAtLeast raises each step's settle, and its timeout by as much.

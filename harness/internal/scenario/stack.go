@@ -31,7 +31,7 @@ func (d *decoder) stack(n *yaml.Node, into *Stack, what string) {
 			d.decode(d.installed[name], &into.Kubernetes, name)
 		case d.builtIns[name] != nil:
 			into.Components = append(into.Components, d.component(key, change))
-		case before == nil && lookup(change, "helm") == nil && lookup(change, "manifests") == nil && (hint != "" || change.Kind != yaml.MappingNode):
+		case before == nil && !hasSource(change) && (hint != "" || change.Kind != yaml.MappingNode):
 			d.problem(key, "component %q needs helm or manifests%s", name, hint)
 		case before == nil && hint != "" && what == "upgrade" && isPartial(change):
 			d.problem(key, "the stack has no component %q%s", name, hint)
@@ -45,7 +45,7 @@ func (d *decoder) component(key, change *yaml.Node) Component {
 	c := Component{Name: key.Value}
 	entry := merge(d.installed[c.Name], longhand(change, reflect.TypeFor[Component]()))
 	d.installed[c.Name] = entry
-	own, overrides := lookup(entry, "helm") != nil || lookup(entry, "manifests") != nil, d.builtIns[c.Name]
+	own, overrides := hasSource(entry), d.builtIns[c.Name]
 	switch wanted := cmp.Or(lookup(entry, "version"), lookup(entry, "with")); {
 	case wanted != nil && overrides == nil:
 		d.problem(wanted, "%q is not a built-in component, and takes no version or with", c.Name)
@@ -57,6 +57,10 @@ func (d *decoder) component(key, change *yaml.Node) Component {
 	d.decode(entry, &c, "component "+c.Name)
 	c.Pos = d.pos(key)
 	return c
+}
+
+func hasSource(entry *yaml.Node) bool {
+	return cmp.Or(lookup(entry, "helm"), lookup(entry, "manifests"), lookup(entry, "gitops")) != nil
 }
 
 // settingsInWith lets a built-in component take its settings beside its version, as any other does.

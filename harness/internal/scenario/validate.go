@@ -95,6 +95,11 @@ func (v validator) stack(s Stack) {
 	}
 	for _, c := range s.Components {
 		v.require(safeName.MatchString(c.Name), c.Pos, "%q cannot name a component; use letters, digits and dashes", c.Name)
+		if c.GitOps.Value != "" {
+			v.gitOps(c)
+			continue
+		}
+		v.require(c.Only == nil && c.Skip == nil, c.Pos, "only and skip go with gitops")
 		if c.With != nil {
 			v.require(c.Version.Value != "", c.Pos, "component %q needs a version, or helm or manifests", c.Name)
 			v.settings(c.Pos, c.With.Common().Settings)
@@ -107,6 +112,14 @@ func (v validator) stack(s Stack) {
 		}
 		v.settings(c.Pos, c.Settings)
 	}
+}
+
+func (v validator) gitOps(c Component) {
+	v.require(c.Helm == nil && c.Manifests == nil, c.Pos,
+		"component %q has gitops, and helm or manifests too; to switch, set the old one to null", c.Name)
+	v.require(c.RBAC == nil && c.ServingCerts == nil && !c.Substitute, c.Pos,
+		"gitops takes no rbac, servingCerts or substitute; use overlay, patches or vars")
+	v.settings(c.Pos, c.Settings)
 }
 
 func (v validator) settings(at input.Pos, s Settings) {

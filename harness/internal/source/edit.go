@@ -25,10 +25,21 @@ type Edits struct {
 	ownRoles     bool
 	certificates certificates
 	fix          Fix
+	// postRenderers and noHooks are a HelmRelease's.
+	postRenderers []scenario.Values
+	noHooks       bool
+	// noGitOps drops the objects that are for Flux or Argo CD, since neither runs.
+	noGitOps bool
 }
 
 // Whole edits a component's objects, given all at once. A chart's hooks and CRDs are not among them.
-func (e Edits) Whole(objects []Object) ([]Object, error) { return e.Each(e.combine(objects)) }
+func (e Edits) Whole(objects []Object) ([]Object, error) {
+	objects, err := postRender(objects, e.postRenderers)
+	if err != nil {
+		return nil, err
+	}
+	return e.Each(e.combine(objects))
+}
 
 func (e Edits) combine(objects []Object) []Object {
 	given := func(kind, namespace, name string) bool {
@@ -56,6 +67,9 @@ func (e Edits) Each(objects []Object) ([]Object, error) {
 	var edited []Object
 	var problems input.Problems
 	for _, o := range objects {
+		if e.noHooks && isHelmHook(o) || e.noGitOps && IsForGitOps(o) {
+			continue
+		}
 		o, fixed := e.fix.Replace(o.Copy())
 		patches, keep := slices.Concat(e.patches, e.fix.Patches), true
 		// The scenario's patch may be the very fault. A workload's are kept, since they fit it to the cluster.

@@ -25,6 +25,8 @@ type Renderer struct {
 	// ForCluster: what it renders is to be installed, and a run will judge the result. Input that could not be
 	// read is then a warning, where otherwise it is a problem.
 	ForCluster bool
+	// Kubernetes is the version that a kustomization's helmCharts are rendered for.
+	Kubernetes string
 
 	warned []string
 }
@@ -96,7 +98,7 @@ func (r *Renderer) read(ctx context.Context, location string, in Inputs) ([]Obje
 		return r.folder(ctx, location, in)
 	}
 	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(location)) && !IsURL(location) {
-		return kustomize(location, in)
+		return r.kustomize(ctx, location, in)
 	}
 	data, err := r.Read(ctx, location)
 	if err != nil {
@@ -108,7 +110,7 @@ func (r *Renderer) read(ctx context.Context, location string, in Inputs) ([]Obje
 func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object, error) {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			return kustomize(filepath.Join(dir, name), in)
+			return r.kustomize(ctx, filepath.Join(dir, name), in)
 		}
 	}
 	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err == nil {

@@ -41,12 +41,20 @@ type Release struct {
 	Order    int
 	Rollback bool
 
+	// Deployed is set for a release of a GitOps tree. Declares holds its objects that are for Flux or Argo CD.
+	Deployed *scenario.Deployed
+	Declares []Object
+	// Templated is the version of a chart that is rendered, and that Helm does not install.
+	Templated   string
+	TreePatches []TreePatch
+
 	load []string
 }
 
 // Component renders a component.
 func (r *Renderer) Component(ctx context.Context, c scenario.Component, target Target) *Release {
 	rel := &Release{Name: c.Name, Namespace: cmp.Or(c.Namespace, "default"), Ready: c.Ready, load: c.Load}
+	r.Kubernetes = target.Kubernetes
 	before, in := r.faults(), Inputs{MergeValues(target.Vars, c.Vars), c.Substitute}
 	if c.Helm != nil && c.Helm.Chart.Value != "" {
 		r.fail(c.Helm.Chart.Pos, r.helm(ctx, c, target, rel))
@@ -54,10 +62,17 @@ func (r *Renderer) Component(ctx context.Context, c scenario.Component, target T
 		rel.Objects = r.Manifests(ctx, c.Manifests, in)
 	}
 	rel.Edits = r.edits(ctx, c.Settings, in, certificates{target.Authority, c.Certificates == scenario.SelfSigned, c.ServingCerts, rel.Namespace})
+	if c.Deployed != nil {
+		r.deploy(ctx, c, target, rel)
+	}
 	rel.Objects = rel.Edits.combine(rel.Objects)
 	rel.Complete = r.faults() == before && (rel.Chart == nil || rel.Chart.Unrendered == nil)
 	rel.Inputs, rel.Edits.fix = in, target.Fixes[c.Name]
-	r.CheckPatches(rel, c.Patches)
+	if c.Deployed != nil {
+		rel.matchTreePatches(c.Patches)
+	} else {
+		r.CheckPatches(rel, c.Patches)
+	}
 	edit := func(objects *[]Object) {
 		var err error
 		*objects, err = rel.Edits.Each(*objects)

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
-	"github.com/kube-rehearse/rehearse/harness/internal/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/run"
@@ -35,6 +34,17 @@ type LoadOptions struct {
 	Settle time.Duration
 	// Rollback adds "rollback: all" after each scenario's last upgrade of a component.
 	Rollback bool
+
+	// Base is a Git revision. The one path is then a chart, a kustomization, manifests or a GitOps tree: at that
+	// revision it is the starting stack, and the working tree is the upgrade.
+	Base string
+	// Kubernetes, Namespace and Skip go with Base. So do Release and the files of Values, for a chart.
+	Kubernetes, Namespace, Release string
+	Values, Skip                   []string
+	// AllowTree reads a GitOps tree that has no Base, as a starting stack with no upgrade.
+	AllowTree bool
+	// AllowUnread makes a change that cannot be read a warning, and not bad input.
+	AllowUnread bool
 }
 
 // Selection picks among the scenarios and their cells. The zero value picks all.
@@ -108,7 +118,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 		return suite, err
 	}
 	var problems input.Problems
-	read, err := scenario.Load(paths, options.Set, component.All(), selection.Only...)
+	read, err := machine.read(paths, selection.Only)
 	problems.Gather(err)
 	var warnings map[*scenario.Scenario][]string
 	if options.Rollback && err == nil {
@@ -125,7 +135,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 		}
 		suite.Planned = append(suite.Planned, planned)
 		if planned.Shard == selection.Shard {
-			s := &Scenario{Machine: machine, Warnings: warnings[spec]}
+			s := &Scenario{Machine: machine, Warnings: warnings[spec], only: selection.Only}
 			problems.Gather(s.render(ctx, spec, fetcher))
 			suite.Scenarios = append(suite.Scenarios, s)
 		}

@@ -29,13 +29,15 @@ type Scenario struct {
 	Hold *run.Hold
 
 	fix plan.Fix
+	// only is the selection that it was loaded with.
+	only []string
 	// isVariant: it was changed after loading, so no command of run's repeats it.
 	isVariant bool
 }
 
 func (s *Scenario) render(ctx context.Context, spec *scenario.Scenario, fetcher *source.Fetcher) (err error) {
 	fetcher.Warn = func(message string) { s.Warnings = append(s.Warnings, message) }
-	s.Plan, err = plan.BuildWith(ctx, spec, s.Machine.Config, fetcher, s.fix)
+	s.Plan, err = s.build(ctx, spec, fetcher)
 	// A variant expects nothing, and may be there to show the API server's refusal.
 	if s.Plan == nil || s.Machine.AllowUnserved || s.isVariant {
 		return err
@@ -76,6 +78,9 @@ func (o RunOptions) Filled() RunOptions {
 // Run takes the scenario through a cluster of its own. then may be nil.
 func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (report.Scenario, *evidence.Run) {
 	options = options.Filled()
+	if s.NoChange() {
+		return s.unchanged(options), &evidence.Run{Scenario: s.Plan.Scenario.Name.Value, File: s.Plan.Scenario.File}
+	}
 	err := report.CheckEvidence(filepath.Join(options.Out, s.Plan.Scenario.Name.Value))
 	if err != nil {
 		return s.refused(err)
@@ -106,7 +111,7 @@ func (s *Scenario) rerun(strict bool) string {
 		return ""
 	}
 	spec := s.Plan.Scenario
-	words := []string{"rehearse", "run", spec.File}
+	words := append([]string{"rehearse", "run", spec.File}, s.Machine.comparisonFlags(s.only)...)
 	if len(spec.Cell) > 0 {
 		words = append(words, "--only", spec.Name.Value)
 	}
@@ -145,7 +150,7 @@ func (s *Scenario) Persist(ctx context.Context, options RunOptions, retries int)
 		}
 		kept := fmt.Sprintf("%s.attempt-%d", result.Evidence, len(attempts)+1)
 		attempt := report.Attempt{Errors: result.Errors, Seconds: result.Seconds, Evidence: kept}
-		again := &Scenario{Machine: s.Machine, fix: s.fix} // rendered anew, since a download may be what failed
+		again := &Scenario{Machine: s.Machine, fix: s.fix, only: s.only} // rendered anew, since a download may be what failed
 		err := again.render(ctx, s.Plan.Scenario, s.Machine.Fetcher(nil))
 		if err == nil {
 			err = report.MoveEvidence(filepath.Join(options.Out, result.Evidence), filepath.Join(options.Out, kept))

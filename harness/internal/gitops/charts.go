@@ -1,0 +1,118 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+var archiveVersion = regexp.MustCompile(`(-v?\d+\.\d+\.\d+.*)?\.tgz$|[:@].*$`)
+
+// describeChart names a unit's chart, and watches its files if it is local. It downloads nothing.
+func (r *reader) describeChart(u *unit, h scenario.Helm) chart.Metadata {
+	name := source.Public(h.Chart.Value)
+	metadata := chart.Metadata{Name: archiveVersion.ReplaceAllString(path.Base(name), ""), Version: cmp.Or(h.Version, "*")}
+	if h.Repo != "" {
+		name = strings.TrimSuffix(source.Public(h.Repo), "/") + "/" + name
+	}
+	if isLocal(h) {
+		name = r.label(source.Relative(name))
+		u.files += r.watch(h.Chart.Value)
+		r.claim(u, h.Chart.Value)
+		// Rendering reports a chart that cannot be read.
+		if written, err := chartutil.LoadChartfile(filepath.Join(h.Chart.Value, "Chart.yaml")); err == nil {
+			metadata = *written
+		} else if packed, err := loader.LoadFile(h.Chart.Value); err == nil {
+			metadata = *packed.Metadata
+		}
+	}
+	if u.chart == "" {
+		u.chart, u.version = name, metadata.Version
+	}
+	return metadata
+}
+
+func (u *unit) charts() []scenario.Helm {
+	if u.helm != nil {
+		return []scenario.Helm{*u.helm}
+	}
+	return u.deployed.Charts
+}
+
+var declaresMore = regexp.MustCompile(`argoproj\.io/v1alpha1|toolkit\.fluxcd\.io/v|repoURL`)
+
+// mayDeclareMore reports whether a chart may render Applications or HelmReleases, as an app of apps does.
+func mayDeclareMore(h scenario.Helm) bool {
+	values, _ := json.Marshal(h.Values) // they came from JSON
+	found := declaresMore.Match(values)
+	if isLocal(h) {
+		_ = walk(h.Chart.Value, func(path string, isFolder bool) bool { // rendering reports a chart that cannot be read
+			if !isFolder && input.IsDataFile(strings.Replace(path, ".tpl", ".yaml", 1)) {
+				text, _ := os.ReadFile(path)
+				found = found || declaresMore.Match(text)
+			}
+			return !found
+		})
+	}
+	return found
+}
+
+// followChart takes up what a chart declares. Other charts are rendered only if they are needed.
+func (r *reader) followChart(ctx context.Context, u *unit) {
+	if !slices.ContainsFunc(u.charts(), mayDeclareMore) {
+		return
+	}
+	rendered := r.render(ctx, r.tree, u)
+	if rendered.err != nil {
+		r.cannotRead(u, source.Object{Unstructured: &unstructured.Unstructured{}, From: u.at},
+			u.id+" may declare other releases, and its chart cannot be rendered", "rehearse validate with --only and its name says why", "")
+		last := &r.unread[len(r.unread)-1]
+		last.id, last.Name = u.id, u.name
+		return
+	}
+	declared := slices.Clone(rendered.release.Declares)
+	for i := range declared {
+		declared[i].From = u.at
+	}
+	r.sortOut(u, declared)
+}
+
+// rendering is what a unit installs, as far as it can be told with no other component.
+type rendering struct {
+	release *source.Release
+	err     error
+}
+
+func (s *Session) render(ctx context.Context, t *tree, u *unit, apis ...string) *rendering {
+	if u.rendered != nil && apis == nil {
+		return u.rendered
+	}
+	if !u.isChart() {
+		return &rendering{&source.Release{Objects: u.objects}, u.deployed.Fault}
+	}
+	renderer := &source.Renderer{Fetcher: s.fetcher}
+	c := t.component(u, u.name, u.objects)
+	c.Certificates = "" // there is no authority yet
+	release := renderer.Component(ctx, c, source.Target{Kubernetes: t.Kubernetes, APIs: apis})
+	u.rendered = &rendering{release, renderer.Err()}
+	return u.rendered
+}
+
+func asObject(d scenario.Document) source.Object {
+	return source.Object{Unstructured: &unstructured.Unstructured{Object: d.Content}, From: d.Pos}
+}

@@ -1,0 +1,341 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/source"
+)
+
+// part is one thing in a folder: a file of manifests, a kustomization, a chart or a helmfile.
+type part struct {
+	// path is a chart's folder, or a file.
+	path string
+	built
+	isChart, isHelmfile bool
+}
+
+// built is what reading a part gave.
+type built struct {
+	objects []source.Object
+	// files are those that were read for it.
+	files []string
+	err   error
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func resolved(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
+}
+
+// IsChart reports whether a path is a chart, by its form.
+func IsChart(path string) bool {
+	return exists(filepath.Join(path, "Chart.yaml")) && source.KustomizationIn(path) == "" ||
+		strings.HasSuffix(path, ".tgz") || strings.HasPrefix(path, "oci://")
+}
+
+// isPassedOver is true of hidden entries, and of the reports of an earlier run.
+func isPassedOver(path string) bool {
+	return strings.HasPrefix(filepath.Base(path), ".") ||
+		exists(filepath.Join(path, "report.json")) && exists(filepath.Join(path, "report.html"))
+}
+
+// walk visits the entries under a folder, through links. It enters a folder if visit returns true.
+func walk(dir string, visit func(path string, isFolder bool) bool) error {
+	entered := map[string]bool{}
+	var enter func(string) error
+	enter = func(dir string) error {
+		if entered[resolved(dir)] {
+			return nil
+		}
+		entered[resolved(dir)] = true
+		entries, err := os.ReadDir(dir)
+		for _, entry := range entries {
+			path := filepath.Join(dir, entry.Name())
+			folder := entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isFolder(path)
+			if !isPassedOver(path) && visit(path, folder) && folder {
+				err = errors.Join(err, enter(path))
+			}
+		}
+		return err
+	}
+	return enter(dir)
+}
+
+func (r *reader) rootParts(ctx context.Context) []part {
+	switch {
+	case IsChart(r.path) || r.Repo != "":
+		return []part{{path: r.path, isChart: true}}
+	case !isRemote(r.path) && !exists(r.path):
+		return nil
+	case !isFolder(r.path) && source.KustomizationIn(filepath.Dir(r.path)) != r.path:
+		return []part{r.file(ctx, r.path)}
+	case !isFolder(r.path):
+		return []part{{path: r.path, built: r.kustomize(ctx, r.path, nil)}}
+	}
+	return r.scan(ctx, r.path)
+}
+
+// scan reads a folder as Flux does: its kustomization, or else each file and kustomization under it.
+func (r *reader) scan(ctx context.Context, dir string) (parts []part) {
+	visit := func(path string, isFolder bool) bool {
+		switch {
+		case !isFolder && (input.IsDataFile(strings.TrimSuffix(path, ".j2")) || isHelmfile(path, nil)):
+			parts = append(parts, r.file(ctx, path))
+		case !isFolder:
+		case source.KustomizationIn(path) != "":
+			file := source.KustomizationIn(path)
+			parts = append(parts, part{path: file, built: r.kustomize(ctx, file, nil)})
+		case IsChart(path):
+			parts = append(parts, part{path: path, isChart: true})
+		default:
+			return true
+		}
+		return false
+	}
+	if visit(dir, true) {
+		if err := walk(dir, visit); err != nil {
+			parts = append(parts, part{path: dir, built: built{err: err}})
+		}
+	}
+	return parts
+}
+
+var (
+	namesAKind   = regexp.MustCompile(`(?m)(^|^[{\[].*|^\s{1,4}")(apiVersion|kind)"?\s*:`)
+	otherTool    = regexp.MustCompile(`apiVersion"?:\s*["']?(rehearse|kind\.x-k8s\.io|skaffold|kustomize\.config\.k8s\.io)/`)
+	helmReleases = regexp.MustCompile(`(?m)^(releases|helmfiles):`)
+)
+
+func isHelmfile(path string, text []byte) bool {
+	return strings.HasPrefix(filepath.Base(path), "helmfile.") || helmReleases.Match(text) && !namesAKind.Match(text)
+}
+
+// file gives no objects, and reads no file, for data that is not meant as manifests, such as a chart's values.
+func (r *reader) file(ctx context.Context, path string) part {
+	p := part{path: path}
+	data, err := r.fetcher.Read(ctx, path)
+	text := input.ToUTF8(data)
+	switch {
+	case err != nil:
+		p.err = err
+	case isHelmfile(path, text):
+		p.isHelmfile = true
+	case strings.HasSuffix(path, ".j2"):
+		renderer := &source.Renderer{Fetcher: r.fetcher}
+		p.objects = renderer.Manifests(ctx, scenario.Texts(input.Pos{}, path), source.Inputs{Vars: r.Vars})
+		p.files, p.err = []string{path}, renderer.Err()
+	default:
+		p.objects, p.err = source.Parse(source.Public(source.Relative(path)), data)
+		if p.objects == nil && (!namesAKind.Match(text) && !isBinary(text) || otherTool.Match(text)) {
+			return part{path: path}
+		}
+		p.files = []string{path}
+	}
+	return p
+}
+
+func isBinary(data []byte) bool { return slices.Contains(data, 0) }
+
+func (r *reader) newBuild(edit *edit) *source.Build {
+	build := &source.Build{
+		Fetcher: r.fetcher, Target: source.Target{Kubernetes: r.Kubernetes}, Unrestricted: true, Rendered: r.inflated,
+	}
+	if edit != nil {
+		build.Edit = edit.apply
+	}
+	return build
+}
+
+func (r *reader) kustomize(ctx context.Context, file string, edit *edit) built {
+	if edit.isEmpty() {
+		edit = nil
+	}
+	key := file + digest(edit)
+	if _, done := r.built[key]; !done {
+		build := r.newBuild(edit)
+		objects, err := build.File(ctx, file)
+		r.built[key] = built{objects, build.Files, err}
+	}
+	return r.built[key]
+}
+
+// edit is what Flux or Argo CD sets in a kustomization before it is built.
+type edit struct {
+	Namespace, NamePrefix, NameSuffix string
+	Patches                           []types.Patch
+	Images                            []types.Image
+	Components                        []string
+	Replicas                          []types.Replica
+	Labels                            []types.Label
+	Annotations                       map[string]string
+}
+
+func (e *edit) isEmpty() bool {
+	return e == nil || e.Namespace+e.NamePrefix+e.NameSuffix == "" &&
+		len(e.Patches)+len(e.Images)+len(e.Components)+len(e.Replicas)+len(e.Labels)+len(e.Annotations) == 0
+}
+
+func (e *edit) apply(k *types.Kustomization) {
+	k.Namespace = cmp.Or(e.Namespace, k.Namespace)
+	k.NamePrefix, k.NameSuffix = cmp.Or(e.NamePrefix, k.NamePrefix), cmp.Or(e.NameSuffix, k.NameSuffix)
+	k.Patches, k.Components = append(k.Patches, e.Patches...), append(k.Components, e.Components...)
+	k.Replicas, k.Labels = append(k.Replicas, e.Replicas...), append(k.Labels, e.Labels...)
+	for _, image := range e.Images {
+		k.Images = append(slices.DeleteFunc(k.Images, func(own types.Image) bool { return own.Name == image.Name }), image)
+	}
+	k.CommonAnnotations = merged(k.CommonAnnotations, e.Annotations)
+}
+
+func merged(base, top map[string]string) map[string]string {
+	if len(top) == 0 {
+		return base
+	}
+	all := map[string]string{}
+	maps.Copy(all, base)
+	maps.Copy(all, top)
+	return all
+}
+
+// addPart takes up a part of the root, but for its objects.
+func (r *reader) addPart(root *unit, p part) {
+	switch _, unreachable := errors.AsType[source.UnreachableError](p.err); {
+	case p.isHelmfile:
+		r.helmfile(root, p.path)
+	case p.isChart:
+		r.plainChart(root, p.path)
+	case unreachable:
+		root.deployed.Fault, root.files = p.err, r.watch(r.path)
+	case p.err != nil:
+		problems, placed := errors.AsType[input.Problems](p.err)
+		if !placed {
+			problems.Add(r.GitOps.Pos, "%v", p.err)
+		}
+		r.problems.Gather(problems)
+	}
+}
+
+// plainChart is installed as by "helm upgrade --install", which leaves crds/ alone after the first time.
+func (r *reader) plainChart(root *unit, path string) {
+	h := &scenario.Helm{Chart: scenario.Text{Value: path}, Repo: r.Repo, Namespace: r.Namespace, Values: r.Values}
+	if i := strings.LastIndexByte(path, '@'); i > 0 && !exists(path) && !strings.HasPrefix(path[i:], "@sha256:") {
+		h.Chart.Value, h.Version = path[:i], path[i+1:]
+	}
+	u := &unit{id: chartID, at: input.Pos{File: r.label(source.Public(source.Relative(path)))}, parent: root, helm: h, cascades: true}
+	u.deployed = scenario.Deployed{CRDsOnInstall: scenario.ReplaceCRDs, CRDsOnUpgrade: scenario.SkipCRDs}
+	metadata := r.describeChart(u, *h)
+	if metadata.Type == "library" {
+		return
+	}
+	u.name, u.namespace = cmp.Or(r.Release, metadata.Name), r.Namespace
+	if path != r.path {
+		u.id, u.name = chartID+" "+strings.TrimPrefix(path, r.path+string(filepath.Separator)), metadata.Name
+	}
+	h.Release = u.name
+	r.add(u)
+	r.pending = append(r.pending, declaration{unit: u})
+}
+
+// unclaimed gives the parts of the root that nothing else deploys.
+func (r *reader) unclaimed(parts []part) (own []part) {
+	hasDeclarations := slices.ContainsFunc(parts, func(p part) bool { return slices.ContainsFunc(p.objects, isDeclaration) })
+	for _, p := range parts {
+		// A plain chart reads its own folder.
+		readers := slices.DeleteFunc(slices.Clone(r.readBy[resolved(p.path)]), func(id string) bool { return strings.HasPrefix(id, chartID) })
+		isBase := slices.ContainsFunc(parts, func(other part) bool { return other.path != p.path && slices.Contains(other.files, p.path) })
+		readsItself := func(o source.Object) bool { return isDeclaration(o) && r.isReader(readers, o) }
+		switch {
+		case isBase, p.isChart && hasDeclarations:
+		case len(readers) == 0:
+			own = append(own, p)
+		case slices.ContainsFunc(p.objects, readsItself):
+			p.objects = slices.DeleteFunc(slices.Clone(p.objects), func(o source.Object) bool {
+				return !readsItself(o) && (isDeclaration(o) || !source.IsForGitOps(o))
+			})
+			own = append(own, p)
+		}
+	}
+	return own
+}
+
+func (r *reader) isReader(readers []string, o source.Object) bool {
+	return slices.Contains(readers, objectID(o.GetKind(), cmp.Or(o.GetNamespace(), r.Namespace, "default"), o.GetName()))
+}
+
+// claim records that a unit is made from these files.
+func (r *reader) claim(u *unit, files ...string) {
+	for _, file := range files {
+		file, _ = filepath.Abs(file) // it fails only without a working folder
+		file = resolved(file)
+		file = cmp.Or(r.copiedFrom[file], file)
+		r.readBy[file] = append(r.readBy[file], u.id)
+	}
+}
+
+// findUnused keeps a digest of each file that nothing read, so that a change in one can be named.
+func (r *reader) findUnused(readBy map[string][]string, parts []part) {
+	used := map[string]bool{}
+	for file := range readBy {
+		used[file] = true
+	}
+	for _, p := range parts {
+		for _, file := range p.files {
+			used[file] = true
+		}
+	}
+	if !isFolder(r.path) || used[r.path] {
+		return
+	}
+	// scan has reported a folder that cannot be listed.
+	_ = walk(r.path, func(path string, isFolder bool) bool {
+		if !isFolder && !used[path] && !source.IsProse(path) {
+			r.unused[strings.TrimPrefix(path, r.path+string(filepath.Separator))] = fileDigest(path)
+		}
+		return !used[path]
+	})
+}
+
+// locate gives a path that a declaration names. Outside Git, or in a copy inside another repository, the root is the
+// nearest folder above that has the path.
+func (r *reader) locate(path string) (string, error) {
+	path = filepath.Join(".", path)
+	if !filepath.IsLocal(path) {
+		return "", fmt.Errorf("the path %s leaves the repository", path)
+	}
+	if r.rootKnown || r.root != "" && exists(filepath.Join(r.root, path)) {
+		r.rootKnown = r.rootKnown || path != "."
+		return filepath.Join(r.root, path), nil
+	}
+	for dir := r.path; dir != r.root && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if isFolder(dir) && exists(filepath.Join(dir, path)) {
+			r.root, r.rootKnown = dir, path != "."
+			return filepath.Join(dir, path), nil
+		}
+	}
+	return filepath.Join(cmp.Or(r.root, r.path), path), nil
+}

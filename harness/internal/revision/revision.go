@@ -1,0 +1,162 @@
+// Package revision reads a Git repository's files as they were, and changes nothing in the repository.
+package revision
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const gitTimeout = 5 * time.Minute
+
+// Repository is a working tree.
+type Repository struct {
+	// Root is absolute, with no link in it.
+	Root string
+}
+
+// Find gives the repository that a path is in, and the path from its root. The path need not exist.
+func Find(ctx context.Context, path string) (Repository, string, error) {
+	dir, err := filepath.Abs(path)
+	if err != nil {
+		return Repository{}, "", err
+	}
+	rest := ""
+	for !isFolder(dir) {
+		dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest)
+	}
+	out, err := Repository{dir}.git(ctx, nil, "rev-parse", "--show-toplevel", "--show-prefix")
+	if errors.Is(err, exec.ErrNotFound) {
+		return Repository{}, "", errors.New("reading a revision needs git, which is not on the PATH")
+	} else if err != nil {
+		return Repository{}, "", fmt.Errorf("%s is not in a Git repository that can be read: %w", path, err)
+	}
+	root, prefix, _ := strings.Cut(out, "\n")
+	return Repository{root}, filepath.Join(".", prefix, rest), nil
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func (r Repository) git(ctx context.Context, env []string, args ...string) (string, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, gitTimeout, fmt.Errorf("git %s did not end in %s", args[0], gitTimeout))
+	defer cancel()
+	// No hook runs, nothing is written beside the index, and a sparse checkout hides no file.
+	options := []string{
+		"-C", r.Root, "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false",
+		"-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false", "-c", "index.sparse=false",
+	}
+	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
+	cmd.Env = append(append(os.Environ(), "GIT_TERMINAL_PROMPT=0"), env...)
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil && stderr.Len() > 0 {
+		err = errors.New(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "))
+	}
+	if err != nil {
+		return "", cmp.Or(context.Cause(ctx), err)
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
+}
+
+func (r Repository) commit(ctx context.Context, revision string) (string, error) {
+	return r.git(ctx, nil, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
+}
+
+// HasTag reports whether the clone has a tag of this name.
+func (r Repository) HasTag(ctx context.Context, name string) bool {
+	_, err := r.commit(ctx, "refs/tags/"+name)
+	return err == nil
+}
+
+// IsTracked reports whether a file is in the index of the repository that it lies in.
+func IsTracked(ctx context.Context, file string) bool {
+	_, err := Repository{filepath.Dir(file)}.git(ctx, nil, "ls-files", "--error-unmatch", "--", ":(literal)"+filepath.Base(file))
+	return err == nil
+}
+
+// Remotes gives the URL of each remote.
+func (r Repository) Remotes(ctx context.Context) (urls []string) {
+	out, _ := r.git(ctx, nil, "config", "--get-regexp", `^remote\..*\.url$`) // it fails when there is none
+	for line := range strings.Lines(out) {
+		_, url, _ := strings.Cut(strings.TrimSpace(line), " ")
+		urls = append(urls, url)
+	}
+	return urls
+}
+
+// Checkout gives a folder in the cache that holds the files of a revision.
+func (r Repository) Checkout(ctx context.Context, revision string, cache Cache) (string, error) {
+	commit, err := r.commit(ctx, revision)
+	if err != nil {
+		return "", cmp.Or(context.Cause(ctx), r.missing(ctx, revision))
+	}
+	submodules, err := r.submodules(ctx, commit)
+	if err != nil {
+		return "", err
+	}
+	// Each clone has its own filters and submodules, so two may not share a copy.
+	key := fmt.Sprintf("%s-%.6x", commit, sha256.Sum256(fmt.Append(nil, r.Root, submodules)))
+	return cache.Folder(key, func(dir string) error {
+		err := r.export(ctx, commit, dir)
+		for path, pinned := range submodules {
+			err = cmp.Or(err, Repository{filepath.Join(r.Root, path)}.export(ctx, pinned, filepath.Join(dir, path)))
+		}
+		return err
+	})
+}
+
+func (r Repository) missing(ctx context.Context, revision string) error {
+	shallow, _ := r.git(ctx, nil, "rev-parse", "--is-shallow-repository") // only for the advice
+	if shallow == "true" {
+		return fmt.Errorf("this clone is shallow, and lacks the revision %q; fetch it with git fetch --unshallow origin "+
+			"'+refs/heads/*:refs/remotes/origin/*', or give actions/checkout fetch-depth: 0", revision)
+	}
+	if _, err := r.commit(ctx, "origin/"+revision); err == nil {
+		return fmt.Errorf("the repository has no revision %q; did you mean %q?", revision, "origin/"+revision)
+	}
+	return fmt.Errorf("the repository has no revision %q; check its name, or git fetch it", revision)
+}
+
+// export goes through an index of its own. git archive would drop the files that are marked export-ignore.
+func (r Repository) export(ctx context.Context, commit, dir string) error {
+	scratch, err := os.MkdirTemp("", "rehearse-index-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+	env := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
+	if _, err := r.git(ctx, env, "read-tree", commit); err != nil {
+		return err
+	}
+	_, err = r.git(ctx, env, "checkout-index", "--all", "--prefix="+dir+string(filepath.Separator))
+	return err
+}
+
+// submodules gives the commit of each submodule that this clone has fetched. The others are left as empty folders.
+func (r Repository) submodules(ctx context.Context, commit string) (map[string]string, error) {
+	out, err := r.git(ctx, nil, "ls-tree", "-r", "-d", "-z", commit)
+	pinned := map[string]string{}
+	for entry := range strings.SplitSeq(out, "\x00") {
+		rest, isSubmodule := strings.CutPrefix(entry, "160000 commit ")
+		if !isSubmodule {
+			continue
+		}
+		id, path, _ := strings.Cut(rest, "\t")
+		if _, err := (Repository{filepath.Join(r.Root, path)}).commit(ctx, id); err == nil {
+			pinned[path] = id
+		}
+	}
+	return pinned, err
+}
