@@ -44,14 +44,14 @@ func denials(m *moment) {
 			f.Status = finding.Warning
 		}
 		if d.Caller.Name != "" {
-			f.Pods = union(f.Pods, []string{d.Caller.Name})
+			f.Pods = append(f.Pods, d.Caller.Name)
 			m.refused.add(refusedCalls{f, d.Caller, d.Count, OnlyWhileStarting(d, m.run.APIServerStarts)})
 		}
 		f.Quote = cmp.Or(string(d.LogLine), f.Quote, string(d.Message), m.local(reviewQuote(d)))
 		advise(f, d, policy)
 	}
 	for _, f := range found {
-		f.Message = denialMessage(f)
+		f.Pods, f.Message = union(f.Pods, nil), denialMessage(f)
 		m.report(f)
 	}
 	if calls := m.now.Calls; calls != nil {

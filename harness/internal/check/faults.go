@@ -16,11 +16,11 @@ func Denials(all []evidence.Denial, allow []finding.Matcher) []finding.Finding {
 	names := map[rbac.Call][]string{}
 	for _, d := range all {
 		call := StableCall(d, "")
-		names[call] = union(names[call], []string{d.Name})
+		names[call] = append(names[call], d.Name)
 	}
 	for _, f := range l.findings {
 		// With no next run to compare, a name that Kubernetes generated is still worth telling.
-		if only := names[f.Call]; len(only) == 1 {
+		if only := union(names[f.Call], nil); len(only) == 1 {
 			f.Name = only[0]
 			f.Message = denialMessage(f)
 		}

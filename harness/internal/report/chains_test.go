@@ -39,7 +39,7 @@ func TestOneMissingPermissionIsOneStory(t *testing.T) {
            may not get s2
            and 4997 more like these
   missing rule for shop/app, in a ClusterRole:
-    - {apiGroups: [""], resources: [secrets], verbs: [get]}
+    - {apiGroups: [""], resources: [secrets], verbs: [get]}  # this lets it read every Secret there
 `, render(Scenario{Name: "app", Verdict: finding.Fail, Findings: findings}))
 }
 

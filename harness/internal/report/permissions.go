@@ -125,6 +125,7 @@ func Under(heading string, lines []string) []string {
 
 // Expect writes the block of a scenario that expects these denials.
 func Expect(findings []finding.Finding) (lines []string) {
+	listed := map[string]bool{}
 	for _, f := range findings {
 		fields := []string{"kind: denial"}
 		if f.Cause != string(rbac.Authorizer) {
@@ -136,8 +137,8 @@ func Expect(findings []finding.Finding) (lines []string) {
 				fields = append(fields, field[0]+": "+strconv.Quote(strings.ReplaceAll(field[1], "${", "$${")))
 			}
 		}
-		if line := "  - {" + strings.Join(fields, ", ") + "}"; !slices.Contains(lines, line) {
-			lines = append(lines, line)
+		if line := "  - {" + strings.Join(fields, ", ") + "}"; !listed[line] {
+			lines, listed[line] = append(lines, line), true
 		}
 	}
 	return Under("expect:", lines)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"reflect"
-	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -23,6 +22,7 @@ type remedy struct {
 
 func remedies(findings []finding.Finding) (all []remedy) {
 	var headings []string
+	listed := map[string]bool{}
 	rules := map[string][]rbacv1.PolicyRule{}
 	names := map[alike]int{}
 	for _, f := range findings {
@@ -44,14 +44,14 @@ func remedies(findings []finding.Finding) (all []remedy) {
 				rules[heading] = append(rules[heading], rule)
 			}
 		}
-		if (f.Rule != nil || f.Advice != "") && !slices.Contains(headings, heading) {
-			headings = append(headings, heading)
+		if (f.Rule != nil || f.Advice != "") && !listed[heading] {
+			headings, listed[heading] = append(headings, heading), true
 		}
 	}
 	for _, heading := range headings {
 		r := remedy{Heading: heading}
 		for _, rule := range rbac.Compact(rules[heading]) {
-			r.Rules = append(r.Rules, "- "+rbac.FormatRule(rule))
+			r.Rules = append(r.Rules, "- "+rbac.Suggest(rule))
 		}
 		all = append(all, r)
 	}
