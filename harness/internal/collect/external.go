@@ -35,6 +35,8 @@ type ExternalObserver struct {
 	scrubber  evidence.Scrubber
 	inventory *InventoryReader
 	unseen    []evidence.UnscrubbedText
+	// lacksSecrets: some observation could not read them.
+	lacksSecrets bool
 }
 
 // StartExternal begins to observe. Stop must follow.
@@ -83,17 +85,13 @@ func (o *ExternalObserver) Observe(ctx context.Context, state evidence.State) (*
 	if err := reviewDenials(ctx, client, denials); err != nil {
 		o.cannotSee("whether the denials still stand: " + err.Error())
 	}
-	// Without the Secrets, nothing shows that a log line holds none of their data.
-	mayQuote := learnSecrets(ctx, client, &o.scrubber) == nil
-	if mayQuote {
-		o.logs.quoteLastLines(seen)
+	if err := learnSecrets(ctx, client, &o.scrubber); err != nil {
+		o.lacksSecrets = true
+		o.cannotSee("the Secrets, so no log, termination message or custom object's condition is quoted")
 	} else {
-		o.cannotSee("the Secrets, so no log is quoted")
+		o.logs.quoteLastLines(seen)
 	}
 	for _, d := range denials {
-		if !mayQuote {
-			d.LogLine, d.Message = "", ""
-		}
 		seen.Denials = append(seen.Denials, d.Denial)
 	}
 	policy, err := ReadPolicy(ctx, client)
@@ -170,5 +168,10 @@ func (o *ExternalObserver) cannotSee(what string) {
 // Complete adds to a run what belongs to no one step, and hides the secrets in all of it.
 func (o *ExternalObserver) Complete(run *evidence.Run) {
 	run.Readiness, run.Unseen = o.pods.readiness(), slices.Clone(o.unseen)
+	if o.lacksSecrets {
+		for i := range run.Steps {
+			WithholdQuotes(&run.Steps[i])
+		}
+	}
 	o.scrubber.Run(run)
 }

@@ -235,19 +235,21 @@ func (o *Observer) Complete(run *evidence.Run) {
 	}
 }
 
-// Files gives the audit log's denials, the logs of troubled and replaced pods, and the Events if the cluster
-// still answers. They are not scrubbed yet.
-func (o *Observer) Files(ctx context.Context) map[string]string {
+// Files gives the audit log's denials, the logs of troubled and replaced pods, and the Events. They are not scrubbed yet.
+// If the Secrets cannot be read, it gives only the denials, and the reason.
+func (o *Observer) Files(ctx context.Context) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	files := o.logs.files()
-	files["audit.jsonl"] = o.Audit.denialLines()
+	files, denials := o.logs.files(), o.Audit.denialLines()
 	events, err := listInPages(ctx, o.clients.Quick.CoreV1().Events("").List, everything)
-	if err == nil {
-		err = learnSecrets(ctx, o.clients.Quick, o.scrubber)
-	}
 	if err == nil {
 		files["events.txt"] = formatEvents(events.Items)
 	}
-	return files
+	// Last, so that it has every Secret that the files can hold.
+	err = learnSecrets(ctx, o.clients.Quick, o.scrubber)
+	if err != nil {
+		clear(files)
+	}
+	files["audit.jsonl"] = denials
+	return files, err
 }

@@ -2,91 +2,102 @@ package evidence
 
 import (
 	"cmp"
-	"encoding/base64"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
+	"sort"
 	"strings"
-)
+	"sync"
 
-const (
-	redacted = "[redacted]"
-	// Hiding every "true" and "admin" would leave logs unreadable.
-	shortestSecret = 6
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/secret"
 )
 
 var credentials = []struct {
 	pattern *regexp.Regexp
 	with    string
 }{
-	{regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*`), redacted},
-	{regexp.MustCompile(`(?i)\b(bearer|authorization: basic) [\w.~+/=-]{8,}`), "$1 " + redacted},
-	{regexp.MustCompile(`(://)[^/\s:@]*:[^/\s@]+@`), "$1" + redacted + "@"},
-	{regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`), redacted},
-	{regexp.MustCompile(`((?:client-key-data|client-certificate-data)"?: *"?)[\w+/=]+`), "$1" + redacted},
+	{secret.KnownFormat, secret.Redacted},
+	{regexp.MustCompile(`(?i)\b(bearer|authorization: basic) [\w.~+/=-]{8,}`), "$1 " + secret.Redacted},
+	{regexp.MustCompile(`(?s)-----BEGIN [A-Z ]*PRIVATE KEY-----.*?(-----END [A-Z ]*PRIVATE KEY-----|$)`), secret.Redacted},
+	{regexp.MustCompile(`((?:client-key-data|client-certificate-data)"?: *"?)[\w+/=]+`), "$1" + secret.Redacted},
 }
 
 // Scrubber hides the data of the Secrets that it has been shown, and anything shaped like a credential.
 type Scrubber struct {
-	secrets  map[string]bool
-	replacer *strings.Replacer
+	mu     sync.Mutex
+	values secret.Values
 }
 
-// Learn adds one value of a Secret, in the forms that a program might print it.
+// Learn adds one value of a Secret.
 func (s *Scrubber) Learn(value []byte) {
-	if s.secrets == nil {
-		s.secrets = map[string]bool{}
-	}
-	text := strings.TrimSpace(string(value))
-	if len(text) < shortestSecret || s.secrets[text] {
-		return
-	}
-	quoted := strconv.Quote(text)
-	for _, form := range append(strings.Split(text, "\n"), text, quoted[1:len(quoted)-1], base64.StdEncoding.EncodeToString(value)) {
-		form = strings.TrimSpace(form)
-		if len(form) >= shortestSecret {
-			s.secrets[form] = true
-		}
-	}
-	s.replacer = nil
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.values.Add(value)
 }
 
 // Text scrubs one string.
 func (s *Scrubber) Text(text string) string {
-	if s.replacer == nil {
-		var pairs []string
-		// Longest first, so that a secret that starts with another is hidden whole.
-		for _, secret := range slices.SortedFunc(maps.Keys(s.secrets), func(a, b string) int { return cmp.Compare(len(b), len(a)) }) {
-			pairs = append(pairs, secret, redacted)
-		}
-		s.replacer = strings.NewReplacer(pairs...)
-	}
-	text = s.replacer.Replace(text)
+	s.mu.Lock()
+	found := s.values.Find(text)
+	s.mu.Unlock()
+	text = secret.HideInURLs(redact(text, found))
 	for _, c := range credentials {
 		text = c.pattern.ReplaceAllString(text, c.with)
 	}
 	return text
 }
 
-// Run scrubs every UnscrubbedText field, however deep, so that a new field cannot be forgotten.
-func (s *Scrubber) Run(run *Run) { s.walk(reflect.ValueOf(run)) }
+// Rules are parsed from scrubbed text, and a Secret that holds "postgres" must not spoil one for postgresql.cnpg.io.
+var neverHidden = regexp.MustCompile(rbac.Terms + `|` + regexp.QuoteMeta(secret.Redacted))
 
-func (s *Scrubber) walk(v reflect.Value) {
+func redact(text string, found []secret.Span) string {
+	if len(found) == 0 {
+		return text
+	}
+	kept := neverHidden.FindAllStringIndex(text, -1)
+	slices.SortFunc(found, func(a, b secret.Span) int { return cmp.Compare(a.From, b.From) })
+	var out strings.Builder
+	end := 0
+	for _, span := range found {
+		i := sort.Search(len(kept), func(i int) bool { return kept[i][1] >= span.To })
+		if i < len(kept) && kept[i][0] <= span.From {
+			continue
+		}
+		if span.From >= end {
+			out.WriteString(text[end:span.From] + secret.Redacted)
+		}
+		end = max(end, span.To)
+	}
+	return out.String() + text[end:]
+}
+
+// Run scrubs every UnscrubbedText field, however deep, so that a new field cannot be forgotten.
+func (s *Scrubber) Run(run *Run) {
+	// Each step scrubs all the earlier ones again, and most messages come many times.
+	scrubbed := map[string]string{}
+	eachText(reflect.ValueOf(run), func(text string) string {
+		if _, known := scrubbed[text]; !known {
+			scrubbed[text] = s.Text(text)
+		}
+		return scrubbed[text]
+	})
+}
+
+func eachText(v reflect.Value, replace func(string) string) {
 	switch {
 	case v.Type() == reflect.TypeFor[UnscrubbedText]() && v.Len() > 0:
-		v.SetString(s.Text(v.String()))
+		v.SetString(replace(v.String()))
 	case v.Kind() == reflect.Pointer && !v.IsNil():
-		s.walk(v.Elem())
+		eachText(v.Elem(), replace)
 	case v.Kind() == reflect.Slice:
 		for i := range v.Len() {
-			s.walk(v.Index(i))
+			eachText(v.Index(i), replace)
 		}
 	case v.Kind() == reflect.Struct:
 		for i := range v.NumField() {
 			if v.Type().Field(i).IsExported() {
-				s.walk(v.Field(i))
+				eachText(v.Field(i), replace)
 			}
 		}
 	}

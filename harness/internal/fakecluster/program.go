@@ -39,6 +39,8 @@ type Program struct {
 	PullTime, StartTime, StopTime time.Duration
 	// Log is printed at each start.
 	Log []string
+	// TerminationMessage is what a run that crashes leaves in the pod's status.
+	TerminationMessage string
 }
 
 // process is a pod's container, over all its runs.
@@ -129,6 +131,7 @@ func (c *Cluster) step(pod *corev1.Pod, p *process, program Program) bool {
 			pause = backoff(len(p.logs) - 1)
 		}
 		c.exit(p, 1, pause)
+		p.ended.Message = program.TerminationMessage
 	case age < program.StartTime || program.NeverReady || p.failing && program.NeedsCalls:
 	case cmp.Or(pod.Spec.RestartPolicy, corev1.RestartPolicyAlways) != corev1.RestartPolicyAlways:
 		c.exit(p, 0, 0)

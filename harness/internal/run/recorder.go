@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/collect"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/report"
 )
@@ -15,7 +17,7 @@ import (
 type recorder struct {
 	run      *evidence.Run
 	dir      string
-	scrubber evidence.Scrubber
+	scrubber *evidence.Scrubber
 }
 
 // conceal hides values wherever they may later show.
@@ -35,9 +37,19 @@ func (r *recorder) clear() error {
 
 // save writes all that has been gathered so far.
 func (r *recorder) save(ctx context.Context, s *session) error {
-	files := s.observer.Files(ctx)
+	files, unreadSecrets := s.observer.Files(ctx)
 	for name, output := range s.tools.Outputs {
-		files[name] = output.String()
+		// kubeadm prints no Secret, and its output is what explains an API server that is down.
+		if unreadSecrets == nil || strings.HasSuffix(name, "-kubeadm.log") {
+			files[name] = output.String()
+		}
+	}
+	if unreadSecrets != nil {
+		step := &r.run.Steps[len(r.run.Steps)-1]
+		files[fmt.Sprintf("step-%d-logs-not-saved.log", step.Index)] = unreadSecrets.Error() + "\n"
+		if step.Settled == nil { // an observation reads the Secrets too
+			collect.WithholdQuotes(step)
+		}
 	}
 	s.observer.Complete(r.run)
 	failures := []error{r.write(), os.MkdirAll(filepath.Join(r.dir, "logs"), 0o755)}
@@ -58,3 +70,13 @@ func (r *recorder) write() error {
 	}
 	return nil
 }
+
+// scrubbedProgress is for CI, which keeps what a job prints.
+type scrubbedProgress struct {
+	to       Progress
+	scrubber *evidence.Scrubber
+}
+
+func (p scrubbedProgress) Doing(scenario, text string) { p.to.Doing(scenario, p.scrubber.Text(text)) }
+
+func (p scrubbedProgress) Done(scenario, text string) { p.to.Done(scenario, p.scrubber.Text(text)) }

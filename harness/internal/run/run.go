@@ -2,6 +2,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,8 +41,10 @@ type Options struct {
 	Progress     Progress
 	// Rerun is the command that runs the scenario again.
 	Rerun string
-	Then  Then
-	Hold  *Hold
+	// Scrubber knows the secrets that the plan does not. It may be nil.
+	Scrubber *evidence.Scrubber
+	Then     Then
+	Hold     *Hold
 }
 
 // runner is one run, from before its cluster exists until after it is gone.
@@ -63,7 +66,10 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenar
 		Rerun: evidence.UnscrubbedText(options.Rerun), Allow: p.Allow, Expect: s.Expect,
 		Availability: p.Availability(), Planned: len(p.Stages), Images: map[string]string{}, Kept: options.Keep,
 	}
-	r := &runner{Options: options, plan: p, recorder: &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value)}}
+	scrubber := cmp.Or(options.Scrubber, new(evidence.Scrubber))
+	options.Progress = scrubbedProgress{options.Progress, scrubber}
+	r := &runner{Options: options, plan: p}
+	r.recorder = &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value), scrubber: scrubber}
 	r.recorder.conceal(p.Secrets())
 	run.AddError(r.run(ctx))
 	run.AddError(r.recorder.write())

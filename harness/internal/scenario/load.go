@@ -67,6 +67,7 @@ func loadFile(path string, set map[string]string, builtIns BuiltIns, problems *i
 		s := ofCell.scenario(own, set)
 		s.Base = s.Name.Value
 		if c.named != nil {
+			c = c.withoutSecrets(root)
 			s.Name.Value, s.Cell = c.name(s.Base), map[string]string{}
 			for _, name := range c.named {
 				s.Cell[name] = c.values[name]

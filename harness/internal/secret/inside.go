@@ -33,7 +33,7 @@ type finder struct{ found []string }
 
 var (
 	// With no scheme, as in MySQL's user:password@tcp(host).
-	userInfo = regexp.MustCompile(`://(?:[^/\s:@]*:([^\s]+)|([^/\s:@]{16,}))@|^[\w.-]+:(\S+)@(?:tcp|unix)?[(/]`)
+	userInfo = regexp.MustCompile(urlLogin + `|^[\w.-]+:(\S+)@(?:tcp|unix)?[(/]`)
 	// key=value, key: value, <key>value, and the same with quotes.
 	assignment = regexp.MustCompile(`([\w.-]+)["']?[ \t]*(?:=>?|:[ \t]|>)[ \t]*`)
 	// As Redis, .netrc, SQL, command lines and HTTP headers have it.

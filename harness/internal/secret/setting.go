@@ -95,3 +95,17 @@ var KnownFormat = regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|` +
 func holdsCredential(value string) bool {
 	return strings.Contains(value, "PRIVATE KEY-----") || len(Inside(value)) > 0
 }
+
+// Among gives the values that may be secrets, of those that were given for variables.
+func Among(variables map[string]string) (values []string) {
+	for name, value := range variables {
+		switch {
+		case !MayBe(name, value):
+		case isSecretSetting(name, value) || len(Inside(value)) == 0:
+			values = append(values, value)
+		default: // the rest of a URL is worth showing
+			values = append(values, Inside(value)...)
+		}
+	}
+	return values
+}

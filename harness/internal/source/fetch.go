@@ -20,6 +20,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/secret"
 )
 
 const (
@@ -60,12 +61,7 @@ func Locate(ref scenario.Text) string {
 
 // Public drops the parts of a URL that can hold a credential.
 func Public(location string) string {
-	u, err := url.Parse(location)
-	if err != nil || u.Host == "" {
-		return location
-	}
-	u.User, u.RawQuery = nil, ""
-	return u.String()
+	return secret.PublicURL(location)
 }
 
 // Read gives the bytes of a file or URL.
@@ -75,7 +71,7 @@ func (f *Fetcher) Read(ctx context.Context, location string) ([]byte, error) {
 	}
 	u, err := url.Parse(location)
 	if err != nil {
-		return nil, fmt.Errorf("not a URL: %w", errors.Unwrap(err))
+		return nil, fmt.Errorf("%s is not a URL; escape any %%, /, ?, # or space in its password", Public(location))
 	}
 	return f.remote(u, func() ([]byte, error) { return download(ctx, u) })
 }

@@ -26,7 +26,7 @@ func (t *Trial) FirstBad(ctx context.Context, variable string, values []string) 
 	variants := make([]*suite.Scenario, len(values))
 	for i, value := range values {
 		set := map[string]string{}
-		for _, layer := range []map[string]string{t.scenario.Machine.Set, spec.Cell, {variable: value}} {
+		for _, layer := range []map[string]string{spec.Cell, t.scenario.Machine.Set, {variable: value}} {
 			maps.Copy(set, layer)
 		}
 		read, err := scenario.Load([]string{spec.File}, set, component.All())
