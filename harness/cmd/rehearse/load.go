@@ -71,14 +71,22 @@ func addConfigFlag(cmd *cobra.Command, into *string) {
 
 func parseSet(pairs []string) (map[string]string, error) {
 	set := map[string]string{}
-	for _, pair := range pairs {
+	for i, pair := range pairs {
 		name, value, ok := strings.Cut(pair, "=")
 		if !ok || name == "" {
-			return nil, fmt.Errorf("--set takes NAME=VALUE, not %q", pair)
+			// It may be a secret, so it is not repeated.
+			return nil, fmt.Errorf("--set takes NAME=VALUE, and --set number %d has no NAME=", i+1)
 		}
 		set[name] = value
 	}
 	return set, nil
+}
+
+// withoutSecrets hides, in a command's error, the passwords of URLs and the values of --set that may be secrets.
+func withoutSecrets(cmd *cobra.Command, err error) string {
+	pairs, _ := cmd.Flags().GetStringArray("set") // not every command has it
+	set, _ := parseSet(pairs)                     // its error is the one being printed
+	return suite.ScrubberOf(set).Text(err.Error())
 }
 
 func (f *loadFlags) parse() (err error) {

@@ -85,7 +85,8 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 
-	result := exit{finding.ExitBadInput, root.ExecuteContext(ctx)}
+	cmd, err := root.ExecuteContextC(ctx)
+	result := exit{finding.ExitBadInput, err}
 	if result.error == nil {
 		return finding.ExitPass
 	}
@@ -93,7 +94,7 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 		result = coded
 	}
 	if result.error != nil {
-		for line := range strings.SplitSeq(result.Error(), "\n") {
+		for line := range strings.SplitSeq(withoutSecrets(cmd, result.error), "\n") {
 			root.PrintErrln(report.Printable(line))
 		}
 	}

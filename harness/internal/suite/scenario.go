@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
@@ -38,6 +39,7 @@ type Scenario struct {
 func (s *Scenario) render(ctx context.Context, spec *scenario.Scenario, fetcher *source.Fetcher) (err error) {
 	fetcher.Warn = func(message string) { s.Warnings = append(s.Warnings, message) }
 	s.Plan, err = s.build(ctx, spec, fetcher)
+	s.scrubTitles()
 	// A variant expects nothing, and may be there to show the API server's refusal.
 	if s.Plan == nil || s.Machine.AllowUnserved || s.isVariant {
 		return err
@@ -88,7 +90,7 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (
 	result, seen := run.Scenario(ctx, s.Plan, run.Options{
 		NewCluster: s.Machine.NewCluster,
 		Out:        options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress,
-		Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict),
+		Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict), Scrubber: s.Machine.scrubber(),
 	})
 	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
 	result.Notes = append(result.Notes, s.Warnings...)
@@ -115,11 +117,13 @@ func (s *Scenario) rerun(strict bool) string {
 	if len(spec.Cell) > 0 {
 		words = append(words, "--only", spec.Name.Value)
 	}
+	command := shellescape.QuoteCommand(words)
 	for _, name := range slices.Sorted(maps.Keys(s.Machine.Set)) {
 		if _, declared := spec.Vars[name]; declared {
-			words = append(words, "--set", name+"="+s.Machine.Set[name])
+			command += " --set " + s.setArgument(name)
 		}
 	}
+	words = nil
 	for _, flag := range [][]string{{"--mirror", s.Machine.LoadOptions.Mirror}, {"--config", s.Machine.LoadOptions.Config}} {
 		if flag[1] != "" {
 			words = append(words, flag...)
@@ -134,7 +138,7 @@ func (s *Scenario) rerun(strict bool) string {
 	if strict {
 		words = append(words, "--strict")
 	}
-	return shellescape.QuoteCommand(words)
+	return strings.TrimSpace(command + " " + shellescape.QuoteCommand(words))
 }
 
 // Persist runs the scenario again, up to retries times, while the machine alone keeps it from a verdict.
