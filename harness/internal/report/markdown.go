@@ -80,7 +80,7 @@ func (r Report) markdown() ([]byte, error) {
 		case !s.isClean():
 		case len(s.Fixed) > 0 || len(s.Attempts) > 0:
 			stories = append(stories, section(&s))
-		case s.Checked.Checks != nil:
+		case s.Checked.Checks != nil || len(s.Notes) > 0:
 			passes = append(passes, section(&s))
 		}
 	}

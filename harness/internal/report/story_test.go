@@ -112,3 +112,10 @@ func TestImageChangesReadPlainly(t *testing.T) {
 		assert.Equal(t, want, change.String())
 	}
 }
+
+func TestAPassWithNoRunSaysWhy(t *testing.T) {
+	_, read := written(t, Scenario{Name: "chart", Verdict: finding.Pass, Notes: []string{"no change"}})
+	assert.Contains(t, read(markdownFile), "note: no change")
+	assert.Contains(t, read(htmlFile), "nothing to rehearse")
+	assert.NotContains(t, read(htmlFile), "Nothing broke")
+}
