@@ -8,10 +8,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/drone/envsubst/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
@@ -129,7 +127,7 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 	}
 	objects, err := r.buildKustomization(ctx, u, dir, spec)
 	if err == nil && spec.PostBuild != nil {
-		objects, err = substitute(objects, r.variables(d, *spec.PostBuild, objects))
+		objects, err = substitute(ctx, objects, r.variables(d, *spec.PostBuild, objects))
 	}
 	if err != nil {
 		u.files = r.watch(dir)
@@ -184,6 +182,8 @@ func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, sp
 
 // variables are those of a Kustomization's postBuild.
 type variables struct {
+	// given are the scenario's, which win over values.
+	given  source.Inputs
 	values map[string]string
 	// incomplete: a ConfigMap or a Secret with more of them is missing.
 	incomplete bool
@@ -206,12 +206,7 @@ func (r *reader) variables(d declaration, spec postBuild, own []source.Object) v
 		}
 	}
 	v.values = merged(v.values, spec.Substitute)
-	for name, value := range r.Vars {
-		v.values[name] = fmt.Sprint(value)
-		if number, ok := value.(float64); ok {
-			v.values[name] = strconv.FormatFloat(number, 'f', -1, 64) // never 1e+06
-		}
-	}
+	v.given = r.inputs
 	return v
 }
 
@@ -241,13 +236,13 @@ func (r *reader) dataOf(o source.Object) map[string]string {
 var withoutDefault = regexp.MustCompile(`\$\{(\w+)\}`)
 
 // substitute expands the variables in each object's YAML. As in Flux, one with no value is empty.
-func substitute(objects []source.Object, v variables) (expanded []source.Object, err error) {
-	if len(v.values) == 0 && !v.incomplete {
+func substitute(ctx context.Context, objects []source.Object, v variables) (expanded []source.Object, err error) {
+	if len(v.values)+len(v.given.Vars)+len(v.given.Files) == 0 && !v.incomplete {
 		return objects, nil
 	}
 	for _, o := range objects {
 		if source.FluxSetting(o, "substitute") != "disabled" && !isEncrypted(o) {
-			if o, err = v.expand(o); err != nil {
+			if o, err = v.expand(ctx, o); err != nil {
 				return nil, fmt.Errorf("substituting variables in %s (%s): %w", idOf(o), o.From.Where(), err)
 			}
 		}
@@ -256,7 +251,7 @@ func substitute(objects []source.Object, v variables) (expanded []source.Object,
 	return expanded, nil
 }
 
-func (v variables) expand(o source.Object) (source.Object, error) {
+func (v variables) expand(ctx context.Context, o source.Object) (source.Object, error) {
 	text, err := yaml.Marshal(o.Object)
 	if err != nil {
 		return o, err
@@ -267,9 +262,14 @@ func (v variables) expand(o source.Object) (source.Object, error) {
 			required[string(match[1])] = standIn
 		}
 	}
-	result, err := envsubst.Eval(string(text), func(name string) string {
-		return strings.ReplaceAll(cmp.Or(v.values[name], required[name]), "\n", "")
-	})
+	substitution := source.Substitution{Value: func(name string) (string, error) {
+		value, isSet, err := v.given.Text(ctx, name, o.From)
+		if !isSet {
+			value = v.values[name]
+		}
+		return strings.ReplaceAll(cmp.Or(value, required[name]), "\n", ""), err
+	}}
+	result, err := substitution.Expand(string(text))
 	if err != nil {
 		return o, err
 	}

@@ -148,7 +148,7 @@ func (r *reader) file(ctx context.Context, path string) part {
 		p.isHelmfile = true
 	case strings.HasSuffix(path, ".j2"):
 		renderer := &source.Renderer{Fetcher: r.fetcher}
-		p.objects = renderer.Manifests(ctx, scenario.Texts(input.Pos{}, path), source.Inputs{Vars: r.Vars})
+		p.objects = renderer.Manifests(ctx, scenario.Texts(input.Pos{}, path), r.inputs)
 		p.files, p.err = []string{path}, renderer.Err()
 	default:
 		p.objects, p.err = source.Parse(source.Public(source.Relative(path)), data)

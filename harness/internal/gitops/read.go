@@ -24,6 +24,8 @@ type reader struct {
 	*tree
 	*place
 	problems input.Problems
+	// inputs holds the side's variables.
+	inputs source.Inputs
 	// objects holds every object so far by its id, for those that name a source, a ConfigMap or a Secret.
 	objects map[string]source.Object
 	// encrypted holds the ids of the stand-ins among them.
@@ -134,11 +136,11 @@ func (s *Session) findPlace(ctx context.Context, side Side) (*place, error) {
 
 func (s *Session) newReader(ctx context.Context, side Side, at *place) (*reader, error) {
 	renderer := &source.Renderer{Fetcher: s.fetcher}
-	side.Vars = source.MergeValues(renderer.Values(ctx, &scenario.Helm{ValuesFiles: side.VarsFiles}), side.Vars)
+	inputs := source.Inputs{Vars: side.Vars, Files: renderer.VarsFiles(ctx, side.VarsFiles...)}
 	r := &reader{
 		Session: s, place: at, tree: &tree{Side: side, byID: map[string]*unit{}, unused: map[string]string{}},
 		objects: map[string]source.Object{}, encrypted: map[string]bool{}, readBy: map[string][]string{},
-		overlay: renderer.Manifests(ctx, side.Overlay, source.Inputs{Vars: side.Vars}),
+		overlay: renderer.Manifests(ctx, side.Overlay, inputs), inputs: inputs,
 	}
 	for _, o := range r.overlay {
 		r.objects[idOf(o)] = o

@@ -100,7 +100,7 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 	installed, in := p.Installed(fix.Step), source.Inputs{Vars: p.Scenario.Vars}
 	var names []string
 	for _, release := range installed {
-		names, in, fix.namespace = append(names, release.Name), source.Inputs{Vars: source.MergeValues(in.Vars, release.Inputs.Vars), Substitute: release.Inputs.Substitute}, release.Namespace
+		names, in, fix.namespace = append(names, release.Name), in.With(release.Inputs), release.Namespace
 	}
 	edit := func(pair string, do func(*source.Release, scenario.Text, *source.Fix)) {
 		name, file, ok := strings.Cut(pair, "=")

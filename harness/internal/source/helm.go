@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/jinja"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -59,6 +60,8 @@ type Target struct {
 	// Vars and Authority are the scenario's.
 	Vars      scenario.Values
 	Authority *Authority
+	// Files are those of --vars.
+	Files jinja.Definitions
 	// Fixes are by component.
 	Fixes   map[string]Fix
 	Cluster Cluster

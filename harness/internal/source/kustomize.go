@@ -244,7 +244,7 @@ func (f *buildFiles) run(file string, in Inputs) ([]Object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	objects, err := in.parse(file, text)
+	objects, err := in.parse(f.ctx, file, text)
 	for i, o := range objects {
 		objects[i].From = f.origin(o)
 	}

@@ -104,7 +104,7 @@ func (r *Renderer) read(ctx context.Context, location string, in Inputs) ([]Obje
 	if err != nil {
 		return nil, err
 	}
-	return in.parse(Public(location), data)
+	return r.render(ctx, location, data, in)
 }
 
 func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object, error) {

@@ -55,7 +55,11 @@ type Release struct {
 func (r *Renderer) Component(ctx context.Context, c scenario.Component, target Target) *Release {
 	rel := &Release{Name: c.Name, Namespace: cmp.Or(c.Namespace, "default"), Ready: c.Ready, load: c.Load}
 	r.Kubernetes = target.Kubernetes
-	before, in := r.faults(), Inputs{MergeValues(target.Vars, c.Vars), c.Substitute}
+	before := r.faults()
+	in := Inputs{Vars: target.Vars, Files: target.Files}.With(Inputs{c.Vars, r.VarsFiles(ctx, c.VarsFiles...), c.Substitute})
+	if r.faults() > before { // each variable of an unread file would be reported as undefined
+		return rel
+	}
 	if c.Helm != nil && c.Helm.Chart.Value != "" {
 		r.fail(c.Helm.Chart.Pos, r.helm(ctx, c, target, rel))
 	} else {

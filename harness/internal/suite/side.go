@@ -184,7 +184,10 @@ func (s *side) target(ctx context.Context, r *source.Renderer) (target source.Ta
 	if err != nil {
 		return target, input.Problems{{Message: "--kubernetes: " + err.Error()}}
 	}
-	target = source.Target{Kubernetes: s.Kubernetes, Nodes: 2, Upgrade: s.replaces != nil, Vars: s.machine.variables(ctx, r, s.Vars)}
+	target = source.Target{Kubernetes: s.Kubernetes, Nodes: 2, Upgrade: s.replaces != nil, Vars: s.machine.variables()}
+	for _, file := range scenario.Texts(input.Pos{}, s.Vars...) {
+		target.Files = target.Files.Merged(r.VarsFiles(ctx, file))
+	}
 	target.Cluster.Installed = map[string]*source.Release{}
 	for _, old := range s.replaces {
 		target.Cluster.Installed[old.Name] = old
@@ -194,9 +197,9 @@ func (s *side) target(ctx context.Context, r *source.Renderer) (target source.Ta
 	return target, err
 }
 
-// variables reads files of them, and lays --set over those.
-func (m *Machine) variables(ctx context.Context, r *source.Renderer, files []string) scenario.Values {
-	vars := r.Values(ctx, &scenario.Helm{ValuesFiles: scenario.Texts(input.Pos{}, files...)})
+// variables gives those of --set.
+func (m *Machine) variables() scenario.Values {
+	vars := scenario.Values{}
 	for name, text := range m.Set {
 		var list []any
 		vars[name] = text
