@@ -12,8 +12,16 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
-// maxCells is GitHub's limit on a matrix.
-const maxCells = 256
+// Limits on a matrix. docs/templates.md states them.
+const (
+	// maxCells is GitHub's limit.
+	maxCells = 256
+	// maxMatrixValues is for the keys and values that are written under matrix.
+	maxMatrixValues = 5_000
+	maxAxes         = 100
+	// maxCopiedValues is for those of the whole file, once for each cell.
+	maxCopiedValues = 2_000_000
+)
 
 // Matrix is how a scenario's variables vary. Loading turns it into one scenario for each cell.
 type Matrix struct{}
@@ -33,6 +41,10 @@ type matrix struct {
 func (d *decoder) readMatrix(root *yaml.Node) (m matrix) {
 	n := lookup(root, "matrix")
 	if n == nil || isNull(n) || !d.is(n, yaml.MappingNode, "matrix") {
+		return m
+	}
+	if countNodes(n) > maxMatrixValues || len(n.Content)/2 > maxAxes {
+		d.problem(n, "the matrix is past the limit of %d variables or %d values", maxAxes, maxMatrixValues)
 		return m
 	}
 	m.values = map[string][]string{}
@@ -97,10 +109,36 @@ func (d *decoder) cells(root *yaml.Node, set map[string]string) []cell {
 	cells = m.included(cells, set)
 	if len(cells) > maxCells {
 		return tooMany()
+	} else if len(cells)*countNodes(root) > maxCopiedValues {
+		d.problem(lookup(root, "matrix"), "the file's values, once for each of %d cells, are past the limit of %d", len(cells), maxCopiedValues)
+		return nil
 	} else if len(cells) == 0 && len(d.problems) == 0 {
 		d.problem(lookup(root, "matrix"), "the matrix has no cell left")
 	}
 	return cells
+}
+
+func countNodes(n *yaml.Node) int {
+	count := 1
+	for _, child := range n.Content {
+		count += countNodes(child)
+	}
+	return count
+}
+
+// mostCells gives a number of cells that a scenario does not exceed.
+func mostCells(root *yaml.Node) int {
+	product, included := 1, 0
+	for key, value := range entries(lookup(root, "matrix")) {
+		switch key.Value {
+		case "include":
+			included = len(items(value))
+		case "exclude":
+		default:
+			product = min(maxCells, product*max(1, len(items(value))))
+		}
+	}
+	return min(maxCells, product+included)
 }
 
 // included follows GitHub: an entry adds its other variables to the cells that it agrees with, or else is a cell of its own.

@@ -16,9 +16,27 @@ var (
 	shellSyntax  = regexp.MustCompile("[;&|<>()$`\\\\\"'\n]")
 )
 
+// Limits on the variables of one file. docs/templates.md states them.
+const (
+	// maxExpandedValue is for one value, which could be as long if it were written out.
+	maxExpandedValue = maxFileBytes
+	// maxExpanded is for all that variables add. The cells of a matrix share it equally.
+	maxExpanded = 64 << 20
+	// maxProblems ends the search, since each hint reads every name.
+	maxProblems = 100
+)
+
+// expansion is the state of one scenario's variables.
+type expansion struct {
+	values map[string]string
+	// room is how much text they may still add.
+	room    int
+	stopped bool
+}
+
 // expandVars replaces ${name} in every value but those of vars itself, where set wins.
 func (d *decoder) expandVars(root *yaml.Node, set map[string]string) {
-	vars := map[string]string{}
+	vars := &expansion{values: map[string]string{}, room: maxExpanded / mostCells(root)}
 	d.vars = lookup(root, "vars")
 	for key, value := range entries(d.vars) {
 		if !variableName.MatchString(key.Value) {
@@ -33,7 +51,7 @@ func (d *decoder) expandVars(root *yaml.Node, set map[string]string) {
 			d.expand(value, vars)
 		}
 		if value.Kind == yaml.ScalarNode { // a list or a map is for templates alone
-			vars[key.Value] = value.Value
+			vars.values[key.Value] = value.Value
 		}
 	}
 	for _, step := range items(lookup(root, "steps")) {
@@ -58,7 +76,7 @@ func (d *decoder) refuseShellSyntax(line *yaml.Node, set map[string]string) {
 	}
 }
 
-func (d *decoder) expand(n *yaml.Node, vars map[string]string) {
+func (d *decoder) expand(n *yaml.Node, vars *expansion) {
 	for i, child := range n.Content {
 		if n.Kind != yaml.MappingNode || i%2 == 1 {
 			d.expand(child, vars)
@@ -67,24 +85,33 @@ func (d *decoder) expand(n *yaml.Node, vars map[string]string) {
 	if n.Kind != yaml.ScalarNode || !reference.MatchString(n.Value) {
 		return
 	}
+	added := 0
 	n.Value = reference.ReplaceAllStringFunc(n.Value, func(text string) string {
 		if text == "$${" {
 			return "${"
 		}
 		m := reference.FindStringSubmatch(text)
-		value, declared := vars[m[1]]
+		value, declared := vars.values[m[1]]
 		switch {
+		case vars.stopped || len(d.problems) >= maxProblems:
 		case m[2] == "":
 			d.problem(n, "${ has no closing }; write $${ for the characters themselves")
 		case !declared && lookup(d.vars, m[1]) != nil && lookup(d.vars, m[1]).Kind != yaml.ScalarNode:
 			d.problem(n, "variable %q is a list or a map, which only a template can use", m[1])
 		case !declared:
-			hint := input.Suggest(m[1], slices.Collect(maps.Keys(vars)))
+			hint := input.Suggest(m[1], slices.Collect(maps.Keys(vars.values)))
 			if hint == "" {
 				hint = "; write $${ for the characters themselves"
 			}
 			d.problem(n, "variable %q is not in vars%s", m[1], hint)
+		case added+len(value) > maxExpandedValue:
+			d.problem(n, "with its variables, this value is past the limit of %d MiB", maxExpandedValue>>20)
+			vars.stopped = true
+		case len(value) > vars.room:
+			d.problem(n, "variables are past the limit of %d MiB of text in all, which the cells of a matrix share", maxExpanded>>20)
+			vars.stopped = true
 		default:
+			added, vars.room = added+len(value), vars.room-len(value)
 			return value
 		}
 		d.broken[n] = true
