@@ -3,58 +3,57 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/diff"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
 
 func diffCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "diff {OLD NEW | SCENARIO}",
+		Use:   "diff {OLD NEW | PATH --base REVISION | SCENARIO}",
 		Short: "Show what an upgrade changes and risks",
 		Long: `Show what an upgrade changes and risks, with no cluster: versions, images and permissions; data that it deletes;
 immutable fields; CRDs that lose versions or fields, or that Helm leaves stale; APIs that Kubernetes lacks; and
 budgets that can never allow an eviction.
 
-A side is manifests (a file, folder, kustomization, .j2 template or URL), a chart (a folder,
+A side is a Flux or Argo CD tree, manifests (a file, folder, kustomization, .j2 template or URL), a chart (a folder,
 a .tgz, oci://NAME@VERSION, or NAME@VERSION with --repo), a built-in component as NAME@VERSION, or a scenario as FILE@STEP.
 
 Exit 1 is a risk that would fail a run, and 2 is input that could not be read.`,
-		Example: `  rehearse diff traefik@39.0.7 traefik@40.2.0 --repo https://traefik.github.io/charts -f values.yaml
+		Example: `  rehearse diff clusters/prod --base origin/main --format markdown
+  rehearse diff traefik@39.0.7 traefik@40.2.0 --repo https://traefik.github.io/charts -f values.yaml
   rehearse diff upgrade.yaml`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 || len(args) == 2 {
 				return nil
 			}
-			return needs("OLD and NEW, or a scenario")(cmd, nil)
+			return needs("OLD and NEW, or a PATH with --base, or a scenario")(cmd, nil)
 		},
 	}
-	flags, sides, format := addLoadFlags(cmd), addSideFlags(cmd), addFormatFlag(cmd, "text", "json", "markdown")
+	flags, format := addLoadFlags(cmd), addFormatFlag(cmd, "text", "json", "markdown")
+	sides := addSideFlags(cmd, flags, suite.Sides{Kubernetes: scenario.DefaultKubernetes})
+	cmd.Flags().StringVar(&flags.options.Base, "base", "", "compare PATH at this Git `REVISION` with the working tree")
+	flags.baseGiven = func() bool { return cmd.Flags().Changed("base") }
 	strict := cmd.Flags().Bool("strict", false, "exit 1 on warnings too")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		flags.options.AllowUnserved = true // that is a risk here, and not bad input
-		var compared []*suite.Scenario
-		var err error
-		if len(args) == 1 {
-			compared, err = loadOwnSteps(cmd, flags, args[0])
-		} else {
-			compared, err = loadSides(cmd, flags, args, *sides)
-		}
+		compared, err := loadCompared(cmd, flags, args, *sides)
 		if err != nil {
-			return cannotTell(err)
+			return scrubbed(compared, err)
 		}
 		result := diff.New()
 		for _, s := range compared {
 			if s.Plan.Unreachable != nil {
 				return cannotTell(s.Plan.Unreachable)
 			}
-			unread, notes := s.Unopened()
-			result.Add(s.Plan, unread, slices.Concat(s.Warnings, notes))
+			unread, notes := s.Unread()
+			result.Add(s.Plan, unread, notes)
 		}
-		if len(args) == 1 && len(result.Steps) == 0 {
+		if len(result.Steps) == 0 {
 			return errors.New("there is nothing to compare: no step upgrades, applies or deletes anything")
 		}
 		if err := printDiff(cmd, result, format.value); err != nil {
@@ -68,34 +67,70 @@ Exit 1 is a risk that would fail a run, and 2 is input that could not be read.`,
 	return cmd
 }
 
-func addSideFlags(cmd *cobra.Command) *suite.Sides {
-	var sides suite.Sides
-	cmd.Flags().StringArrayVarP(&sides.Values, "values", "f", nil, "a `FILE` of values for both charts; may be repeated")
-	cmd.Flags().StringArrayVar(&sides.OldValues, "old-values", nil, "a `FILE` of values for the old chart alone; may be repeated")
-	cmd.Flags().StringArrayVar(&sides.NewValues, "new-values", nil, "a `FILE` of values for the new chart alone; may be repeated")
-	cmd.Flags().StringArrayVar(&sides.Vars, "vars", nil, "a `FILE` of variables for templates; may be repeated")
-	cmd.Flags().StringVar(&sides.Repo, "repo", "", "the `URL` of the repository of charts given as NAME@VERSION")
-	cmd.Flags().StringVarP(&sides.Namespace, "namespace", "n", "", "the `NAME` of the namespace for a chart, and for objects that name none")
-	cmd.Flags().StringVar(&sides.Release, "release", suite.DefaultRelease, "a chart's release `NAME`")
-	cmd.Flags().StringVar(&sides.Kubernetes, "kubernetes", "1.34", "the `VERSION` that charts are rendered for")
-	return &sides
+// scrubbed hides the secrets of whatever was rendered before the error.
+func scrubbed(rendered []*suite.Scenario, err error) error {
+	for _, s := range rendered {
+		if s != nil {
+			err = diff.ScrubProblems(s.Plan, err)
+		}
+	}
+	return err
 }
 
-func loadOwnSteps(cmd *cobra.Command, flags *loadFlags, path string) ([]*suite.Scenario, error) {
-	loaded, err := flags.load(cmd, []string{path})
-	return loaded.Scenarios, err
+// sideFlags are those that addSideFlags adds.
+var sideFlags = []string{"values", "old-values", "new-values", "vars", "repo", "namespace", "release", "kubernetes", "skip"}
+
+func addSideFlags(cmd *cobra.Command, load *loadFlags, defaults suite.Sides) *suite.Sides {
+	sides, flags := &suite.Sides{}, cmd.Flags()
+	flags.StringArrayVarP(&sides.Values, "values", "f", nil, "a `FILE` of values for both charts; may be repeated")
+	flags.StringArrayVar(&sides.OldValues, "old-values", nil, "a `FILE` of values for the old chart alone; may be repeated")
+	flags.StringArrayVar(&sides.NewValues, "new-values", nil, "a `FILE` of values for the new chart alone; may be repeated")
+	flags.StringArrayVar(&sides.Vars, "vars", nil, "a `FILE` of variables for templates; may be repeated")
+	flags.StringVar(&sides.Repo, "repo", "", "the `URL` of the repository of charts given as NAME@VERSION")
+	flags.StringVarP(&sides.Namespace, "namespace", "n", "", "the `NAME` of the namespace for a chart, and for objects that name none")
+	flags.StringVar(&sides.Release, "release", defaults.Release, "a chart's release `NAME`")
+	flags.StringVar(&sides.Kubernetes, "kubernetes", defaults.Kubernetes, "the `VERSION` that charts are rendered for")
+	flags.StringArrayVar(&load.options.Skip, "skip", nil, "leave out a GitOps tree's releases of this `NAME`, with *; may be repeated")
+	return sides
 }
 
-func loadSides(cmd *cobra.Command, flags *loadFlags, args []string, sides suite.Sides) ([]*suite.Scenario, error) {
+// loadCompared renders two sides, a path at two revisions, or scenarios.
+func loadCompared(cmd *cobra.Command, flags *loadFlags, args []string, sides suite.Sides) ([]*suite.Scenario, error) {
 	if err := flags.parse(); err != nil {
 		return nil, err
+	}
+	// Here the one is a risk, and the other is shown beside all that could be read.
+	flags.options.AllowUnserved, flags.options.AllowUnread = true, true
+	base := flags.options.Base
+	switch {
+	case base == "" && len(args) == 1:
+		return loadScenarios(cmd, flags, args[0])
+	case base != "" && len(args) != 1:
+		return nil, errors.New("--base takes one PATH, not OLD and NEW")
 	}
 	machine, err := suite.Open(flags.options)
 	if err != nil {
 		return nil, err
 	}
-	both, err := machine.Between(cmd.Context(), args[0], args[1], sides)
-	return []*suite.Scenario{both}, err
+	var both *suite.Scenario
+	sides.Only = flags.Only
+	if base != "" {
+		both, err = machine.Since(cmd.Context(), args[0], base, sides)
+	} else {
+		both, err = machine.Between(cmd.Context(), args[0], args[1], sides)
+	}
+	return []*suite.Scenario{both}, cannotTell(err)
+}
+
+func loadScenarios(cmd *cobra.Command, flags *loadFlags, path string) ([]*suite.Scenario, error) {
+	if _, err := os.Stat(path); err == nil && !scenario.HoldsScenario(path) {
+		return nil, fmt.Errorf("%s is not a scenario; to compare it, add --base REVISION or a second path", path)
+	}
+	if i := slices.IndexFunc(sideFlags, cmd.Flags().Changed); i >= 0 {
+		return nil, fmt.Errorf("--%s goes with OLD and NEW, or with --base; a scenario has its own settings", sideFlags[i])
+	}
+	loaded, err := flags.load(cmd, []string{path})
+	return loaded.Scenarios, err
 }
 
 func printDiff(cmd *cobra.Command, result *diff.Report, format string) error {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,7 +32,7 @@ func diffed(t *testing.T, want int, args ...string) diff.Report {
 func upstreamMirror(t *testing.T) string { return "--mirror=" + outside.Path(t, "upstream/mirror") }
 
 func TestDiffOpensEachShapeOfRepository(t *testing.T) {
-	for _, shape := range []string{"umbrella"} {
+	for _, shape := range []string{"flux-pr", "argo-pr", "kustomize-helm", "umbrella"} {
 		t.Run(shape, func(t *testing.T) {
 			dir := outside.Path(t, "cases/inputs/"+shape)
 			for command, code := range map[string]int{"diff": 0, "rbac diff": 1} {
@@ -138,6 +139,110 @@ func TestEachSideOfADiffMayHaveItsOwnValues(t *testing.T) {
 	exits(t, 1, append(both, "--strict")...)
 }
 
+func commitAll(t *testing.T) {
+	t.Helper()
+	t.Setenv("REHEARSE_CACHE", t.TempDir())
+	for _, args := range [][]string{{"init"}, {"add", "."}, {"-c", "user.name=test", "-c", "user.email=test@example.test", "commit", "-m", "first"}} {
+		output, err := exec.CommandContext(t.Context(), "git", args...).CombinedOutput()
+		require.NoError(t, err, string(output))
+	}
+}
+
+func TestDiffAgainstARevision(t *testing.T) {
+	t.Chdir(t.TempDir())
+	budgetChart(t, "chart")
+	commitAll(t)
+	assert.Contains(t, exits(t, 0, "diff", "chart", "--base", "HEAD"), "no change")
+	require.NoError(t, os.WriteFile("chart/values.yaml", []byte("{replicas: 1, password: a}"), 0o600))
+	assert.Contains(t, exits(t, 1, "diff", "chart", "--base", "HEAD"), "can never allow an eviction")
+	assert.Contains(t, exits(t, 2, "diff", "chart", "--base", "absent"), "absent")
+	assert.Contains(t, exits(t, 2, "diff", "chart", "--base="), "--base is empty")
+	write(t, "three.yaml", "replicas: 3")
+	assert.Contains(t, exits(t, 0, "diff", "chart", "--base", "HEAD", "--new-values", "three.yaml"), "~ Deployment default/web")
+}
+
+// fluxFolder writes a repository whose release takes values from a Secret.
+func fluxFolder(t *testing.T, values string) {
+	t.Helper()
+	write(t, "chart/Chart.yaml", "{apiVersion: v2, name: shop, version: 1.0.0}")
+	write(t, "chart/templates/all.yaml", `{{ if .Values.refused }}{{ fail (print "no such mode: " .Values.refused) }}{{ end }}
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {selector: {matchLabels: {app: {{ .Values.label }} }},
+  template: {metadata: {labels: {app: {{ .Values.label }} }}, spec: {serviceAccountName: web, containers: [{name: web, image: web}]}}}}
+---
+{apiVersion: v1, kind: ServiceAccount, metadata: {name: web}}`)
+	write(t, "prod/shop.yaml", `{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitRepository, metadata: {name: fleet, namespace: shop},
+  spec: {url: "https://git.test/fleet", ref: {branch: main}}}
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: shop, namespace: shop}
+spec: {valuesFrom: [{kind: Secret, name: values}], chart: {spec: {chart: ./chart, sourceRef: {kind: GitRepository, name: fleet}}}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: values, namespace: shop}, stringData: {values.yaml: "`+values+`"}}`)
+}
+
+func TestDiffHidesTheValuesThatASecretGivesAChart(t *testing.T) {
+	t.Chdir(t.TempDir())
+	fluxFolder(t, "label: first-private")
+	commitAll(t)
+	fluxFolder(t, "label: second-private")
+	for _, format := range []string{"text", "json", "markdown"} {
+		output := exits(t, 1, "diff", "prod", "--base=HEAD", "--format", format)
+		assert.Contains(t, output, "spec.selector.matchLabels.app")
+		assert.NotContains(t, output, "-private")
+	}
+	fluxFolder(t, "{label: a, refused: third-private}")
+	assert.Contains(t, exits(t, 2, "diff", "prod", "--base=HEAD"), "no such mode: [redacted]")
+	assert.Contains(t, exits(t, 2, "rbac", "diff", "prod", "prod"), "no such mode: [redacted]")
+}
+
+func TestDiffShowsWhatItReadBesideAChangeThatItCouldNot(t *testing.T) {
+	t.Chdir(t.TempDir())
+	fluxFolder(t, "label: a")
+	commitAll(t)
+	fluxFolder(t, "label: b")
+	write(t, "prod/login.yaml", `{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: shop},
+  stringData: {password: "ENC[AES256_GCM,data:x]"}, sops: {version: 3}}`)
+	result := diffed(t, 2, "prod", "--base=HEAD")
+	require.Len(t, result.Unread, 1)
+	assert.Contains(t, result.Unread[0], "Secret shop/login is encrypted; a stand-in")
+	assert.Len(t, result.Steps[0].Risks, 1)
+	assert.Contains(t, exits(t, 2, "diff", "prod", "--base=HEAD", "--format=markdown"), "## rehearse diff: 1 change could not be read")
+	assert.Empty(t, diffed(t, 1, "prod", "--base=HEAD", "--skip=login").Unread)
+}
+
+func TestRBACDiffNeverSpeaksForAReleaseThatItDidNotOpen(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const release = `{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop, namespace: shop},
+  spec: {chart: {spec: {chart: shop, version: 1.0.0, sourceRef: {kind: HelmRepository, name: elsewhere}}}}}`
+	write(t, "old.yaml", shopRBAC+"---\n"+release)
+	write(t, "new.yaml", shopRBAC+"---\n"+strings.Replace(release, "1.0.0", "2.0.0", 1))
+	write(t, "s.yaml", `apiVersion: rehearse/v1
+kind: Scenario
+name: s
+stack: {kubernetes: 1.31, app: {manifests: old.yaml}}
+steps: [{upgrade: {app: {manifests: new.yaml}}}]`)
+	for _, sides := range [][2]string{{"old.yaml", "new.yaml"}, {"s.yaml@0", "s.yaml@1"}} {
+		assert.Contains(t, exits(t, 2, "rbac", "diff", sides[0], sides[1]), "HelmRelease shop/shop")
+	}
+	same := exits(t, 0, "rbac", "diff", "s.yaml@0", "s.yaml@0")
+	assert.Contains(t, same, "HelmRelease shop/shop is not opened")
+	assert.NotContains(t, same, "no effective permission changes")
+	assert.Contains(t, exits(t, 2, "diff", "s.yaml"), "HelmRelease shop/shop is not opened")
+}
+
+// A kustomization shows its HelmRelease only once it is built.
+func TestDiffOpensAReleaseThatAnOverlayRefersTo(t *testing.T) {
+	inputs, mirror := outside.Path(t, "cases/inputs/flux-pr"), upstreamMirror(t)
+	t.Chdir(t.TempDir())
+	for _, side := range []string{"old", "new"} {
+		write(t, side+"/base/traefik.yaml", read(t, filepath.Join(inputs, side, "traefik.yaml")))
+		write(t, side+"/base/kustomization.yaml", "resources: [traefik.yaml]")
+		write(t, side+"/prod/kustomization.yaml", "resources: [../base]")
+	}
+	assert.Contains(t, exits(t, 1, "rbac", "diff", "old/prod", "new/prod", mirror), "endpointslices")
+}
+
 func TestDiffRefusesWhatItCannotRead(t *testing.T) {
 	const set = "{apiVersion: argoproj.io/v1alpha1, kind: ApplicationSet, metadata: {name: apps}, spec: {generators: [{list: {elements: [a]}}]}}"
 	roles := fileOf(t, shopRBAC)
@@ -147,6 +252,8 @@ func TestDiffRefusesWhatItCannotRead(t *testing.T) {
 		"absent.yaml":                {"diff", roles, "absent.yaml"},
 		"not a Kubernetes object":    {"diff", roles, fileOf(t, "a: b")},
 		"not a Kubernetes version":   {"diff", roles, roles, "--kubernetes=new"},
+		"--base takes one PATH":      {"diff", roles, roles, "--base=main"},
+		"is not a scenario":          {"diff", roles},
 		"are for charts":             {"diff", roles, roles, "--new-values", fileOf(t, "a: b")},
 		"ApplicationSet":             {"diff", old, next},
 		"this change cannot be read": {"rbac", "diff", old, next},

@@ -39,8 +39,8 @@ func rbacDiffCommand() *cobra.Command {
 		Short: "Show the effective permissions gained and lost, by subject",
 		Long: `Show the effective permissions gained and lost, by subject, following bindings and aggregation.
 
-A side is manifests (a file, folder, kustomization, .j2 template or URL), a chart (a folder, a .tgz,
-oci://NAME@VERSION, or NAME@VERSION with --repo), a built-in component as NAME@VERSION, or a scenario as FILE@STEP.
+A side is a Flux or Argo CD tree, manifests (a file, folder, kustomization, .j2 template or URL), a chart (a folder,
+a .tgz, oci://NAME@VERSION, or NAME@VERSION with --repo), a built-in component as NAME@VERSION, or a scenario as FILE@STEP.
 
 Exit 1 means that a permission is lost, a binding newly dangles, or a recorded call would be refused.`,
 		Example: `  rehearse rbac diff old/rbac.yaml new/rbac.yaml
@@ -49,12 +49,13 @@ Exit 1 means that a permission is lost, a binding newly dangles, or a recorded c
 		Args: exactly(2, "OLD and NEW"),
 	}
 	flags, format := addSourceFlags(cmd), addFormatFlag(cmd, "text", "json")
-	sides := addSideFlags(cmd)
+	sides := addSideFlags(cmd, flags, suite.Sides{Release: suite.DefaultRelease, Kubernetes: "1.34"})
 	saved := cmd.Flags().String("run", "", "a saved run's `DIR`: say which of its calls NEW would refuse")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := flags.parse(); err != nil {
 			return err
 		}
+		flags.options.AllowUnserved, flags.options.AllowUnread = true, true
 		machine, err := suite.Open(flags.options)
 		if err != nil {
 			return err
@@ -64,13 +65,17 @@ Exit 1 means that a permission is lost, a binding newly dangles, or a recorded c
 		if *saved != "" {
 			access, noAccess = readAccess(*saved)
 		}
-		sides.AsInstalls = true
+		// A role of one release may be bound by another, so all are read.
+		sides.AsInstalls, sides.Only = true, []string{"*"}
 		both, err := machine.Between(cmd.Context(), args[0], args[1], *sides)
 		if err != nil || noAccess != nil {
-			return cannotTell(errors.Join(err, noAccess))
+			return cannotTell(errors.Join(scrubbed([]*suite.Scenario{both}, err), noAccess))
 		}
-		unread, notes := both.Unopened()
-		warn(cmd, slices.Concat(both.Warnings, notes))
+		if both.Plan.Unreachable != nil {
+			return cannotTell(both.Plan.Unreachable)
+		}
+		unread, notes := both.Unread()
+		warn(cmd, notes)
 		if len(unread) > 0 {
 			return unread
 		}
@@ -86,7 +91,7 @@ Exit 1 means that a permission is lost, a binding newly dangles, or a recorded c
 		if format.value == "json" {
 			err = printJSON(cmd, diff)
 		} else {
-			printer(cmd).Lines(diff.lines(access, before, notes != nil))
+			printer(cmd).Lines(diff.lines(access, before, both.IsPartlyRead()))
 		}
 		return cmp.Or(err, exitIf(len(diff.Lost)+len(diff.Dangling)+len(diff.Refused) > 0))
 	}

@@ -32,12 +32,13 @@ func refusedAdoptions(c *change) {
 // Charts use such a hook to delete a workload whose selector changes, and to apply their crds/.
 func (c *change) hookMay(component string, o *object, verbs ...string) bool {
 	r := c.after.releases[component]
-	if r == nil || r.Chart == nil {
+	if r == nil {
 		return false
 	}
 	resource, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
-	for _, hook := range r.Chart.Hooks {
-		if !runsAt(hook, release.HookPreUpgrade) {
+	for _, hook := range hooksOf(r) {
+		runsFirst := runsAt(hook, release.HookPreUpgrade) || r.IsSyncHook(hook) && hook.Wave < 0
+		if !runsFirst {
 			continue
 		}
 		for _, role := range source.RBAC([]source.Object{hook}, r.Namespace) {

@@ -10,6 +10,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/crdschema"
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
 
@@ -118,13 +119,20 @@ func staleCRDs(c *change) {
 		r := Risk{
 			Kind: finding.APIError, Cause: check.StaleCRD, Status: finding.Warning, Component: release.Name, Details: stale,
 			what:   fmt.Sprintf("is left with %s, since Helm does not upgrade crds/", plural(len(stale), "stale CRD")),
-			Advice: "apply the chart's crds/ before the upgrade; in a HelmRelease, set upgrade.crds to CreateReplace",
+			Advice: adviceForCRDs(release),
 		}
 		if byHook {
 			r.what += ", unless its hook applies them"
 		}
 		c.report(r)
 	}
+}
+
+func adviceForCRDs(release *source.Release) string {
+	if release.Tool() == scenario.Flux {
+		return "set upgrade.crds to CreateReplace in the HelmRelease"
+	}
+	return "apply the chart's crds/ before the upgrade"
 }
 
 // staleness is empty for a CRD that is as the chart has it.

@@ -27,7 +27,7 @@ func customObjects(c *change) {
 		inChart := skipped[o.groupKind().String()]
 		for _, r := range u.risks(c.lacksCRD(inChart)) {
 			if inChart != nil {
-				r.Advice = "apply the chart's crds/ before the upgrade, since Helm does not"
+				r.Advice = adviceForCRDs(c.after.releases[inChart.component])
 			}
 			if inChart != nil && r.Status == "" && c.hookMay(inChart.component, inChart, "patch", "update") {
 				r.Status, r.what = finding.Warning, r.what+", unless a hook applies the CRD first"

@@ -6,10 +6,9 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
-
-const keepAdvice = "to keep it, first give it the annotation helm.sh/resource-policy: keep"
 
 // deletedData finds what a step deletes that holds data, or that is still wanted.
 func deletedData(c *change) {
@@ -22,14 +21,41 @@ func deletedData(c *change) {
 		if d.named && !d.spared {
 			r.Status, r.what = finding.Warning, r.what+", as its component is removed"
 		}
-		if r.Advice == "" && d.helmRelease != "" && d.origin != fromHook {
-			r.Advice = keepAdvice
+		if !d.spared && d.origin != fromHook {
+			r.Advice = c.adviceToKeep(d.object)
 		}
 		c.report(r)
 	}
 	for _, w := range c.writes {
 		scaledAway(c, w)
 	}
+}
+
+func (c *change) adviceToKeep(o *object) string {
+	const annotate = "to keep it, first give it the annotation "
+	switch tool := c.before.releases[o.component].Tool(); {
+	case o.helmRelease != "":
+		return annotate + "helm.sh/resource-policy: keep"
+	case tool == scenario.Flux:
+		return annotate + "kustomize.toolkit.fluxcd.io/prune: disabled"
+	case tool == scenario.ArgoCD:
+		return annotate + "argocd.argoproj.io/sync-options: Prune=false,Delete=false"
+	}
+	return ""
+}
+
+// recreated reports what is lost when a tool forces a change of immutable fields, by deleting the object first.
+func (c *change) recreated(o *object, changes []string, doubt string) {
+	r := c.lossOf(deletion{object: o})
+	if r.what == "" {
+		return
+	}
+	r.Kind, r.Cause, r.on, r.Details = finding.Lost, check.Deleted, o, changes
+	r.what = "changes an immutable field and is forced: it " + r.what
+	if doubt != "" {
+		r.Status, r.what = finding.Warning, r.what+", unless "+doubt
+	}
+	c.report(r)
 }
 
 // lossOf says nothing of an object whose deletion loses nothing.

@@ -69,7 +69,14 @@ func New() *Report {
 func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
 	secrets := newScrubber(p)
 	for _, step := range compareSteps(p) {
-		step.Scenario = p.Scenario.Name.Value
+		switch {
+		case !p.Scenario.Compares:
+			step.Scenario = p.Scenario.Name.Value
+		case p.Scenario.Reading != nil && p.Scenario.Reading.NoChange:
+			step.Title = p.Scenario.File
+		default:
+			step.Title = p.Scenario.File + ": " + step.Title
+		}
 		secrets.step(&step)
 		r.Steps = append(r.Steps, step)
 	}

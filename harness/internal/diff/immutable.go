@@ -68,6 +68,10 @@ func immutableFields(c *change) {
 		if len(changes) == 0 {
 			continue
 		}
+		if release := c.after.releases[w.now.component]; release != nil && release.Recreates(w.now.Object) {
+			c.recreated(w.old, changes, doubt)
+			continue
+		}
 		r := Risk{
 			Kind: finding.UpgradeFailed, Cause: Immutable, on: w.now, Details: changes,
 			what: "changes an immutable field, so the API server refuses the update", Advice: "keep the old value, or delete the object before the upgrade",

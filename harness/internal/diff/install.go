@@ -76,8 +76,8 @@ func (in *installer) install(next *source.Release) {
 	had := in.owned[next.Name]
 	in.releases[next.Name] = next
 	if next.Chart == nil {
-		in.owned[next.Name] = in.send(next, next.Objects, fromManifests)
-		in.prune(had, false)
+		in.owned[next.Name] = in.sync(next)
+		in.prune(had, next, false)
 		return
 	}
 	pre, post := release.HookPreInstall, release.HookPostInstall
@@ -109,7 +109,7 @@ func (in *installer) uninstall(name string, named bool) {
 	if old != nil && old.Chart != nil {
 		in.helmDelete(had, named)
 	} else {
-		in.prune(had, named)
+		in.prune(had, nil, named)
 	}
 }
 
@@ -142,6 +142,34 @@ func (in *installer) send(r *source.Release, objects []source.Object, from origi
 	return keys
 }
 
+// sync applies manifests, as kubectl, Flux or Argo CD would.
+func (in *installer) sync(r *source.Release) []evidence.Key {
+	var plain []source.Object
+	var untouched []evidence.Key
+	for _, rendered := range r.Objects {
+		key := in.keyOf(rendered, r.Namespace)
+		switch old := in.objects[key]; {
+		case r.IsSyncHook(rendered):
+			if old != nil {
+				in.delete(old, false)
+			}
+			in.createHook(in.place(r, rendered, fromHook), source.IsDeletedOnSuccess(rendered))
+		case old != nil && r.Tool() == scenario.Flux && source.FluxSetting(rendered, "ssa") == "ifnotpresent":
+			untouched = append(untouched, key)
+		default:
+			plain = append(plain, rendered)
+		}
+	}
+	return append(untouched, in.send(r, plain, fromManifests)...)
+}
+
+func (in *installer) createHook(o *object, deletedOnSuccess bool) {
+	in.writes = append(in.writes, write{now: o})
+	if !deletedOnSuccess {
+		in.put(o)
+	}
+}
+
 // runHooks follows Helm: by default the last object of a hook's name is deleted first, though never a CRD.
 func (in *installer) runHooks(r *source.Release, event release.HookEvent) {
 	for _, hook := range r.Chart.Hooks {
@@ -154,10 +182,7 @@ func (in *installer) runHooks(r *source.Release, event release.HookEvent) {
 		if old := in.objects[o.key]; old != nil && replaces && o.definition == nil {
 			in.delete(old, false)
 		}
-		in.writes = append(in.writes, write{now: o})
-		if o.definition != nil || !annotationLists(hook, release.HookDeleteAnnotation, release.HookSucceeded.String()) {
-			in.put(o)
-		}
+		in.createHook(o, o.definition == nil && annotationLists(hook, release.HookDeleteAnnotation, release.HookSucceeded.String()))
 	}
 }
 
@@ -175,19 +200,21 @@ func (in *installer) helmDelete(keys []evidence.Key, named bool) {
 	}
 }
 
-// prune deletes what no component has any longer, other than CRDs and namespaces.
-func (in *installer) prune(keys []evidence.Key, named bool) {
-	kept := sets.New[evidence.Key]()
-	for _, owned := range in.owned {
-		kept.Insert(owned...)
-	}
+// prune deletes what no component has any longer, if the next release would. That is nil for a component that is removed.
+func (in *installer) prune(keys []evidence.Key, next *source.Release, named bool) {
+	kept := in.allOwned()
 	for _, key := range keys {
-		switch o := in.objects[key]; {
-		case o == nil || kept.Has(key):
-		case o.is(crdKind, "Namespace"):
-			in.deletions = append(in.deletions, deletion{object: o, named: named, spared: true})
-		default:
+		o := in.objects[key]
+		if o == nil || kept.Has(key) {
+			continue
+		}
+		placed := o.withNamespace()
+		isMoved := next != nil && next.Deployed != nil && next.Deployed.Moved[placed.Key()]
+		switch {
+		case next.Prunes(placed):
 			in.delete(o, named)
+		case next.Tool() == "" && !isMoved:
+			in.deletions = append(in.deletions, deletion{object: o, named: named, spared: true})
 		}
 	}
 }

@@ -24,6 +24,8 @@ type Objects struct {
 	Added   []string `json:"added"`
 	Removed []string `json:"removed"`
 	Changed []string `json:"changed"`
+	// Orphaned are no longer deployed, and stay in the cluster since nothing prunes them.
+	Orphaned []string `json:"orphaned"`
 }
 
 func (c *change) versions() []Move {
@@ -41,13 +43,10 @@ func (c *change) versions() []Move {
 }
 
 func versionOf(r *source.Release) string {
-	switch {
-	case r == nil:
+	if r == nil || r.Deployed != nil && r.Deployed.Gone {
 		return ""
-	case r.Chart != nil:
-		return r.Chart.Version
 	}
-	return cmp.Or(r.Version, "manifests")
+	return cmp.Or(r.ChartVersion(), r.Version, "manifests")
 }
 
 // images pairs a component's old and new images by the last part of their names, which outlasts a move of registry.
@@ -99,10 +98,8 @@ func (s *stack) images() map[string][]string {
 		}
 	}
 	for name, r := range s.releases {
-		if r.Chart != nil {
-			hooks := slices.DeleteFunc(slices.Clone(r.Chart.Hooks), func(o source.Object) bool { return runsAt(o, release.HookTest) })
-			all[name] = append(all[name], source.Images(hooks)...)
-		}
+		hooks := slices.DeleteFunc(hooksOf(r), func(o source.Object) bool { return runsAt(o, release.HookTest) })
+		all[name] = append(all[name], source.Images(hooks)...)
 	}
 	return all
 }
@@ -111,9 +108,11 @@ func (c *change) objects() Objects {
 	list := func(s *stack, test func(*object) bool) []string {
 		return append([]string{}, names(s.where(func(o *object) bool { return o.origin != fromHook && test(o) }))...)
 	}
+	had, has := c.before.allOwned(), c.after.allOwned()
 	return Objects{
-		Added:   list(c.after, func(o *object) bool { return c.before.objects[o.key] == nil }),
-		Removed: list(c.before, func(o *object) bool { return c.after.objects[o.key] == nil }),
+		Orphaned: list(c.after, func(o *object) bool { return had.Has(o.key) && !has.Has(o.key) && c.before.objects[o.key] == o }),
+		Added:    list(c.after, func(o *object) bool { return c.before.objects[o.key] == nil }),
+		Removed:  list(c.before, func(o *object) bool { return c.after.objects[o.key] == nil }),
 		Changed: list(c.after, func(o *object) bool {
 			old := c.before.objects[o.key]
 			return old != nil && old != o && !reflect.DeepEqual(old.Object.Object, o.Object.Object)

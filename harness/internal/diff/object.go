@@ -80,6 +80,21 @@ func annotationLists(o source.Object, annotation string, items ...string) bool {
 	return false
 }
 
+// withNamespace gives a copy with the namespace that it has in the cluster.
+func (o *object) withNamespace() source.Object {
+	placed := o.Copy()
+	placed.SetNamespace(o.key.Namespace)
+	return placed
+}
+
+// hooksOf gives Helm's hooks or Argo CD's, whenever they run.
+func hooksOf(r *source.Release) []source.Object {
+	if r.Chart != nil {
+		return slices.Clone(r.Chart.Hooks)
+	}
+	return slices.DeleteFunc(slices.Clone(r.Objects), func(o source.Object) bool { return !r.IsSyncHook(o) })
+}
+
 func runsAt(hook source.Object, events ...release.HookEvent) bool {
 	return slices.ContainsFunc(events, func(event release.HookEvent) bool {
 		return annotationLists(hook, release.HookAnnotation, event.String())

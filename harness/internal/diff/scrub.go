@@ -1,7 +1,13 @@
 package diff
 
 import (
+	"errors"
+
+	"go.yaml.in/yaml/v3"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/gitops"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/secret"
@@ -18,32 +24,74 @@ type scrubber struct {
 }
 
 func newScrubber(p *plan.Plan) *scrubber {
-	s := &scrubber{}
+	s, harmless := &scrubber{}, harmlessValues(p)
 	for _, value := range p.Secrets() {
+		if gitops.IsStandIn(value) {
+			continue
+		}
 		s.all.Learn(value)
+		if !harmless[string(value)] {
+			s.credentials.Learn(value)
+		}
+		for _, inside := range secret.Inside(string(value)) {
+			s.all.Learn([]byte(inside))
+			s.credentials.Learn([]byte(inside))
+		}
 	}
-	for _, stage := range p.Stages {
-		s.learnCredentials(stage.Objects)
-		for _, release := range stage.Releases {
-			s.learnCredentials(release.All())
+	if reading := p.Scenario.Reading; reading != nil {
+		// A chart puts each of the values that a Secret gives it in a field of its own.
+		for _, values := range reading.Secrets {
+			var root yaml.Node
+			if yaml.Unmarshal(values, &root) == nil {
+				s.learnScalars(&root)
+			}
 		}
 	}
 	return s
 }
 
-func (s *scrubber) learnCredentials(objects []source.Object) {
-	for _, o := range objects {
-		for key, value := range source.SecretData(o) {
-			found := secret.Inside(string(value))
-			if secret.MayBe(key, string(value)) {
-				found = append(found, string(value))
-			}
-			for _, credential := range found {
-				s.all.Learn([]byte(credential))
-				s.credentials.Learn([]byte(credential))
-			}
+func (s *scrubber) learnScalars(n *yaml.Node) {
+	if n.Kind == yaml.ScalarNode {
+		s.all.Learn([]byte(n.Value))
+	}
+	for i, child := range n.Content {
+		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey {
+			s.learnScalars(child)
 		}
 	}
+}
+
+// ScrubProblems hides a plan's secrets in the error of its rendering, where a chart may quote a value that it refuses.
+func ScrubProblems(p *plan.Plan, err error) error {
+	problems, isBadInput := errors.AsType[input.Problems](err)
+	if p == nil || !isBadInput {
+		return err
+	}
+	secrets := newScrubber(p)
+	var clean input.Problems
+	for _, problem := range problems {
+		clean.Add(problem.Pos, "%s", secrets.all.Text(problem.Message))
+	}
+	return clean
+}
+
+// harmlessValues are those that no Secret holds under a key, or in a shape, that suggests a credential.
+func harmlessValues(p *plan.Plan) map[string]bool {
+	var objects []source.Object
+	for _, stage := range p.Stages {
+		objects = append(objects, stage.Objects...)
+		for _, release := range stage.Releases {
+			objects = append(objects, release.All()...)
+		}
+	}
+	harmless := map[string]bool{}
+	for _, o := range objects {
+		for key, value := range source.SecretData(o) {
+			soFar, seen := harmless[string(value)]
+			harmless[string(value)] = (soFar || !seen) && !secret.MayBe(key, string(value))
+		}
+	}
+	return harmless
 }
 
 func (s *scrubber) step(step *Step) {
@@ -67,7 +115,7 @@ func (s *scrubber) step(step *Step) {
 			s.permissions(partials[i].Kept)
 		}
 	}
-	for _, list := range []*[]string{&p.Dangling, &step.Objects.Added, &step.Objects.Removed, &step.Objects.Changed} {
+	for _, list := range []*[]string{&p.Dangling, &step.Objects.Added, &step.Objects.Removed, &step.Objects.Changed, &step.Objects.Orphaned} {
 		*list = scrubbed(&s.credentials, *list)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
@@ -56,6 +57,14 @@ func (s *stack) remove(o *object) (along []*object) {
 	return along
 }
 
+func (s *stack) allOwned() sets.Set[evidence.Key] {
+	all := sets.New[evidence.Key]()
+	for _, keys := range s.owned {
+		all.Insert(keys...)
+	}
+	return all
+}
+
 // where gives the objects that pass a test, sorted.
 func (s *stack) where(test func(*object) bool) (found []*object) {
 	for _, o := range s.objects {
@@ -74,9 +83,7 @@ func (s *stack) ofKind(kinds ...string) []*object {
 // rbac includes all of each chart's hooks, whenever they run.
 func (s *stack) rbac() (all []rbac.Object) {
 	for _, name := range slices.Sorted(maps.Keys(s.releases)) {
-		if release := s.releases[name]; release.Chart != nil {
-			all = append(all, source.RBAC(release.Chart.Hooks, release.Namespace)...)
-		}
+		all = append(all, source.RBAC(hooksOf(s.releases[name]), s.releases[name].Namespace)...)
 	}
 	for _, o := range s.where(func(o *object) bool { return o.origin != fromHook }) {
 		all = append(all, source.RBAC([]source.Object{o.Object}, o.key.Namespace)...)

@@ -85,11 +85,16 @@ const appliedObjects = "apply"
 func (m Move) owner() string { return cmp.Or(m.Component, appliedObjects) }
 
 func (o Objects) tally() string {
-	return fmt.Sprintf("%d added, %d removed, %d changed", len(o.Added), len(o.Removed), len(o.Changed))
+	tally := fmt.Sprintf("%d added, %d removed, %d changed", len(o.Added), len(o.Removed), len(o.Changed))
+	if len(o.Orphaned) > 0 {
+		tally += fmt.Sprintf(", %d not pruned", len(o.Orphaned))
+	}
+	return tally
 }
 
 func (o Objects) lines() []string {
-	return shorten(slices.Concat(prefixed("- ", o.Removed), prefixed("+ ", o.Added), prefixed("~ ", o.Changed)), mostObjects)
+	lines := slices.Concat(prefixed("- ", o.Removed), prefixed("not pruned: ", o.Orphaned), prefixed("+ ", o.Added), prefixed("~ ", o.Changed))
+	return shorten(lines, mostObjects)
 }
 
 // tally is the verdict in a line.

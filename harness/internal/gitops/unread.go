@@ -24,6 +24,9 @@ const (
 	renderIt   = "render it with its own tool at both revisions, and rehearse the output as manifests"
 )
 
+// IsStandIn reports whether a Secret's value is ours, in the place of one that cannot be read.
+func IsStandIn(value []byte) bool { return string(value) == standIn }
+
 // elsewhereError is a source that is not in this repository. It is no fault of the tree.
 type elsewhereError struct {
 	where, advice string

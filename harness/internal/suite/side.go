@@ -17,6 +17,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
 	"github.com/kube-rehearse/rehearse/harness/internal/component"
+	"github.com/kube-rehearse/rehearse/harness/internal/gitops"
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -29,7 +30,8 @@ const DefaultRelease = "release"
 // Sides says how to render the two sides of a diff.
 type Sides struct {
 	// Repo holds the charts that are given as NAME@VERSION.
-	Repo               string
+	Repo string
+	// Release may be empty, for DefaultRelease.
 	Namespace, Release string
 	Kubernetes         string
 	// Values are files for both charts, and Vars files for templates.
@@ -38,11 +40,54 @@ type Sides struct {
 	OldValues, NewValues []string
 	// AsInstalls renders each side as a first install, and so both at once. Otherwise the new is an upgrade of the old.
 	AsInstalls bool
+	// Only chooses among the releases of GitOps trees. The default is those that change, with what they need.
+	Only []string
 }
 
-// Between renders an upgrade from one side to another, as a plan with one step. A side is manifests, a chart,
-// a built-in component as NAME@VERSION, or a scenario as FILE@STEP.
+// Between renders an upgrade from one side to another, as a plan with one step. A side is a GitOps tree, manifests,
+// a chart, a built-in component as NAME@VERSION, or a scenario as FILE@STEP.
 func (m *Machine) Between(ctx context.Context, old, next string, o Sides) (*Scenario, error) {
+	s, err := m.betweenPlain(ctx, old, next, o)
+	isTree := false
+	switch {
+	case !mayBeTree(old, o) || !mayBeTree(next, o):
+	case err != nil: // a tree has files that are no objects, such as values
+		isTree = gitops.HasDeclarations(old) || gitops.HasDeclarations(next)
+	default: // a chart or a kustomization may only show its Applications once it is rendered
+		isTree = len(s.installersAt(0))+len(s.installersAt(1)) > 0
+	}
+	if isTree {
+		return m.Compare(ctx, o.side(old, o.OldValues), o.side(next, o.NewValues), o.Only)
+	}
+	return s, err
+}
+
+// Since renders an upgrade of a path from a Git revision to the working tree.
+func (m *Machine) Since(ctx context.Context, path, revision string, o Sides) (*Scenario, error) {
+	if scenario.IsScenario(path) {
+		return nil, input.Problems{{Message: path + " is a scenario, which needs no --base: its steps are compared"}}
+	}
+	old := o.side(path, o.OldValues)
+	old.At = revision
+	return m.Compare(ctx, old, o.side(path, o.NewValues), o.Only)
+}
+
+func (o Sides) side(path string, ownValues []string) Side {
+	return Side{
+		Path: path, Repo: o.Repo, Release: o.Release, Namespace: o.Namespace, Kubernetes: o.Kubernetes,
+		Values: slices.Concat(o.Values, ownValues), Vars: o.Vars,
+	}
+}
+
+func mayBeTree(given string, o Sides) bool {
+	name, version := splitSide(given)
+	isBuiltIn := component.All()[name] != nil && version != "" && o.Repo == ""
+	return !isBuiltIn && !scenario.IsScenario(name)
+}
+
+// betweenPlain takes each side for one release, or a scenario's, and opens no HelmRelease or Application.
+func (m *Machine) betweenPlain(ctx context.Context, old, next string, o Sides) (*Scenario, error) {
+	o.Release = cmp.Or(o.Release, DefaultRelease)
 	before := &side{Sides: o, machine: m, given: old, ownValues: o.OldValues}
 	after := &side{Sides: o, machine: m, given: next, ownValues: o.NewValues}
 	var failures [2]error
@@ -60,6 +105,9 @@ func (m *Machine) Between(ctx context.Context, old, next string, o Sides) (*Scen
 	warnings := slices.Concat(before.warnings, after.warnings)
 	if o.Values != nil && !before.tookValues && !after.tookValues {
 		warnings = append(warnings, "--values is not used, since neither side is a chart")
+	}
+	if len(m.Skip) > 0 || len(o.Only) > 0 && !o.AsInstalls {
+		warnings = append(warnings, "--only and --skip are not used, since neither side is a GitOps tree")
 	}
 	// One release on each side is one component, whatever each is called.
 	if len(before.releases) == 1 && len(after.releases) == 1 {

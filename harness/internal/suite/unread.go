@@ -32,9 +32,12 @@ func (s *Scenario) installersAt(step int) (found []source.Object) {
 	return source.Overlay(nil, found)
 }
 
-// Unopened names the objects, such as a HelmRelease among a scenario's manifests, whose releases were not rendered.
-// No comparison covers those that a step changes. The others are in notes.
-func (s *Scenario) Unopened() (changed input.Problems, notes []string) {
+// Unread names what was not rendered: the parts of a GitOps tree that cannot be read, and the objects, such as a
+// HelmRelease among a scenario's manifests, that were not opened. No comparison covers those that a step changes.
+// The others are among the notes.
+func (s *Scenario) Unread() (changed input.Problems, notes []string) {
+	changed.Gather(s.Plan.Scenario.Reading.Refusal())
+	notes = slices.Clone(s.Warnings)
 	const advice = "to compare what it installs, give the folder that holds it as a side, or as gitops in a scenario"
 	before := s.installersAt(0)
 	for step := 1; step < len(s.Plan.Stages); step++ {
@@ -51,6 +54,12 @@ func (s *Scenario) Unopened() (changed input.Problems, notes []string) {
 		notes = append(notes, "not read: "+o.String()+" is not opened; "+advice)
 	}
 	return changed, notes
+}
+
+// IsPartlyRead reports whether it has anything that Unread names.
+func (s *Scenario) IsPartlyRead() bool {
+	reading := s.Plan.Scenario.Reading
+	return reading != nil && len(reading.Unread)+len(reading.LeftOut) > 0 || len(s.installersAt(len(s.Plan.Stages)-1)) > 0
 }
 
 // unlike gives the objects that the others lack, or have with another spec.
