@@ -2,11 +2,21 @@ name: rehearse
 description: Rehearse a Kubernetes upgrade in a kind cluster, or verify a fix. The report goes to the job summary.
 inputs:
   command:
-    description: run, verify, fix or bisect
+    description: run, diff, verify, fix or bisect
     default: run
   paths:
-    description: Scenario files or folders, one on each line
+    description: Scenario files or folders, one on each line. With base, one chart, kustomization, folder of manifests or GitOps tree.
     required: true
+  base:
+    description: A Git revision to upgrade from, which the checkout must hold. The diff then goes to the job summary too.
+  kubernetes:
+    description: With base, the version of Kubernetes
+  namespace:
+    description: With base, the namespace for a chart, and for objects that name none
+  values:
+    description: With base, files of values for a chart, one on each line
+  skip:
+    description: With base, releases to leave out, one on each line
   only:
     description: Filters, one on each line
   set:
@@ -65,6 +75,11 @@ runs:
         ROOT: ${{ steps.source.outputs.root }}
         INPUT_COMMAND: ${{ inputs.command }}
         INPUT_PATHS: ${{ inputs.paths }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_KUBERNETES: ${{ inputs.kubernetes }}
+        INPUT_NAMESPACE: ${{ inputs.namespace }}
+        INPUT_VALUES: ${{ inputs.values }}
+        INPUT_SKIP: ${{ inputs.skip }}
         INPUT_ONLY: ${{ inputs.only }}
         INPUT_SET: ${{ inputs.set }}
         INPUT_SHARD: ${{ inputs.shard }}
