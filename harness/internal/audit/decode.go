@@ -1,8 +1,10 @@
 package audit
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,12 +14,12 @@ import (
 
 // shapes are the forms of an event, each with a key that the others lack.
 var shapes = []struct {
-	head, tail string
-	decode     func([]byte) (*Event, error)
+	key    string
+	decode func([]byte) (*Event, error)
 }{
-	{`"audit`, `ID"`, decodeNative},
-	{`"proto`, `Payload"`, decodeGKE},
-	{`"Audit`, `Id"`, decodeAKS},
+	{`"auditID"`, decodeNative},
+	{`"protoPayload"`, decodeGKE},
+	{`"AuditId"`, decodeAKS},
 }
 
 // IsEventKey reports whether a JSON object with this key may be an event.
@@ -28,14 +30,15 @@ func IsEventKey(key []byte) bool {
 // Decode reads a JSON object as the API server writes an event, or as GKE or AKS rewrite one.
 func Decode(object []byte) (e *Event, isEvent bool) {
 	for _, shape := range shapes {
-		if after(object, shape.head, shape.tail) == nil {
+		if !bytes.Contains(object, []byte(shape.key)) {
 			continue
 		}
 		// An API server's own log lines have an auditID too, and no user.
 		e, err := shape.decode(object)
 		hasCaller := err == nil && (e.User.Username != "" || e.Stage != "" && e.Code() == http.StatusUnauthorized)
 		if hasCaller && e.Verb != "" && (e.ObjectRef != nil || e.RequestURI != "") {
-			return e, true
+			// With any other decision, a denial would pass for an allowed request.
+			return e, slices.Contains([]string{"", "allow", "forbid"}, e.Annotations[decisionKey])
 		}
 	}
 	return nil, false

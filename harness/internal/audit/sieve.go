@@ -1,38 +1,42 @@
 package audit
 
 import (
-	"bytes"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
 // skim reads an allowed request without decoding it, which is ten times as quick. It takes only one event alone,
 // laid out as the API server writes it, and reports whether it did.
-func (l *Log) skim(line []byte) bool {
+func (l *Log) skim(object []byte) bool {
+	// A copy of each line would slow a scan by a sixth. The caller reuses object, so what is kept must be cloned.
+	line := unsafe.String(unsafe.SliceData(object), len(object))
 	head, rest := cut(line, `"audit`, `ID":"`)
-	isAlone := bytes.Count(head, []byte("{")) == 1 && after(rest, `"audit`, `ID"`) == nil
-	if !isAlone || line[0] != '{' || line[len(line)-1] != '}' || after(rest, `"impersonated`, `User"`) != nil {
+	if !strings.HasPrefix(head, "{") || strings.IndexByte(head[1:], '{') >= 0 || line[len(line)-1] != '}' {
+		return false
+	}
+	if after(rest, `"audit`, `ID"`) != "" {
 		return false
 	}
 	front, rest := cut(rest, `"response`, `Status":{`)
 	status, rest := cut(rest, `"request`, `ReceivedTimestamp":"`)
-	stamp, rest, _ := bytes.Cut(rest, []byte(`"`))
-	if after(rest, `"authorization.k8s.io`, `/decision":"allow"`) == nil || bytes.Contains(rest, []byte(`"objectRef"`)) {
+	stamp, rest := untilQuote(rest)
+	if after(rest, `"authorization.k8s.io`, `/decision":"allow"`) == "" {
 		return false
 	}
 	digits := after(status, `"`, `code":`)
-	code, codeErr := strconv.ParseInt(string(digits[:min(len(digits), 3)]), 10, 32)
-	at, timeErr := time.Parse(time.RFC3339Nano, string(stamp))
+	code, codeErr := strconv.Atoi(digits[:min(len(digits), 3)])
+	at, timeErr := time.Parse(time.RFC3339Nano, stamp)
 	if codeErr != nil || timeErr != nil || code == http.StatusForbidden {
 		return false
 	}
 	r := request{code: int32(code), decided: true, at: at}
-	call, isPlain := r.readFront(string(front))
-	if !isPlain {
+	var call rbac.Call
+	if !r.readFront(front, &call) {
 		return false
 	}
 	var calls [2]rbac.Call
@@ -41,69 +45,87 @@ func (l *Log) skim(line []byte) bool {
 }
 
 // readFront reads the fields before responseStatus, and reports whether there was nothing that needs decoding.
-func (r *request) readFront(text string) (call rbac.Call, isPlain bool) {
-	r.uri, text = value(text, `URI":"`)
-	call.Verb, text = value(text, `verb":"`)
-	r.user, text = value(text, `user":{"username":"`)
+func (r *request) readFront(text string, call *rbac.Call) bool {
+	r.uri, text = untilQuote(after(text, `"request`, `URI":"`))
+	text, hasVerb := strings.CutPrefix(text, `,"verb":"`)
+	call.Verb, text = untilQuote(text)
+	text, hasUser := strings.CutPrefix(text, `,"user":{"username":"`)
+	r.user, text = untilQuote(text)
+	if !hasVerb || !hasUser || r.user == "" || after(text, `"impersonated`, `User"`) != "" {
+		return false
+	}
 	call.Subject = r.user
 	if r.user == loopback {
-		r.uid, _ = value(text, `uid":"`)
+		uid, _ := untilQuote(after(text, `"`, `uid":"`))
+		r.uid = strings.Clone(uid)
 	}
 	if isNode(r.user) {
-		r.address, _ = value(text, `IPs":["`)
+		address, _ := untilQuote(after(text, `"source`, `IPs":["`))
+		r.address = strings.Clone(address)
 	}
-	_, object, isResource := strings.Cut(text, `Ref":{`)
-	if !isResource {
-		call.NonResourceURL, _, _ = strings.Cut(r.uri, "?")
+	if object := after(text, `"object`, `Ref":{`); object != "" {
+		return readObjectRef(object, call) && !isEscaped(r.user) && !isEscaped(call.Name) &&
+			!strings.HasSuffix(call.Resource, "accessreviews")
 	}
-	for object != "" && object[0] != '}' {
-		var key, field string
-		key, object = value(object, `"`)
-		if !strings.HasPrefix(object, `:"`) {
-			return call, false
+	call.NonResourceURL, _, _ = strings.Cut(r.uri, "?")
+	// The objectRef of /api/v1/pods or /apis/apps/v1/deployments must be further on.
+	depth := strings.Count(call.NonResourceURL, "/")
+	isResource := strings.HasPrefix(r.uri, "/api/") && depth > 2 || strings.HasPrefix(r.uri, "/apis/") && depth > 3
+	return !isResource && !isEscaped(r.user) && !isEscaped(call.NonResourceURL)
+}
+
+// readObjectRef takes what follows its opening brace, and reports whether that has only strings.
+func readObjectRef(text string, call *rbac.Call) bool {
+	for strings.HasPrefix(text, `"`) {
+		var key, value string
+		key, text = untilQuote(text[1:])
+		if !strings.HasPrefix(text, `:"`) {
+			return false
 		}
-		field, object = value(object, `"`)
+		value, text = untilQuote(text[2:])
+		text = strings.TrimPrefix(text, ",")
 		switch key {
 		case "apiGroup":
-			call.Group = field
+			call.Group = value
 		case "resource":
-			call.Resource = field
+			call.Resource = value
 		case "subresource":
-			call.Subresource = field
+			call.Subresource = value
 		case "namespace":
-			call.Namespace = field
+			call.Namespace = value
 		case "name":
-			call.Name = field
+			call.Name = value
 		}
 	}
-	isEscaped := strings.Contains(r.user, `\`) || strings.Contains(call.Name, `\`) || strings.Contains(call.NonResourceURL, `\`)
-	// A path such as /api/v1/pods is a resource's, whose objectRef is further on.
-	lacksObject := !isResource && strings.HasPrefix(r.uri, "/api") && strings.Count(call.NonResourceURL, "/") > 2
-	return call, r.user != "" && !isEscaped && !lacksObject && !strings.HasSuffix(call.Resource, "accessreviews")
+	return strings.HasPrefix(text, "}")
 }
 
-// value gives the text between a key and the next quote, and what follows. Both are empty if the key is missing.
-func value(text, key string) (found, rest string) {
-	_, rest, _ = strings.Cut(text, key)
-	found, rest, _ = strings.Cut(rest, `"`)
-	return found, rest
+func isEscaped(text string) bool { return strings.IndexByte(text, '\\') >= 0 }
+
+// untilQuote gives what is before and after the first quote, or nothing if there is none.
+func untilQuote(text string) (before, rest string) {
+	i := strings.IndexByte(text, '"')
+	if i < 0 {
+		return "", ""
+	}
+	return text[:i], text[i+1:]
 }
 
-func after(text []byte, head, tail string) []byte {
+func after(text, head, tail string) string {
 	_, rest := cut(text, head, tail)
 	return rest
 }
 
-// cut gives what is before and after the first head+tail, or nil. bytes.Index stops at every copy of its
-// first byte, so the tail should begin with one that is rare in an event.
-func cut(text []byte, head, tail string) (before, rest []byte) {
+// cut gives what is before and after the first head+tail, or nothing. It stops at every copy of the tail's
+// first byte, so that should be one that is rare in an event.
+func cut(text, head, tail string) (before, rest string) {
 	for at := 0; ; at++ {
-		i := bytes.Index(text[at:], []byte(tail))
+		i := strings.IndexByte(text[at:], tail[0])
 		if i < 0 {
-			return nil, nil
+			return "", ""
 		}
 		at += i
-		if bytes.HasSuffix(text[:at], []byte(head)) {
+		if strings.HasPrefix(text[at:], tail) && strings.HasSuffix(text[:at], head) {
 			return text[:at-len(head)], text[at+len(tail):]
 		}
 	}

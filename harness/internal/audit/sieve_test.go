@@ -54,7 +54,9 @@ func TestNeitherSkimmingNorOrderChangesAResult(t *testing.T) {
 			if NewLog().skim([]byte(line)) {
 				passedOver++
 			}
-			require.True(t, sieved.Add([]byte(line)))
+			buffer := []byte(line)
+			require.True(t, sieved.Add(buffer))
+			clear(buffer) // as a reader would reuse it
 			require.True(t, decoded.Add([]byte(line)))
 		}
 		random.Shuffle(len(lines), func(i, j int) { lines[i], lines[j] = lines[j], lines[i] })

@@ -32,6 +32,8 @@ type Amount struct {
 	Events int `json:"auditEvents"`
 	// Partial counts the events that were cut short. None of them hides a denial.
 	Partial int `json:"partialAuditEvents"`
+	// Unexplained counts the 403s that do not say what refused them, and so are in no finding.
+	Unexplained int `json:"unexplainedRefusals"`
 	// From and To are the times of the oldest and the newest event.
 	From time.Time `json:"from,omitzero"`
 	To   time.Time `json:"to,omitzero"`
@@ -52,6 +54,9 @@ func (a Amount) String() string {
 	}
 	if a.Partial > 0 {
 		text += fmt.Sprintf("; not read whole: %s", count(a.Partial, "event"))
+	}
+	if a.Unexplained > 0 {
+		text += fmt.Sprintf("; not judged: %s with a 403 and no reason", count(a.Unexplained, "event"))
 	}
 	return text
 }
@@ -95,6 +100,7 @@ func (s *Scanner) Read(ctx context.Context, name string, from io.Reader) error {
 // Amount says how much has been read.
 func (s *Scanner) Amount() Amount {
 	a := s.amount
+	a.Unexplained = s.Log.Unexplained
 	a.Events, a.From, a.To = s.Log.Events, s.Log.Span.From.UTC(), s.Log.Span.To.UTC()
 	return a
 }

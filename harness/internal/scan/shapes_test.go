@@ -205,6 +205,7 @@ func TestWhatCannotBeReadIsRefused(t *testing.T) {
 		"a denial cut short":    {allowed + denied[:len(denied)-20] + "\n" + allowed, "log:2: an audit event here " + badEvent},
 		"cut before its answer": {allowed + denied[:200] + "\n" + allowed, "log:2: an audit event here " + badEvent},
 		"an array cut short":    {"[\n" + allowed + ",", "the JSON ends before it is closed"},
+		"an unknown decision":   {allowed + strings.Replace(denied, `"forbid"`, `"Forbid"`, 1), "log:2: an audit event here " + badEvent},
 		"no reason for a 403": {
 			strings.ReplaceAll(denied, "authorization.k8s.io/decision", "other"), "nothing says who refused them",
 		},
@@ -241,4 +242,11 @@ func TestTheAmountCoversEveryFile(t *testing.T) {
 	assert.Equal(t,
 		"read 4 lines in 3 files: 3 audit events, from 2026-01-01T10:00:01Z to 2026-01-01T10:00:03Z; not read whole: 1 event",
 		s.Amount().String())
+}
+
+func TestA403WithNoReasonIsNotPassedOverInSilence(t *testing.T) {
+	s := New()
+	bare := strings.Replace(story[0].native(), "authorization.k8s.io/decision", "other", 1)
+	require.NoError(t, s.Read(t.Context(), "log", strings.NewReader(bare+"\n"+story[2].native())))
+	assert.Contains(t, s.Amount().String(), "; not judged: 1 event with a 403 and no reason")
 }
