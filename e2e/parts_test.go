@@ -46,7 +46,8 @@ var parts = map[string]part{
 		scenarios: []string{"trials/*"},
 		tests:     []string{"TestAnExistingCluster", "TestBisect*", "TestKeepThenClean", "TestTwoShards*", "TestVerify*"},
 	},
-	"faults": {tests: []string{"TestFault*"}},
+	"pull-requests": {tests: []string{"TestPullRequest*"}},
+	"faults":        {tests: []string{"TestFault*"}},
 }
 
 // inEveryPart holds the tests that need no cluster, and the one that runs a part's scenarios.

@@ -50,6 +50,9 @@ func selectTests() error {
 		selected := (!known || matchesAny(chosen.tests, name)) && (!*recording || name == "TestNoFalsePass")
 		if *listing && selected && wanted.MatchString(name) {
 			printNeeds(sharedImages)
+			if strings.HasPrefix(name, "TestPullRequestOfTraefik") {
+				printNeeds(traefikImages)
+			}
 		}
 		if *listing || !selected {
 			skipped = append(skipped, name)

@@ -24,12 +24,26 @@ const (
 
 func initCommand() *cobra.Command {
 	var kubeconfig *kubeconfigFlags
+	var flags *loadFlags
 	cmd := &cobra.Command{
-		Use:     "init [DIR]",
-		Short:   "Write a first scenario, ready to run",
-		Example: "  rehearse init first && rehearse run first\n  rehearse init prod --kubeconfig ~/.kube/config --context prod",
-		Args:    cobra.MaximumNArgs(1),
+		Use:   "init {[DIR] | PATH [DIR] --base REVISION}",
+		Short: "Write a first scenario, ready to run",
+		Example: `  rehearse init first && rehearse run first
+  rehearse init clusters/prod rehearsal --base origin/main
+  rehearse init prod --kubeconfig ~/.kube/config --context prod`,
+		Args: cobra.MaximumNArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("base") {
+				return initFromBase(cmd, flags, args)
+			}
+			for _, name := range []string{"kubernetes", "namespace", "release", "values", "skip", "only", "set", "mirror"} {
+				if cmd.Flags().Changed(name) {
+					return fmt.Errorf("init --%s goes with --base", name)
+				}
+			}
+			if len(args) > 1 {
+				return errors.New("init takes one DIR, or a PATH and a DIR with --base")
+			}
 			dir := append(args, ".")[0]
 			if cmd.Flags().Changed("kubeconfig") || cmd.Flags().Changed("context") {
 				return initFromCluster(cmd, dir, kubeconfig)
@@ -42,7 +56,9 @@ func initCommand() *cobra.Command {
 			return nil
 		},
 	}
-	kubeconfig = addKubeconfigFlags(cmd)
+	kubeconfig, flags = addKubeconfigFlags(cmd), addLoadFlags(cmd).withBase(cmd)
+	cmd.MarkFlagsMutuallyExclusive("base", "kubeconfig")
+	cmd.MarkFlagsMutuallyExclusive("base", "context")
 	return cmd
 }
 

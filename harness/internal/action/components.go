@@ -21,7 +21,7 @@ func installStack(ctx context.Context, e *Env) error {
 }
 
 func upgradeComponents(ctx context.Context, e *Env) error {
-	e.Step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}}
+	e.Step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}, Compares: e.Stage.Compares}
 	return e.installComponents(ctx)
 }
 

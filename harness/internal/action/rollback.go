@@ -13,7 +13,7 @@ func rollback(ctx context.Context, e *Env) error {
 	if len(e.Stage.Releases)+len(e.Stage.Removed) == 0 {
 		return nil // bisect has taken its upgrades away
 	}
-	e.Step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}}
+	e.Step.Upgrade = &evidence.Upgrade{Changed: map[string]int{}, Compares: e.Stage.Compares}
 	var moved, returning []*source.Release
 	for _, release := range e.Stage.Releases {
 		if e.Installer.Has(release.Name) {

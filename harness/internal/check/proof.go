@@ -71,7 +71,9 @@ func (l *ledger) proveChanged(s evidence.Step) {
 			l.note("step %d changed nothing in %s", s.Index, name)
 		}
 	}
-	if changed == 0 && s.Upgrade.Kubernetes == "" {
+	if changed == 0 && s.Upgrade.Compares {
+		l.note("step %d changed no object in the cluster", s.Index)
+	} else if changed == 0 && s.Upgrade.Kubernetes == "" {
 		l.cannotTell("step %d changed no object, so it rehearsed no upgrade", s.Index)
 	}
 }

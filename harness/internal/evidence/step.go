@@ -69,6 +69,8 @@ type Failure struct {
 
 // Upgrade is what shows that an upgrade happened.
 type Upgrade struct {
+	// Compares: it is between two revisions, and so may rightly change nothing.
+	Compares bool `json:"compares,omitempty"`
 	// Changed maps each component to how many of its objects were created, changed or removed.
 	Changed map[string]int `json:"changed,omitempty"`
 	// Want holds the images that each upgraded workload must run.

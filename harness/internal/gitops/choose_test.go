@@ -84,7 +84,11 @@ func TestNoChangeNeedsNoCluster(t *testing.T) {
 		"an interval":            {"apps/shop.yaml": helmRelease("shop", "charts/app", "interval: 1h, values: {tag: 1}")},
 		"a renamed file":         {"apps/shop.yaml": "", "apps/store.yaml": helmRelease("shop", "charts/app", "values: {tag: 1}")},
 		"a value that is unused": {"charts/app/values.yaml": "tag: 7\n"},
-		"a readme":               {"charts/app/README.md": "words"},
+		"a moved object": {
+			"configs/all.yaml":     object("example.test/v1", "Widget", "tools", "first", "spec: {size: 1}"),
+			"infra/unrelated.yaml": configMap("other", "unrelated", "a: b"),
+		},
+		"a readme": {"charts/app/README.md": "words"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			fleet(t)

@@ -129,6 +129,7 @@ func (e *expansion) rewrite(ctx context.Context) {
 	e.spec.Steps = slices.Clone(e.spec.Steps)
 	for i := range e.spec.Steps {
 		step := &e.spec.Steps[i]
+		step.Compares = e.reading.Compares
 		switch {
 		case step.Upgrade != nil:
 			step.Upgrade = new(e.stack(ctx, *step.Upgrade))

@@ -6,14 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -128,7 +125,7 @@ func (r *reader) scan(ctx context.Context, dir string) (parts []part) {
 
 var (
 	namesAKind   = regexp.MustCompile(`(?m)(^|^[{\[].*|^\s{1,4}")(apiVersion|kind)"?\s*:`)
-	otherTool    = regexp.MustCompile(`apiVersion"?:\s*["']?(rehearse|kind\.x-k8s\.io|skaffold|kustomize\.config\.k8s\.io)/`)
+	otherTool    = regexp.MustCompile(`apiVersion"?:\s*["']?(rehearse|kind\.x-k8s\.io|skaffold|kustomize\.config\.k8s\.io)/|"\$schema":`)
 	helmReleases = regexp.MustCompile(`(?m)^(releases|helmfiles):`)
 )
 
@@ -161,66 +158,6 @@ func (r *reader) file(ctx context.Context, path string) part {
 }
 
 func isBinary(data []byte) bool { return slices.Contains(data, 0) }
-
-func (r *reader) newBuild(edit *edit) *source.Build {
-	build := &source.Build{
-		Fetcher: r.fetcher, Target: source.Target{Kubernetes: r.Kubernetes}, Unrestricted: true, Rendered: r.inflated,
-	}
-	if edit != nil {
-		build.Edit = edit.apply
-	}
-	return build
-}
-
-func (r *reader) kustomize(ctx context.Context, file string, edit *edit) built {
-	if edit.isEmpty() {
-		edit = nil
-	}
-	key := file + digest(edit)
-	if _, done := r.built[key]; !done {
-		build := r.newBuild(edit)
-		objects, err := build.File(ctx, file)
-		r.built[key] = built{objects, build.Files, err}
-	}
-	return r.built[key]
-}
-
-// edit is what Flux or Argo CD sets in a kustomization before it is built.
-type edit struct {
-	Namespace, NamePrefix, NameSuffix string
-	Patches                           []types.Patch
-	Images                            []types.Image
-	Components                        []string
-	Replicas                          []types.Replica
-	Labels                            []types.Label
-	Annotations                       map[string]string
-}
-
-func (e *edit) isEmpty() bool {
-	return e == nil || e.Namespace+e.NamePrefix+e.NameSuffix == "" &&
-		len(e.Patches)+len(e.Images)+len(e.Components)+len(e.Replicas)+len(e.Labels)+len(e.Annotations) == 0
-}
-
-func (e *edit) apply(k *types.Kustomization) {
-	k.Namespace = cmp.Or(e.Namespace, k.Namespace)
-	k.NamePrefix, k.NameSuffix = cmp.Or(e.NamePrefix, k.NamePrefix), cmp.Or(e.NameSuffix, k.NameSuffix)
-	k.Patches, k.Components = append(k.Patches, e.Patches...), append(k.Components, e.Components...)
-	k.Replicas, k.Labels = append(k.Replicas, e.Replicas...), append(k.Labels, e.Labels...)
-	for _, image := range e.Images {
-		k.Images = append(slices.DeleteFunc(k.Images, func(own types.Image) bool { return own.Name == image.Name }), image)
-	}
-	k.CommonAnnotations = merged(k.CommonAnnotations, e.Annotations)
-}
-
-func merged(base, top map[string]string) map[string]string {
-	if len(top) == 0 {
-		return base
-	}
-	all := map[string]string{}
-	maps.Copy(all, base)
-	maps.Copy(all, top)
-	return all
-}
 
 // addPart takes up a part of the root, but for its objects.
 func (r *reader) addPart(root *unit, p part) {
@@ -259,65 +196,6 @@ func (r *reader) plainChart(root *unit, path string) {
 	h.Release = u.name
 	r.add(u)
 	r.pending = append(r.pending, declaration{unit: u})
-}
-
-// unclaimed gives the parts of the root that nothing else deploys.
-func (r *reader) unclaimed(parts []part) (own []part) {
-	hasDeclarations := slices.ContainsFunc(parts, func(p part) bool { return slices.ContainsFunc(p.objects, isDeclaration) })
-	for _, p := range parts {
-		// A plain chart reads its own folder.
-		readers := slices.DeleteFunc(slices.Clone(r.readBy[resolved(p.path)]), func(id string) bool { return strings.HasPrefix(id, chartID) })
-		isBase := slices.ContainsFunc(parts, func(other part) bool { return other.path != p.path && slices.Contains(other.files, p.path) })
-		readsItself := func(o source.Object) bool { return isDeclaration(o) && r.isReader(readers, o) }
-		switch {
-		case isBase, p.isChart && hasDeclarations:
-		case len(readers) == 0:
-			own = append(own, p)
-		case slices.ContainsFunc(p.objects, readsItself):
-			p.objects = slices.DeleteFunc(slices.Clone(p.objects), func(o source.Object) bool {
-				return !readsItself(o) && (isDeclaration(o) || !source.IsForGitOps(o))
-			})
-			own = append(own, p)
-		}
-	}
-	return own
-}
-
-func (r *reader) isReader(readers []string, o source.Object) bool {
-	return slices.Contains(readers, objectID(o.GetKind(), cmp.Or(o.GetNamespace(), r.Namespace, "default"), o.GetName()))
-}
-
-// claim records that a unit is made from these files.
-func (r *reader) claim(u *unit, files ...string) {
-	for _, file := range files {
-		file, _ = filepath.Abs(file) // it fails only without a working folder
-		file = resolved(file)
-		file = cmp.Or(r.copiedFrom[file], file)
-		r.readBy[file] = append(r.readBy[file], u.id)
-	}
-}
-
-// findUnused keeps a digest of each file that nothing read, so that a change in one can be named.
-func (r *reader) findUnused(readBy map[string][]string, parts []part) {
-	used := map[string]bool{}
-	for file := range readBy {
-		used[file] = true
-	}
-	for _, p := range parts {
-		for _, file := range p.files {
-			used[file] = true
-		}
-	}
-	if !isFolder(r.path) || used[r.path] {
-		return
-	}
-	// scan has reported a folder that cannot be listed.
-	_ = walk(r.path, func(path string, isFolder bool) bool {
-		if !isFolder && !used[path] && !source.IsProse(path) {
-			r.unused[strings.TrimPrefix(path, r.path+string(filepath.Separator))] = fileDigest(path)
-		}
-		return !used[path]
-	})
 }
 
 // locate gives a path that a declaration names. Outside Git, or in a copy inside another repository, the root is the

@@ -20,7 +20,7 @@ import (
 // files holds texts by their paths. An empty one is deleted.
 type files map[string]string
 
-func (f files) write(t *testing.T) {
+func (f files) write(t testing.TB) {
 	t.Helper()
 	for name, text := range f {
 		require.NoError(t, os.MkdirAll(filepath.Dir(name), 0o700))
@@ -31,7 +31,7 @@ func (f files) write(t *testing.T) {
 	}
 }
 
-func git(t *testing.T, args ...string) string {
+func git(t testing.TB, args ...string) string {
 	t.Helper()
 	args = append([]string{"-c", "user.name=test", "-c", "user.email=test@example.test", "-c", "commit.gpgSign=false"}, args...)
 	output, err := exec.CommandContext(t.Context(), "git", args...).CombinedOutput()
@@ -40,7 +40,7 @@ func git(t *testing.T, args ...string) string {
 }
 
 // repository makes the working folder a Git repository whose one commit has these files.
-func repository(t *testing.T, committed ...files) {
+func repository(t testing.TB, committed ...files) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	t.Setenv("REHEARSE_CACHE", t.TempDir())
@@ -49,7 +49,7 @@ func repository(t *testing.T, committed ...files) {
 	commit(t, committed...)
 }
 
-func commit(t *testing.T, committed ...files) {
+func commit(t testing.TB, committed ...files) {
 	t.Helper()
 	for _, f := range committed {
 		f.write(t)
@@ -58,7 +58,7 @@ func commit(t *testing.T, committed ...files) {
 	git(t, "commit", "--quiet", "--allow-empty", "--message=test")
 }
 
-func replace(t *testing.T, file, old, next string) {
+func replace(t testing.TB, file, old, next string) {
 	t.Helper()
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
@@ -67,12 +67,12 @@ func replace(t *testing.T, file, old, next string) {
 }
 
 // load has an empty mirror by default, so that nothing is downloaded.
-func load(t *testing.T, path string, options suite.LoadOptions, only ...string) (*suite.Scenario, error) {
+func load(t testing.TB, path string, options suite.LoadOptions, only ...string) (*suite.Scenario, error) {
 	options.Mirror = cmp.Or(options.Mirror, t.TempDir())
 	return suite.One(t.Context(), path, options, only)
 }
 
-func loaded(t *testing.T, path string, options suite.LoadOptions, only ...string) *suite.Scenario {
+func loaded(t testing.TB, path string, options suite.LoadOptions, only ...string) *suite.Scenario {
 	t.Helper()
 	s, err := load(t, path, options, only...)
 	require.NoError(t, err)
@@ -91,7 +91,7 @@ func names(stage plan.Stage) (all []string) {
 	return all
 }
 
-func release(t *testing.T, stage plan.Stage, name string) *source.Release {
+func release(t testing.TB, stage plan.Stage, name string) *source.Release {
 	t.Helper()
 	require.Contains(t, names(stage), name)
 	return stage.Releases[slices.Index(names(stage), name)]
@@ -104,7 +104,7 @@ func objects(release *source.Release) (all []string) {
 	return all
 }
 
-func rendered(t *testing.T, release *source.Release) string {
+func rendered(t testing.TB, release *source.Release) string {
 	t.Helper()
 	text, err := source.Marshal(release.All())
 	require.NoError(t, err)
@@ -178,7 +178,7 @@ func application(name, fields string) string {
 }
 
 // fleet has an operator, objects of its kind, and two applications.
-func fleet(t *testing.T) {
+func fleet(t testing.TB) {
 	repository(t, chart("charts/app"), chart("charts/operator"), files{
 		"charts/operator/crds/widgets.yaml": crd("Widget"),
 		"cluster/all.yaml": documents(

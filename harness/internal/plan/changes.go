@@ -15,10 +15,12 @@ func (p *Plan) Changes() bool {
 			continue
 		}
 		before := map[string]*source.Release{}
-		for _, release := range p.Installed(i - 1) {
+		installed := p.Installed(i - 1)
+		for _, release := range installed {
 			before[release.Name] = release
 		}
-		changes := func(next *source.Release) bool { return next.Changes(before[next.Name]) }
+		applied := source.NewApplied(installed)
+		changes := func(next *source.Release) bool { return next.Changes(before[next.Name], applied) }
 		if len(stage.Removed) > 0 || slices.ContainsFunc(stage.Releases, changes) {
 			return true
 		}

@@ -101,6 +101,8 @@ type Step struct {
 	Wait     []Wait        `yaml:"wait" action:"true" doc:"Objects to wait for."`
 	Restart  []Restart     `yaml:"restart" action:"true" doc:"Components, or workloads by kind and name, whose pods to replace."`
 	Run      *Command      `yaml:"run" action:"true" doc:"A shell line, or a program and its arguments. It runs in the scenario's folder, with KUBECONFIG set."`
+	// Compares: it moves between two revisions, whose difference may rightly leave the cluster as it is.
+	Compares bool
 }
 
 // Actions names the kinds of step.

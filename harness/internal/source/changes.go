@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"path"
 	"reflect"
 	"slices"
@@ -8,9 +9,36 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 )
 
-// Changes reports whether an upgrade from old to this release could change a cluster.
-func (rel *Release) Changes(old *Release) bool {
-	if old == nil || !old.Complete || !rel.Complete || old.Namespace != rel.Namespace || (old.Chart == nil) != (rel.Chart == nil) {
+// Applied holds the objects of the releases that Helm does not install. One of those may move to another such release.
+type Applied map[string]Object
+
+// NewApplied takes the releases that are installed.
+func NewApplied(releases []*Release) Applied {
+	applied := Applied{}
+	for _, rel := range releases {
+		if rel.Chart == nil {
+			applied.add(rel, rel.Objects)
+		}
+	}
+	return applied
+}
+
+func (a Applied) add(rel *Release, objects []Object) {
+	for _, o := range objects {
+		a[rel.keyOf(o)] = o
+	}
+}
+
+func (rel *Release) keyOf(o Object) string {
+	return o.Key() + " in " + cmp.Or(o.GetNamespace(), rel.Namespace)
+}
+
+// Changes reports whether an upgrade from old to this release could change a cluster. old is nil if it is new.
+func (rel *Release) Changes(old *Release, applied Applied) bool {
+	if old == nil {
+		old = &Release{Namespace: rel.Namespace, Complete: true}
+	}
+	if !old.Complete || !rel.Complete || old.Namespace != rel.Namespace || (old.Chart == nil) != (rel.Chart == nil) {
 		return true
 	}
 	if rel.Chart != nil {
@@ -23,23 +51,20 @@ func (rel *Release) Changes(old *Release) bool {
 		case !sameChart && rel.Chart.looksUp: // a rendering with no cluster proves little
 			return true
 		}
+		applied = Applied{}
+		applied.add(old, old.withSkippedCRDs())
 	}
-	before := map[string]Object{}
-	for _, o := range old.withSkippedCRDs() {
-		before[o.Key()] = o
-	}
-	for _, o := range rel.withSkippedCRDs() {
-		if was, ok := before[o.Key()]; !ok || !reflect.DeepEqual(was.Object, o.Object) {
-			return true
-		}
-		delete(before, o.Key())
-	}
-	for _, o := range before {
-		if rel.Prunes(o) {
+	has := Applied{}
+	has.add(rel, rel.withSkippedCRDs())
+	for key, o := range has {
+		if was, ok := applied[key]; !ok || !reflect.DeepEqual(was.Object, o.Object) {
 			return true
 		}
 	}
-	return false
+	return slices.ContainsFunc(old.withSkippedCRDs(), func(o Object) bool {
+		_, stays := has[old.keyOf(o)]
+		return !stays && rel.Prunes(o)
+	})
 }
 
 func (e Edits) same(other Edits) bool {
