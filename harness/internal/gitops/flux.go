@@ -101,15 +101,23 @@ type postBuild struct {
 	SubstituteFrom []reference
 }
 
-// hasInputs reports whether a Kustomization's source, ConfigMaps and Secrets have been read.
-func (r *reader) hasInputs(d declaration) bool {
-	var spec kustomizationSpec
-	_ = d.spec(&spec) // following it reports the fault
-	refs := cmp.Or(spec.PostBuild, &postBuild{}).SubstituteFrom
-	if spec.SourceRef.Name != fluxSystem && spec.SourceRef.Kind != "ExternalArtifact" {
-		refs = append(refs, spec.SourceRef)
+func inputsOf(o source.Object) (ids []string) {
+	if o.GetKind() != "Kustomization" {
+		return nil
 	}
-	return !slices.ContainsFunc(refs, func(ref reference) bool { return r.objects[ref.id(d.Object)].Unstructured == nil })
+	var spec kustomizationSpec
+	_ = decodeSpec(o, &spec) // following it reports the fault
+	for _, ref := range cmp.Or(spec.PostBuild, &postBuild{}).SubstituteFrom {
+		ids = append(ids, ref.id(o))
+	}
+	if spec.SourceRef.Name != fluxSystem && spec.SourceRef.Kind != "ExternalArtifact" {
+		ids = append(ids, spec.SourceRef.id(o))
+	}
+	return ids
+}
+
+func (r *reader) hasInputs(d declaration) bool {
+	return !slices.ContainsFunc(d.inputs, func(id string) bool { return r.objects[id].Unstructured == nil })
 }
 
 func (r *reader) kustomization(ctx context.Context, d declaration) error {

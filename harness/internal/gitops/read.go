@@ -42,6 +42,8 @@ type reader struct {
 type declaration struct {
 	source.Object
 	unit *unit
+	// inputs holds the ids of a Kustomization's source, ConfigMaps and Secrets.
+	inputs []string
 }
 
 func (d declaration) kind() string {
@@ -69,6 +71,7 @@ type place struct {
 	rootKnown  bool
 	repository *revision.Repository
 	remotes    []string
+	tags       []string
 	// built holds each build, since the tree may be followed twice.
 	built map[string]built
 	// copiedFrom holds the original of each file in a generated artifact.
@@ -127,6 +130,7 @@ func (s *Session) findPlace(ctx context.Context, side Side) (*place, error) {
 		return p, err
 	}
 	p.repository, p.remotes, p.root = &repository, repository.Remotes(ctx), repository.Root
+	p.tags = repository.Tags(ctx)
 	if side.At.Value != "" {
 		p.root, err = s.checkout(ctx, repository, side.At.Value)
 	}
@@ -192,17 +196,14 @@ func (r *reader) follow(ctx context.Context, parts []part) {
 
 // next puts off a declaration while another may yet give it its source or its values.
 func (r *reader) next() declaration {
-	urgency := func(d declaration) int {
-		switch {
-		case d.kind() == "HelmRelease":
-			return 2
-		case d.kind() == "Kustomization" && !r.hasInputs(d):
-			return 1
-		}
-		return 0
+	i := slices.IndexFunc(r.pending, func(d declaration) bool {
+		return d.kind() != "HelmRelease" && (d.kind() != "Kustomization" || r.hasInputs(d))
+	})
+	if i < 0 {
+		i = max(0, slices.IndexFunc(r.pending, func(d declaration) bool { return d.kind() == "Kustomization" }))
 	}
-	d := slices.MinFunc(r.pending, func(a, b declaration) int { return urgency(a) - urgency(b) })
-	r.pending = slices.DeleteFunc(r.pending, func(other declaration) bool { return other.unit == d.unit })
+	d := r.pending[i]
+	r.pending = slices.Delete(r.pending, i, i+1)
 	return d
 }
 
@@ -289,7 +290,7 @@ func (r *reader) declare(parent *unit, o source.Object) {
 	}
 	r.objects[id] = o
 	r.add(u)
-	r.pending = append(r.pending, declaration{o, u})
+	r.pending = append(r.pending, declaration{o, u, inputsOf(o)})
 }
 
 // refuseTwins finds two different declarations of one name, as a folder of several clusters has.

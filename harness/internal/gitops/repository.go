@@ -58,7 +58,7 @@ func (r *reader) open(ctx context.Context, u *unit, git gitSource, inside string
 		return "", err
 	}
 	isThis := git.isOwn || r.isThis(git.url)
-	hasTag := r.repository != nil && r.repository.HasTag(ctx, git.revision)
+	hasTag := slices.Contains(r.tags, strings.TrimPrefix(git.revision, "refs/tags/"))
 	if !isThis && !r.mayBeThis(git, inside, found, hasTag) {
 		return "", elsewhere
 	}

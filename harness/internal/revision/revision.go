@@ -74,10 +74,10 @@ func (r Repository) commit(ctx context.Context, revision string) (string, error)
 	return r.git(ctx, nil, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+"^{commit}")
 }
 
-// HasTag reports whether the clone has a tag of this name.
-func (r Repository) HasTag(ctx context.Context, name string) bool {
-	_, err := r.commit(ctx, "refs/tags/"+name)
-	return err == nil
+// Tags gives the names of the clone's tags.
+func (r Repository) Tags(ctx context.Context) []string {
+	out, _ := r.git(ctx, nil, "for-each-ref", "--format=%(refname:strip=2)", "refs/tags") // a missing tag is reported where it is used
+	return strings.Fields(out)
 }
 
 // IsTracked reports whether a file is in the index of the repository that it lies in.

@@ -131,6 +131,7 @@ func (o LoadOptions) comparisonFlags(only []string) (words []string) {
 
 // build renders a scenario, whose gitops components and revisions are read first.
 func (s *Scenario) build(ctx context.Context, spec *scenario.Scenario, fetcher *source.Fetcher) (*plan.Plan, error) {
+	s.written = spec
 	session := gitops.NewSession(fetcher, filepath.Join(cacheDir(), "revisions"))
 	expanded, err := session.Expand(ctx, spec)
 	if err != nil {

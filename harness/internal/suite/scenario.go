@@ -30,6 +30,8 @@ type Scenario struct {
 	Hold *run.Hold
 
 	fix plan.Fix
+	// written is the scenario before its gitops components were read, which may take downloads too.
+	written *scenario.Scenario
 	// only is the selection that it was loaded with.
 	only []string
 	// isVariant: it was changed after loading, so no command of run's repeats it.
@@ -155,7 +157,7 @@ func (s *Scenario) Persist(ctx context.Context, options RunOptions, retries int)
 		kept := fmt.Sprintf("%s.attempt-%d", result.Evidence, len(attempts)+1)
 		attempt := report.Attempt{Errors: result.Errors, Seconds: result.Seconds, Evidence: kept}
 		again := &Scenario{Machine: s.Machine, fix: s.fix, only: s.only} // rendered anew, since a download may be what failed
-		err := again.render(ctx, s.Plan.Scenario, s.Machine.Fetcher(nil))
+		err := again.render(ctx, s.written, s.Machine.Fetcher(nil))
 		if err == nil {
 			err = report.MoveEvidence(filepath.Join(options.Out, result.Evidence), filepath.Join(options.Out, kept))
 		}
