@@ -7,15 +7,21 @@ import (
 )
 
 var (
-	// A margin is on every line of a wrapped message: a CI job's time, then a quotation's or Terraform's bar.
-	margin      = regexp.MustCompile(`^(?:\d{4}-\d\d-\d\dT[\d:.]+Z(?: |$))?[>│┃|# ]*`)
+	jobTime     = regexp.MustCompile(`^\d{4}-\d\d-\d\dT[\d:.]+Z`)
 	namedObject = regexp.MustCompile(`[a-z] \\*"[^" ]+" is forbidden`)
 	// sentenceWords are those of the API server's sentence that are not in quotes.
 	sentenceWords = strings.Fields("is forbidden: Forbidden: User cannot resource path in API group the namespace at cluster scope " +
 		"get list watch create update patch delete deletecollection impersonate")
 )
 
-func withoutMargin(line string) string { return line[len(margin.FindString(line)):] }
+// withoutMargin drops what is on every line of a wrapped message: a CI job's time, then a quotation's or Terraform's bar.
+func withoutMargin(line string) string {
+	const dateLength = len("2006-01-02")
+	if len(line) > dateLength && line[dateLength] == 'T' {
+		line = line[len(jobTime.FindString(line)):]
+	}
+	return strings.TrimLeft(line, ">│┃|# ")
+}
 
 // mayBegin is a quick test of whether a message that ends in the last line may begin in the first.
 func mayBegin(lines []string) bool {
