@@ -25,6 +25,7 @@ if [ "$1" = diff ]; then
   if [ "$DIFF_CODE" = 2 ]; then echo '# a <b>bad</b> file' >&2; else echo '## the diff'; fi
   exit "$DIFF_CODE"
 fi
+[ ! -f rehearse-out/diff.md ] || exit 9
 [ -n "$NO_REPORT" ] || echo '## the verdict' >rehearse-out/summary.md
 exit "$RUN_CODE"
 `
@@ -45,7 +46,11 @@ func runAction(t *testing.T, command string, env ...string) (code int, calls, su
 	}, env...)
 	output, _ := cmd.CombinedOutput() // its code is the result
 	t.Log(string(output))
-	return cmd.ProcessState.ExitCode(), read(t, root+"/calls"), read(t, root+"/job")
+	calls, summary = read(t, root+"/calls"), read(t, root+"/job")
+	if strings.HasPrefix(calls, "[diff]") {
+		assert.True(t, strings.HasPrefix(summary, read(t, root+"/rehearse-out/diff.md")))
+	}
+	return cmd.ProcessState.ExitCode(), calls, summary
 }
 
 func TestTheActionsSummaryAndExitCode(t *testing.T) {
