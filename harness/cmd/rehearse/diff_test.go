@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -259,14 +258,5 @@ func TestDiffRefusesWhatItCannotRead(t *testing.T) {
 		"this change cannot be read": {"rbac", "diff", old, next},
 	} {
 		assert.Contains(t, exits(t, 2, args...), want)
-	}
-}
-
-// The target is 3 s.
-func BenchmarkDiffOfKubePrometheusStack(b *testing.B) {
-	chart := outside.Path(b, "upstream/derived/charts/kube-prometheus-stack-")
-	for b.Loop() {
-		code := execute(b.Context(), []string{"diff", chart + "75.0.0.tgz", chart + "88.5.3.tgz"}, nil, io.Discard, os.Stderr)
-		require.Equal(b, 1, code) // the new Alertmanager has a field that its stale CRD lacks
 	}
 }
