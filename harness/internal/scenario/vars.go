@@ -62,6 +62,11 @@ func (d *decoder) expandVars(root *yaml.Node, set map[string]string) {
 			d.expand(value, vars)
 		}
 	}
+	if vars.stopped { // the scenario is refused, and to decode all that text would take seconds
+		for _, value := range entries(d.vars) {
+			value.Value = value.Value[:min(len(value.Value), 1000)]
+		}
+	}
 }
 
 // refuseShellSyntax keeps a value from the command line, often a CI input, from becoming code.
