@@ -102,6 +102,7 @@ func TestKubespraysRolesValidateWithTheirDefaults(t *testing.T) {
 func TestUnboundedInputsAreRefused(t *testing.T) {
 	for name, want := range map[string]string{
 		"j2-include-self": "t.j2:1: nesting is past the limit of 100 levels",
+		"helm-tpl":        "s.yaml:6: chart c: templates nest past the limit of 16 MiB of stack; does .Values.a call tpl on itself?",
 		"j2-macro":        "t.j2:1: nesting is past the limit of 100 levels",
 		"vars-doubling":   "s.yaml:24: with its variables, this value is past the limit of 4 MiB",
 	} {

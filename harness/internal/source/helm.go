@@ -82,7 +82,7 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 		into.Chart.files = append(into.Chart.files, &loader.BufferedFile{Name: f.Name, Data: f.Data})
 	}
 	into.Chart.skipCRDs, into.Chart.target = h.SkipCRDs, target
-	if err := cmp.Or(context.Cause(ctx), into.template()); err != nil {
+	if err := cmp.Or(context.Cause(ctx), into.template(ctx)); err != nil {
 		return err
 	}
 	for _, err := range into.Chart.Unrendered {

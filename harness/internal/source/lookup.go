@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/helmengine"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
@@ -53,7 +54,7 @@ func (c *Cluster) Follow(step scenario.Step, objects []Object) {
 
 // template renders a chart with no cluster. A template that fails after a lookup that only the cluster can answer
 // is left out, and noted in Chart.Unrendered.
-func (rel *Release) template() error {
+func (rel *Release) template(ctx context.Context) error {
 	loaded, values, err := rel.Chart.enabled()
 	if err != nil {
 		return err
@@ -63,7 +64,7 @@ func (rel *Release) template() error {
 	}
 	for {
 		asked := &lookups{release: rel}
-		files, err := asked.render(loaded, values)
+		files, err := asked.render(ctx, loaded, values)
 		rel.Chart.looksUp, rel.Chart.lookedUp = rel.Chart.looksUp || asked.count > 0, asked.fromOthers
 		if err == nil {
 			return rel.takeRendered(files)
@@ -72,7 +73,7 @@ func (rel *Release) template() error {
 			return err
 		}
 		// The engine does not say which template looks something up, unless the lookup fails.
-		_, atGuess := (&lookups{release: rel, failAt: asked.lastGuess}).render(loaded, values)
+		_, atGuess := (&lookups{release: rel, failAt: asked.lastGuess}).render(ctx, loaded, values)
 		file := failedTemplate(err)
 		if file != failedTemplate(atGuess) || !leaveOut(loaded, file) {
 			return err
@@ -150,12 +151,16 @@ type lookups struct {
 }
 
 // render makes the scope anew, since templates may change it.
-func (l *lookups) render(loaded *chart.Chart, values chartutil.Values) (map[string]string, error) {
+func (l *lookups) render(ctx context.Context, loaded *chart.Chart, values chartutil.Values) (map[string]string, error) {
 	scope, err := l.release.scope(loaded, values)
 	if err != nil {
 		return nil, err
 	}
-	return engine.RenderWithClientProvider(loaded, scope, l)
+	files, err := helmengine.Render(ctx, loaded, scope, l)
+	if _, ok := errors.AsType[helmengine.ProcessError](err); ok {
+		return nil, UnreachableError{err} // it is not bad input
+	}
+	return files, err
 }
 
 // GetClientFor implements engine.ClientProvider.

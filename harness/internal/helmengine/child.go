@@ -1,0 +1,166 @@
+package helmengine
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"strings"
+	"time"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
+)
+
+const (
+	childVariable = "REHEARSE_RENDERS_A_CHART"
+	// repliesFile is the descriptor of the first of exec.Cmd.ExtraFiles.
+	repliesFile = 3
+	// outOfMemory is also in what Go prints when the system refuses it memory.
+	outOfMemory = "out of memory"
+)
+
+// The child takes over in init and not in main, so that it works in tests and in any program that uses the Go API.
+func init() {
+	registerTypes()
+	if os.Getenv(childVariable) == "" {
+		return
+	}
+	log.SetOutput(io.Discard)
+	debug.SetMaxStack(maxStack)
+	debug.SetMemoryLimit(maxMemory / 2) // so that garbage does not count
+	go watchMemory()
+	if err := serve(os.Stdin, os.NewFile(repliesFile, "replies"), exitIfPastMemory, func() { os.Exit(1) }); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	os.Exit(0)
+}
+
+func watchMemory() {
+	for range time.Tick(10 * time.Millisecond) {
+		exitIfPastMemory()
+	}
+}
+
+// exitIfPastMemory reads all that Go has ever taken from the system, so a peak between two readings counts too.
+func exitIfPastMemory() {
+	taken := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
+	metrics.Read(taken)
+	if taken[0].Value.Uint64() > maxMemory {
+		fmt.Fprintln(os.Stderr, outOfMemory)
+		os.Exit(1)
+	}
+}
+
+// serve renders one chart, and calls beforeResult once that is done.
+// It calls orphaned when the input ends, so that an endless template cannot outlive its parent.
+func serve(in io.Reader, out io.Writer, beforeResult, orphaned func()) error {
+	from, p := gob.NewDecoder(in), parent{to: gob.NewEncoder(out), answers: make(chan answer)}
+	var asked request
+	if err := from.Decode(&asked); err != nil {
+		return err
+	}
+	go func() {
+		for {
+			var next answer
+			if from.Decode(&next) != nil {
+				orphaned()
+				return
+			}
+			p.answers <- next
+		}
+	}()
+	files, err := asked.render(p)
+	beforeResult()
+	if err != nil {
+		return p.to.Encode(reply{Error: shorten(err.Error())})
+	}
+	return p.to.Encode(reply{Files: files})
+}
+
+func (r request) render(p parent) (map[string]string, error) {
+	c, err := r.Chart.unpack()
+	if err != nil {
+		return nil, err
+	}
+	scope := chartutil.Values{"Chart": c.Metadata, "Capabilities": &r.Capabilities, "Release": unpack(r.Release), "Values": unpack(r.Values)}
+	files, err := engine.RenderWithClientProvider(c, scope, p)
+	size := 0
+	for _, text := range files {
+		size += len(text)
+	}
+	if size > maxOutput {
+		return nil, fmt.Errorf("chart %s: the output is past the limit of %d MiB", c.Name(), maxOutput>>20)
+	}
+	return files, err
+}
+
+// shorten drops the middle of Helm's message for an include that includes itself, which repeats a thousand times.
+func shorten(message string) string {
+	const kept = 2000
+	if len(message) <= 2*kept {
+		return message
+	}
+	return strings.ToValidUTF8(message[:kept]+" ... "+message[len(message)-kept:], "")
+}
+
+// parent answers lookups.
+type parent struct {
+	to      *gob.Encoder
+	answers chan answer
+}
+
+// GetClientFor implements engine.ClientProvider. It is for the parent to ignore the namespace of a kind that has none.
+func (p parent) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
+	return client{parent: p, asked: lookup{APIVersion: apiVersion, Kind: kind}}, true, nil
+}
+
+// client has only the calls that Helm's lookup makes.
+type client struct {
+	dynamic.ResourceInterface
+	parent parent
+	asked  lookup
+}
+
+func (c client) Namespace(namespace string) dynamic.ResourceInterface {
+	c.asked.Namespace = namespace
+	return c
+}
+
+func (c client) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+	c.asked.Name = name
+	content, err := c.ask()
+	return &unstructured.Unstructured{Object: content}, err
+}
+
+func (c client) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	content, err := c.ask()
+	list := &unstructured.UnstructuredList{}
+	list.SetUnstructuredContent(content)
+	return list, err
+}
+
+func (c client) ask() (map[string]any, error) {
+	if err := c.parent.to.Encode(reply{Lookup: &c.asked}); err != nil {
+		return nil, err
+	}
+	given := <-c.parent.answers
+	switch {
+	case given.NotFound:
+		return nil, apierrors.NewNotFound(schema.GroupResource{}, c.asked.Name)
+	case given.Error != "":
+		return nil, errors.New(given.Error)
+	}
+	return unpack(given.Object).(map[string]any), nil
+}
