@@ -76,7 +76,7 @@ type BuiltIns map[string]reflect.Type
 type Helm struct {
 	input.Pos
 	Chart       Text   `yaml:"chart" required:"true" shorthand:"true" doc:"A name in repo, an oci:// reference, a folder, or a .tgz file or URL."`
-	Repo        string `yaml:"repo" doc:"The URL of a chart repository."`
+	Repo        string `yaml:"repo" doc:"The URL of a chart repository, or @NAME of one that helm repo add stored."`
 	Version     string `yaml:"version" doc:"The chart's version, or a range."`
 	Release     string `yaml:"release" doc:"Default: the component's name."`
 	Namespace   string `yaml:"namespace" doc:"It is created if need be."`
@@ -85,6 +85,7 @@ type Helm struct {
 	SkipCRDs    bool   `yaml:"skipCRDs" doc:"Leave the chart's crds/ alone. Set it in an upgrade to do as Helm does."`
 	Wait        bool   `yaml:"wait" doc:"As helm --wait: post-install and post-upgrade hooks run once the release is ready."`
 	PlainHTTP   bool   `yaml:"plainHTTP" doc:"Reach an OCI registry without TLS."`
+	CAFile      Text   `yaml:"caFile" doc:"A PEM file of CAs to trust for the chart's server, beside the system's."`
 	// Defaults are a built-in component's values, which all others win over.
 	Defaults Values
 }

@@ -4,12 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
-	"maps"
-	"net/http"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -18,19 +13,18 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/registry"
-	"helm.sh/helm/v3/pkg/repo"
-	"oras.land/oras-go/v2/errdef"
-	"sigs.k8s.io/yaml"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
-// findChart loads a chart from wherever the release says it is. It reads and writes none of Helm's own state
-// but the registry logins, which it only reads.
+// findChart loads a chart from wherever the release says it is. Of Helm's own state it reads only
+// the repositories and the logins, and it writes none.
 func (f *Fetcher) findChart(ctx context.Context, h *scenario.Helm) (*chart.Chart, error) {
+	h, err := withRepositoryURL(*h)
+	if err != nil {
+		return nil, err
+	}
 	var archive []byte
-	var err error
 	location := Locate(h.Chart)
 	switch info, statErr := os.Stat(location); {
 	case registry.IsOCI(h.Repo):
@@ -39,96 +33,95 @@ func (f *Fetcher) findChart(ctx context.Context, h *scenario.Helm) (*chart.Chart
 		archive, err = f.fromRepository(ctx, h)
 	case registry.IsOCI(h.Chart.Value):
 		archive, err = f.pull(ctx, h.Chart.Value, h)
+	case IsURL(location):
+		archive, err = f.fromURL(ctx, location, h)
 	case statErr == nil && info.IsDir():
 		return f.chartFolder(ctx, location, h, nil)
 	default:
-		archive, err = f.Read(ctx, location)
+		archive, err = readFile(location)
 	}
 	if err != nil {
 		return nil, err
 	}
 	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s is not a chart: %w", Public(h.Chart.Value), err)
 	}
 	return loaded, checkPackaged(loaded)
 }
 
-func (f *Fetcher) fromRepository(ctx context.Context, h *scenario.Helm) ([]byte, error) {
-	if !IsURL(h.Repo) {
-		return nil, fmt.Errorf("repo must be a URL, not %q", h.Repo)
+// withRepositoryURL resolves a repository that goes by its name in Helm: @NAME, alias:NAME, or a chart NAME/CHART.
+func withRepositoryURL(h scenario.Helm) (*scenario.Helm, error) {
+	if h.Repo == "" {
+		name, chartName, _ := strings.Cut(h.Chart.Value, "/")
+		if _, err := os.Lstat(Locate(h.Chart)); err == nil || chartName == "" || strings.Contains(chartName, "/") {
+			return &h, nil
+		}
+		entry, err := namedRepository(name)
+		if entry != nil {
+			h.Repo, h.Chart.Value = entry.URL, chartName
+		}
+		return &h, err
 	}
-	indexURL, err := repo.ResolveReferenceURL(h.Repo, "index.yaml")
+	name := strings.TrimPrefix(strings.TrimPrefix(h.Repo, "@"), "alias:")
+	if name == h.Repo {
+		return &h, nil
+	}
+	entry, err := namedRepository(name)
 	if err != nil {
-		return nil, errors.New("repo is not a valid URL")
+		return nil, err
+	} else if entry == nil {
+		return nil, fmt.Errorf("%s has no repository %q; add it with helm repo add, or give its URL", repositoriesFile(), name)
 	}
-	data, err := f.Read(ctx, indexURL)
+	h.Repo = entry.URL
+	return &h, nil
+}
+
+func (f *Fetcher) fromURL(ctx context.Context, location string, h *scenario.Helm) ([]byte, error) {
+	u, err := parseURL(location)
 	if err != nil {
 		return nil, err
 	}
-	var index repo.IndexFile
-	if err := yaml.Unmarshal(data, &index); err != nil {
-		return nil, fmt.Errorf("%s is not a chart index: %w", Public(indexURL), err)
-	}
-	name := h.Chart.Value
-	index.Entries = map[string]repo.ChartVersions{name: slices.DeleteFunc(index.Entries[name], func(v *repo.ChartVersion) bool {
-		return v == nil || v.Metadata == nil || len(v.URLs) == 0
-	})}
-	if len(index.Entries[name]) == 0 {
-		var names struct{ Entries map[string][]struct{} }
-		_ = yaml.Unmarshal(data, &names) // only for the hint
-		return nil, fmt.Errorf("%s has no chart %q%s", Public(h.Repo), name, input.Suggest(name, slices.Collect(maps.Keys(names.Entries))))
-	}
-	index.SortEntries()
-	entry, err := index.Get(name, h.Version)
-	if err != nil {
-		return nil, fmt.Errorf("%s has no version %s of %s; the newest is %s", Public(h.Repo), h.Version, name, index.Entries[name][0].Version)
-	}
-	chartURL, err := repo.ResolveReferenceURL(h.Repo, entry.URLs[0])
+	a, err := accessTo(u, h)
 	if err != nil {
 		return nil, err
 	}
-	if registry.IsOCI(chartURL) {
-		return f.pull(ctx, chartURL, h)
+	return f.fetch(f.overHTTP(ctx, u, a, checkArchive))
+}
+
+func checkArchive(data []byte) error {
+	if err := checkNotAPage(data); err != nil {
+		return err
 	}
-	return f.Read(ctx, chartURL)
+	if _, err := loader.LoadArchiveFiles(bytes.NewReader(data)); err != nil {
+		return fmt.Errorf("it is not a whole chart archive: %w", err)
+	}
+	return nil
 }
 
-// bounded gives a context to a client that takes none.
-type bounded struct{ ctx context.Context }
-
-func (b bounded) RoundTrip(request *http.Request) (*http.Response, error) {
-	return http.DefaultTransport.RoundTrip(request.WithContext(b.ctx))
-}
-
-func (f *Fetcher) pull(ctx context.Context, reference string, h *scenario.Helm) ([]byte, error) {
-	u, err := url.Parse(reference)
+// pickVersion gives the wanted version if it is there, and else the newest in its range. As in Helm, an empty
+// range takes any release, and only a range that names a prerelease takes one.
+func pickVersion(available []string, wanted string) (string, error) {
+	if wanted != "" && slices.Contains(available, wanted) {
+		return wanted, nil
+	}
+	wanted = cmp.Or(wanted, "*")
+	within, err := semver.NewConstraint(wanted)
 	if err != nil {
-		return nil, errors.New("chart is not a valid oci:// reference")
+		return "", fmt.Errorf("%q is neither a version nor a range", wanted)
 	}
-	name, tag, _ := strings.Cut(u.Path, ":")
-	version := cmp.Or(h.Version, tag)
-	if _, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v")); err != nil {
-		return nil, fmt.Errorf("a chart in an OCI registry needs an exact version, not %q", version)
+	var versions semver.Collection
+	for _, text := range available {
+		if version, err := semver.NewVersion(text); err == nil {
+			versions = append(versions, version)
+		}
 	}
-	u.Path = name + "-" + version + ".tgz"
-	return f.remote(u, func() ([]byte, error) {
-		ctx, cancel := forDownload(ctx)
-		defer cancel()
-		options := []registry.ClientOption{registry.ClientOptWriter(io.Discard), registry.ClientOptHTTPClient(&http.Client{Transport: bounded{ctx}})}
-		if h.PlainHTTP {
-			options = append(options, registry.ClientOptPlainHTTP())
-		}
-		client, err := registry.NewClient(options...)
-		if err != nil {
-			return nil, err
-		}
-		pulled, err := client.Pull(u.Host + name + ":" + version)
-		if errors.Is(err, errdef.ErrNotFound) {
-			return nil, fmt.Errorf("%s has no version %s", Public(reference), version)
-		} else if err != nil {
-			return nil, UnreachableError{fmt.Errorf("pulling %s: %w", Public(reference), err)}
-		}
-		return pulled.Chart.Data, nil
-	})
+	slices.SortStableFunc(versions, func(a, b *semver.Version) int { return b.Compare(a) })
+	if i := slices.IndexFunc(versions, within.Check); i >= 0 {
+		return versions[i].Original(), nil
+	}
+	if len(versions) == 0 {
+		return "", fmt.Errorf("it has no version %s", wanted)
+	}
+	return "", fmt.Errorf("it has no version %s; the newest is %s", wanted, versions[0].Original())
 }

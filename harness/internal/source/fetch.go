@@ -2,31 +2,22 @@
 package source
 
 import (
-	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
-
-	"github.com/google/renameio/v2"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/secret"
 )
 
-const (
-	maxSourceBytes  = 64 << 20
-	downloadTimeout = 2 * time.Minute
-)
+const maxSourceBytes = 64 << 20
 
 // UnreachableError is a download that failed through no fault of the scenario.
 type UnreachableError struct{ error }
@@ -43,7 +34,18 @@ type Fetcher struct {
 	// Warn is told when a cached copy stands in for a URL that could have changed.
 	Warn func(message string)
 
-	seen map[string][]byte
+	// seen and failed are by URL, so that every step of a scenario gets the same answer, and waits for it once.
+	seen    map[string][]byte
+	failed  map[string]error
+	indexes map[string]chartIndex
+	// firstRetry is shortened by tests.
+	firstRetry time.Duration
+}
+
+func (f *Fetcher) warn(format string, args ...any) {
+	if f.Warn != nil {
+		f.Warn(fmt.Sprintf(format, args...))
+	}
 }
 
 // IsURL tells a download from a path.
@@ -60,25 +62,46 @@ func Locate(ref scenario.Text) string {
 }
 
 // Public drops the parts of a URL that can hold a credential.
-func Public(location string) string {
-	return secret.PublicURL(location)
+func Public(location string) string { return secret.PublicURL(location) }
+
+// parseURL drops the library's error, which may quote a password.
+func parseURL(location string) (*url.URL, error) {
+	u, err := url.Parse(location)
+	if err != nil || u.Host == "" || strings.HasSuffix(u.Host, ":") {
+		return nil, fmt.Errorf("%s is not a URL; escape any %%, /, ?, # or space in its password", Public(location))
+	}
+	return u, nil
 }
 
-// Read gives the bytes of a file or URL.
+// Read gives the bytes of a file, or the text at a URL.
 func (f *Fetcher) Read(ctx context.Context, location string) ([]byte, error) {
 	if !IsURL(location) {
 		return readFile(location)
 	}
-	u, err := url.Parse(location)
+	u, err := parseURL(location)
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a URL; escape any %%, /, ?, # or space in its password", Public(location))
+		return nil, err
 	}
-	return f.remote(u, func() ([]byte, error) { return download(ctx, u) })
+	return f.fetch(f.overHTTP(ctx, u, access{}, checkNotAPage))
+}
+
+// checkNotAPage refuses what proxies and login pages answer with a 200.
+func checkNotAPage(data []byte) error {
+	switch {
+	case len(data) == 0:
+		return errors.New("it is empty")
+	case strings.HasPrefix(http.DetectContentType(input.ToUTF8(data[:min(len(data), 512)])), "text/html"):
+		return errors.New("it is an HTML page; check that the URL is that of the raw file, and that no proxy or login page answers in its place")
+	}
+	return nil
 }
 
 func readFile(name string) ([]byte, error) {
 	data, err := input.ReadFile(name, maxSourceBytes)
 	if errors.Is(err, os.ErrNotExist) {
+		if target, err := os.Readlink(name); err == nil {
+			return nil, fmt.Errorf("%s is a link to %s, which does not exist", name, target)
+		}
 		siblings, _ := filepath.Glob(filepath.Join(filepath.Dir(name), "*")) // only for the hint
 		for i := range siblings {
 			siblings[i] = filepath.Base(siblings[i])
@@ -86,99 +109,6 @@ func readFile(name string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: no such file or folder%s", name, input.Suggest(filepath.Base(name), siblings))
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return data, nil
-}
-
-// A URL that names a release never changes. Any other might, so the cache only stands in for it.
-var namesRelease = regexp.MustCompile(`\d+\.\d+\.\d+`)
-
-func (f *Fetcher) remote(u *url.URL, get func() ([]byte, error)) ([]byte, error) {
-	mirrored := filepath.FromSlash(path.Join("/", u.Host, u.Path))
-	if f.Mirror != "" {
-		data, err := readFile(filepath.Join(f.Mirror, mirrored))
-		if err != nil {
-			err = fmt.Errorf("%s is not in the mirror: %w", Public(u.String()), err)
-			if f.MayLack {
-				err = UnreachableError{err}
-			}
-			return nil, err
-		}
-		return data, nil
-	}
-	if _, err := os.Stat(filepath.Join(f.Stock, mirrored)); f.Stock != "" && err == nil {
-		return readFile(filepath.Join(f.Stock, mirrored))
-	}
-	if data, ok := f.seen[u.String()]; ok {
-		return data, nil
-	}
-	file := f.cacheFile(u)
-	cached, miss := os.ReadFile(file)
-	if miss == nil && namesRelease.MatchString(u.Path) {
-		return cached, nil
-	}
-	data, err := get()
-	if _, unreachable := errors.AsType[UnreachableError](err); unreachable && miss == nil {
-		f.Warn(fmt.Sprintf("using a cached copy: %v", err))
-		data, err = cached, nil
-	} else if err == nil {
-		err = store(file, data)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if f.seen == nil {
-		f.seen = map[string][]byte{}
-	}
-	f.seen[u.String()] = data
-	return data, nil
-}
-
-func (f *Fetcher) cacheFile(u *url.URL) string {
-	return filepath.Join(f.Cache, fmt.Sprintf("%x", sha256.Sum256([]byte(u.String()))))
-}
-
-// store renames into place, so that runs side by side never read half a file.
-func store(file string, data []byte) error {
-	dir := filepath.Dir(file)
-	if err := cmp.Or(os.MkdirAll(dir, 0o700), renameio.WriteFile(file, data, 0o600, renameio.WithTempDir(dir))); err != nil {
-		return UnreachableError{fmt.Errorf("writing the download cache: %w", err)}
-	}
-	return nil
-}
-
-func forDownload(ctx context.Context) (context.Context, context.CancelFunc) {
-	return context.WithTimeoutCause(ctx, downloadTimeout, fmt.Errorf("not finished after %s", downloadTimeout))
-}
-
-func download(ctx context.Context, u *url.URL) ([]byte, error) {
-	ctx, cancel := forDownload(ctx)
-	defer cancel()
-	describe := func(err error) error {
-		if urlErr, ok := errors.AsType[*url.Error](err); ok {
-			err = urlErr.Err
-		}
-		return fmt.Errorf("downloading %s: %w", Public(u.String()), err)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, u.String(), nil)
-	if err != nil {
-		return nil, describe(err)
-	}
-	response, err := http.DefaultClient.Do(request)
-	if err != nil {
-		return nil, UnreachableError{describe(err)}
-	}
-	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK:
-	case http.StatusNotFound, http.StatusGone:
-		return nil, describe(errors.New(response.Status))
-	default:
-		return nil, UnreachableError{describe(errors.New(response.Status))}
-	}
-	data, err := input.ReadAll(response.Body, maxSourceBytes)
-	if err != nil {
-		return nil, UnreachableError{describe(err)}
 	}
 	return data, nil
 }

@@ -110,6 +110,7 @@ func (r *Renderer) Values(ctx context.Context, h *scenario.Helm) scenario.Values
 			merged = MergeValues(merged, values)
 		})
 		if len(problems) > 0 {
+			r.forget(Locate(ref))
 			r.fail(ref.Pos, problems)
 		}
 	}

@@ -69,6 +69,9 @@ func (r *Renderer) Manifests(ctx context.Context, refs []scenario.Text, in Input
 		if err == nil && len(objects) == 0 && !isTemplate(ref.Value) { // a template may be empty for some versions
 			err = fmt.Errorf("%s holds no Kubernetes object", Public(ref.Value))
 		}
+		if err != nil && !isTemplate(ref.Value) {
+			r.forget(Locate(ref))
+		}
 		r.fail(ref.Pos, err)
 		all = Overlay(all, objects)
 	}

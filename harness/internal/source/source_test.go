@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	fakeregistry "github.com/google/go-containerregistry/pkg/registry"
 	"github.com/stretchr/testify/assert"
@@ -47,7 +48,7 @@ func write(t *testing.T, files map[string]string) string {
 }
 
 func renderer(t *testing.T) *Renderer {
-	return &Renderer{Fetcher: &Fetcher{Cache: t.TempDir(), Warn: func(string) {}}}
+	return &Renderer{Fetcher: &Fetcher{Cache: t.TempDir(), Warn: func(string) {}, firstRetry: time.Millisecond}}
 }
 
 func texts(values ...string) (list []scenario.Text) {
@@ -118,7 +119,7 @@ func TestDownloads(t *testing.T) {
 	defer server.Close()
 	cache, warnings := t.TempDir(), ""
 	read := func(path string) (string, error) {
-		f := Fetcher{Cache: cache, Warn: func(message string) { warnings += message }}
+		f := Fetcher{Cache: cache, Warn: func(message string) { warnings += message }, firstRetry: time.Millisecond}
 		data, err := f.Read(t.Context(), strings.Replace(server.URL, "//", "//me:hunter22@", 1)+path)
 		return string(data), err
 	}
