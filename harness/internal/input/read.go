@@ -1,14 +1,13 @@
 package input
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -16,8 +15,15 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// ReadFile reads a regular file of at most limit bytes. Its errors do not repeat the path.
+// ReadFile reads a file or a pipe of at most limit bytes. Its errors do not repeat the path.
 func ReadFile(path string, limit int64) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode()&(fs.ModeNamedPipe|fs.ModeCharDevice) != 0 {
+		data, err := readPipe(path, info)
+		if err != nil {
+			return nil, withoutPath(err)
+		}
+		return ReadAll(bytes.NewReader(data), limit)
+	}
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, withoutPath(err)
@@ -52,11 +58,6 @@ func SyntaxProblem(start Pos, err error) Problem {
 	}
 	line, _ := strconv.Atoi(m[1]) // the pattern admits only digits
 	return Problem{Pos{start.File, start.Line + line - 1}, m[2]}
-}
-
-// IsDataFile tells the files that a search of a folder reads.
-func IsDataFile(path string) bool {
-	return !strings.HasPrefix(filepath.Base(path), ".") && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // ToUTF8 honours and removes a byte order mark.

@@ -54,7 +54,7 @@ func (in *Installer) helm(ctx context.Context, rel *source.Release, upgrade bool
 	}
 	in.keepRevision(rel, sent.Version)
 	in.mapper.Reset()
-	return source.Parse(rel.Name, []byte(sent.Manifest))
+	return source.ParseAsHelm(rel.Name, []byte(sent.Manifest))
 }
 
 func (in *Installer) helmUninstall(ctx context.Context, rel *source.Release) error {
@@ -108,7 +108,7 @@ type editor struct {
 }
 
 func (e editor) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
-	objects, err := source.Parse("the rendered chart", rendered.Bytes())
+	objects, err := source.ParseAsHelm("the rendered chart", rendered.Bytes())
 	if err == nil {
 		objects, err = e.edit(objects)
 	}
@@ -132,7 +132,7 @@ func (h hookEditor) Build(reader io.Reader, validate bool) (kube.ResourceList, e
 	if _, err := text.ReadFrom(reader); err != nil {
 		return nil, err
 	}
-	objects, err := source.Parse("the rendered chart", text.Bytes())
+	objects, err := source.ParseAsHelm("the rendered chart", text.Bytes())
 	if slices.ContainsFunc(objects, func(o source.Object) bool { return o.GetAnnotations()[release.HookAnnotation] != "" }) {
 		text, err = h.editor.Run(text)
 	}

@@ -41,5 +41,5 @@ func (in *Installer) helmRollback(ctx context.Context, rel *source.Release, revi
 		return nil, err
 	}
 	in.mapper.Reset()
-	return source.Parse(rel.Name, []byte(sent.Manifest))
+	return source.ParseAsHelm(rel.Name, []byte(sent.Manifest))
 }

@@ -2,11 +2,7 @@ package scenario
 
 import (
 	"cmp"
-	"io/fs"
 	"maps"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -98,53 +94,6 @@ func (d *decoder) scenario(root *yaml.Node, set map[string]string) *Scenario {
 	}
 	s.validate(&d.problems)
 	return s
-}
-
-// Text, not a parse: a scenario with a syntax error must be reported, not passed over.
-var looksLikeScenario = regexp.MustCompile(`(?m)(^|[{,]|^\s+")\s*["']?kind["']?\s*:\s*["']?[Ss]cenario\b`)
-
-func find(paths []string, problems *input.Problems) []string {
-	var files []string
-	for _, root := range paths {
-		if info, err := os.Stat(root); err != nil || !info.IsDir() {
-			files = append(files, filepath.Clean(root))
-			continue
-		}
-		before := len(files)
-		// The trailing separator follows a root that is a link.
-		err := filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return err
-			case entry.IsDir() && filepath.Clean(path) != filepath.Clean(root) && strings.HasPrefix(entry.Name(), "."):
-				return fs.SkipDir
-			case entry.IsDir() || !input.IsDataFile(path):
-				return nil
-			}
-			data, err := os.ReadFile(path)
-			if err == nil && looksLikeScenario.Match(input.ToUTF8(data)) {
-				files = append(files, filepath.Clean(path))
-			}
-			return err
-		})
-		if err != nil {
-			problems.Add(input.Pos{File: root}, "%v", err)
-		} else if len(files) == before {
-			problems.Add(input.Pos{File: root}, "no file in this folder has kind: Scenario")
-		}
-	}
-	seen := map[string]bool{}
-	return slices.DeleteFunc(files, func(file string) bool {
-		repeated := seen[file]
-		seen[file] = true
-		return repeated
-	})
-}
-
-// IsScenario tells a file that says that it is one.
-func IsScenario(path string) bool {
-	data, err := input.ReadFile(path, maxFileBytes)
-	return err == nil && looksLikeScenario.Match(input.ToUTF8(data))
 }
 
 // HoldsScenario reports whether a path is a scenario, or a folder with one.

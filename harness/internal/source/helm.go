@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -29,6 +30,9 @@ type Chart struct {
 	Hooks       []Object
 	// Unrendered has an error for each template that only the cluster can render. Its objects are missing from the release.
 	Unrendered []error
+
+	// overlooked names the templates of which Helm drops an object.
+	overlooked []string
 
 	files    []*loader.BufferedFile
 	values   scenario.Values
@@ -85,10 +89,26 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 	if err := cmp.Or(context.Cause(ctx), into.template(ctx)); err != nil {
 		return err
 	}
-	for _, err := range into.Chart.Unrendered {
-		r.unread(h.Chart.Pos, err)
-	}
+	r.nameWhatIsLeftOut(h.Chart.Pos, into)
 	return nil
+}
+
+func (r *Renderer) nameWhatIsLeftOut(at input.Pos, rel *Release) {
+	for _, err := range rel.Chart.Unrendered {
+		r.unread(at, err)
+	}
+	for _, file := range rel.Chart.overlooked {
+		r.warnOnce(input.Pos{File: file}, errors.New("a --- seems to be missing between two objects, so Helm installs only one of them"))
+	}
+	if len(rel.All())+len(rel.Chart.SkippedCRDs)+len(rel.Chart.Unrendered) == 0 {
+		r.warnOnce(at, fmt.Errorf("release %s renders no object", rel.Chart.Release))
+	}
+	for _, o := range rel.All() {
+		// For a cluster, Plan.Unserved finds these, and leaves out the hooks that never run.
+		if message := misspelling(o); message != "" && !r.ForCluster {
+			r.Problems.Add(o.From, "%s", message)
+		}
+	}
 }
 
 // Values merges a release's defaults, files and inline values, in that order.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -73,6 +72,7 @@ func (r *Renderer) Manifests(ctx context.Context, refs []scenario.Text, in Input
 			r.forget(Locate(ref))
 		}
 		r.fail(ref.Pos, err)
+		r.warnOfReplaced(objects)
 		all = Overlay(all, objects)
 	}
 	return all
@@ -108,38 +108,4 @@ func (r *Renderer) read(ctx context.Context, location string, in Inputs) ([]Obje
 		return nil, err
 	}
 	return r.render(ctx, location, data, in)
-}
-
-func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object, error) {
-	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
-			return r.kustomize(ctx, filepath.Join(dir, name), in)
-		}
-	}
-	if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err == nil {
-		return nil, fmt.Errorf("%s is a Helm chart; name it under helm", dir)
-	}
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var all []Object
-	var problems input.Problems
-	for _, entry := range slices.DeleteFunc(entries, isPassedOver) {
-		objects, err := r.read(ctx, filepath.Join(dir, entry.Name()), in)
-		if more, ok := errors.AsType[input.Problems](err); ok {
-			problems = append(problems, more...)
-		} else if err != nil {
-			return nil, err
-		}
-		all = append(all, objects...)
-	}
-	return all, problems.Err()
-}
-
-func isPassedOver(entry fs.DirEntry) bool {
-	if entry.IsDir() {
-		return entry.Name()[0] == '.'
-	}
-	return !input.IsDataFile(strings.TrimSuffix(entry.Name(), ".j2"))
 }

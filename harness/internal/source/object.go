@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -38,8 +39,16 @@ func (o Object) Key() string { return o.GroupVersionKind().Group + "/" + o.Strin
 // Copy shares nothing with the original.
 func (o Object) Copy() Object { return Object{o.DeepCopy(), o.From, o.Wave} }
 
-// Parse reads YAML documents or JSON values, and unpacks lists. Its error is scenario.Problems.
+// Parse reads YAML documents or JSON values, and unpacks lists. Its error is input.Problems.
 func Parse(file string, data []byte) ([]Object, error) {
+	objects, err := ParseAsHelm(file, data)
+	problems := overlooked(file, data)
+	problems.Gather(err)
+	return objects, problems.Err()
+}
+
+// ParseAsHelm is Parse for a chart's output. Where a --- is missing, it drops an object, as a real install does.
+func ParseAsHelm(file string, data []byte) ([]Object, error) {
 	var objects []Object
 	var problems input.Problems
 	eachDocument(file, data, &problems, func(start input.Pos, value json.RawMessage) {
@@ -64,7 +73,7 @@ func unpack(content any, from input.Pos, problems *input.Problems) []Object {
 	case map[string]any:
 		o := Object{Unstructured: &unstructured.Unstructured{Object: content}, From: from}
 		switch items, isList := content["items"]; {
-		case isList && o.GetName() == "":
+		case isList && (o.GetName() == "" || o.GetKind() == "List" || IsBuiltIn(o) && strings.HasSuffix(o.GetKind(), "List")):
 			return unpack(items, from, problems)
 		case o.GetKind() == "" || o.GetAPIVersion() == "":
 			problems.Add(from, "not a Kubernetes object: it needs apiVersion and kind")
@@ -85,9 +94,12 @@ func checkFields(o Object, problems *input.Problems) {
 		problems.Add(o.From, "this %s needs metadata.name: generateName cannot be applied", o.GetKind())
 	}
 	gvk := o.GroupVersionKind()
+	if gvk.Group == "kustomize.config.k8s.io" {
+		problems.Add(o.From, "a %s is built only from a file named kustomization.yaml", gvk.Kind)
+	}
 	typed, err := scheme.Scheme.New(gvk)
 	if runtime.IsNotRegisteredError(err) {
-		if message := misspelling(gvk); message != "" {
+		if message := misspelling(o); message != "" {
 			problems.Add(o.From, "%s", message)
 		}
 		return

@@ -98,21 +98,32 @@ func (k Kubernetes) apis() []string {
 func (k Kubernetes) CheckObjects(objects []Object) error {
 	var problems input.Problems
 	for _, o := range objects {
-		if err := k.CheckServed(o.GetAPIVersion(), o.GetKind()); err != nil {
+		err := k.CheckServed(o.GetAPIVersion(), o.GetKind())
+		if err == nil {
+			continue
+		}
+		if message := misspelling(o); message != "" {
+			problems.Add(o.From, "%s", message) // in the words of Check, so that it is reported once
+		} else {
 			problems.Add(o.From, "%s: %v", o, err)
 		}
 	}
 	return problems.Err()
 }
 
-// misspelling describes a kind or a group that is nearly a built-in one, and is empty for any other.
-func misspelling(gvk schema.GroupVersionKind) string {
-	if isMisspeltGroup(gvk) {
-		return fmt.Sprintf("%s has no kind %q; did you mean %s?", gvk.GroupVersion(), gvk.Kind, builtInAPIs().byKind[gvk.Kind][0].GroupVersion())
+// misspelling describes a kind or an apiVersion that is nearly a built-in one, and is empty for any other.
+func misspelling(o Object) string {
+	apis, gvk := builtInAPIs(), schema.FromAPIVersionAndKind(o.GetAPIVersion(), o.GetKind())
+	homes := apis.byKind[gvk.Kind]
+	if slices.ContainsFunc(homes, func(home schema.GroupVersionKind) bool { return home.Group == gvk.Group }) {
+		return ""
+	}
+	if isMisspeltGroup(gvk) || apis.groups[gvk.Group] && len(homes) > 0 {
+		return fmt.Sprintf("%s has no kind %q; did you mean %s?", o.GetAPIVersion(), gvk.Kind, homes[0].GroupVersion())
 	}
 	kinds := slices.Collect(maps.Keys(scheme.Scheme.KnownTypes(gvk.GroupVersion())))
 	if hint := input.Suggest(gvk.Kind, kinds); hint != "" && !slices.Contains(kinds, gvk.Kind) {
-		return fmt.Sprintf("%s has no kind %q%s", gvk.GroupVersion(), gvk.Kind, hint)
+		return fmt.Sprintf("%s has no kind %q%s", o.GetAPIVersion(), gvk.Kind, hint)
 	}
 	return ""
 }

@@ -62,6 +62,12 @@ func (c *Chart) readCRDs(loaded *chart.Chart) error {
 // takeRendered sets the release's objects and hooks, in Helm's order, from the engine's files.
 func (rel *Release) takeRendered(files map[string]string) error {
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
+	rel.Chart.overlooked = nil
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if slices.ContainsFunc(helmDocuments(files[name]), dropsAnObject) {
+			rel.Chart.overlooked = append(rel.Chart.overlooked, name)
+		}
+	}
 	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
 	rel.Objects, rel.Chart.Hooks = nil, nil
 	for _, manifest := range manifests {
@@ -75,8 +81,14 @@ func (rel *Release) takeRendered(files map[string]string) error {
 	return err
 }
 
+func helmDocuments(text string) []string {
+	return slices.Collect(maps.Values(releaseutil.SplitManifests(text)))
+}
+
+func dropsAnObject(document string) bool { return len(overlooked("", []byte(document))) > 0 }
+
 func parseRendered(file string, text []byte) ([]Object, error) {
-	objects, err := Parse(file, text)
+	objects, err := ParseAsHelm(file, text)
 	for i := range objects {
 		objects[i].From.Line = 0 // a line of the output means nothing in the template
 	}

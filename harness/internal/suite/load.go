@@ -140,6 +140,10 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 			suite.Scenarios = append(suite.Scenarios, s)
 		}
 	}
+	if len(suite.Scenarios) > 0 && options.Base == "" {
+		first := suite.Scenarios[0]
+		first.Warnings = append(first.Warnings, scenario.PassedOver(paths)...)
+	}
 	return suite, cmp.Or(context.Cause(ctx), problems.Err())
 }
 
