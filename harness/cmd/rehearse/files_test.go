@@ -206,3 +206,20 @@ func TestChartsThatLookThingsUpAreValid(t *testing.T) {
 	assert.Zero(t, code)
 	assert.Empty(t, stderr)
 }
+
+func TestMistakesOfCopyingAreNamed(t *testing.T) {
+	for text, want := range map[string]string{
+		"a:\n\tb: c\n":              ":2: a tab in the indentation",
+		"```yaml\na: b\n```\n":      ":1: a Markdown fence",
+		"a:\u00a0b\nc: d\n":         ":1: a no-break space",
+		"a:\n\u00a0\u00a0b: c\n":    ":2: a no-break space",
+		"// ours\n{\n\"a\": 1\n}\n": ":1: a // comment",
+	} {
+		layOut(t, map[string]string{"f.yaml": text, "c/Chart.yaml": aChart, "c/templates/r.yaml": aRole})
+		for _, args := range [][]string{{"validate", "f.yaml"}, {"rbac", "diff", "c", "f.yaml"}, {"rbac", "diff", "c", "c", "-f", "f.yaml"}} {
+			code, _, stderr := rehearse(t, args...)
+			assert.Equal(t, 2, code, args)
+			assert.Contains(t, stderr, "f.yaml"+want, args)
+		}
+	}
+}

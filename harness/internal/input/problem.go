@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -76,9 +77,10 @@ func (ps Problems) Error() string {
 
 // Suggest gives `; did you mean "x"?` for the nearest of the choices, or nothing when none is near.
 func Suggest(word string, choices []string) string {
-	best, limit := "", max(2, len(word)/3)+1
+	length := utf8.RuneCountInString(word)
+	best, limit := "", max(2, length/3)+1
 	for _, choice := range slices.Sorted(slices.Values(choices)) {
-		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice)); d < limit && d < len(word) {
+		if d := levenshtein.ComputeDistance(strings.ToLower(word), strings.ToLower(choice)); d < limit && d < length {
 			best, limit = choice, d
 		}
 	}

@@ -7,9 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
-	"strconv"
-	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -46,18 +43,6 @@ func withoutPath(err error) error {
 		return pathErr.Err
 	}
 	return err
-}
-
-var yamlLine = regexp.MustCompile(`(?s)^.*?\bline (\d+): (.*)`)
-
-// SyntaxProblem moves the line out of a YAML library's message. start is where the parsed text begins.
-func SyntaxProblem(start Pos, err error) Problem {
-	m := yamlLine.FindStringSubmatch(err.Error())
-	if m == nil {
-		return Problem{start, strings.TrimPrefix(err.Error(), "yaml: ")}
-	}
-	line, _ := strconv.Atoi(m[1]) // the pattern admits only digits
-	return Problem{Pos{start.File, start.Line + line - 1}, m[2]}
 }
 
 // ToUTF8 honours and removes a byte order mark.

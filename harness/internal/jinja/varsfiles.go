@@ -44,7 +44,7 @@ func (d Definitions) Read(ctx context.Context, file string, data []byte) error {
 			if errors.Is(err, io.EOF) {
 				return read
 			} else if err != nil {
-				panic(input.ExplainYAML(input.SyntaxProblem(start, err), text))
+				panic(input.ExplainSyntax(start, text, err))
 			}
 			read.add(r, file, document.Content[0])
 		}

@@ -37,9 +37,10 @@ func parseTree(path string, data []byte) (*yaml.Node, error) {
 			return nil, input.Problems{{Pos: input.Pos{File: path, Line: 1}, Message: "the file is empty"}}
 		case errors.Is(err, io.EOF):
 			f := flattener{file: path}
+			input.CheckIndentation(input.Pos{File: path, Line: 1}, data, &f.problems)
 			return f.copy(root, 0), f.problems.Err()
 		case err != nil:
-			return nil, input.Problems{input.ExplainYAML(input.SyntaxProblem(input.Pos{File: path, Line: 1}, err), data)}
+			return nil, input.Problems{input.ExplainSyntax(input.Pos{File: path, Line: 1}, data, err)}
 		case isNull(doc.Content[0]):
 		case root != nil:
 			return nil, input.Problems{{Pos: input.Pos{File: path, Line: doc.Content[0].Line}, Message: "a second document; a file holds only one"}}

@@ -56,7 +56,9 @@ func eachDocument(file string, data []byte, problems *input.Problems, use func(i
 	for d := range documents(file, data) {
 		values, err := toJSON(d.text)
 		if err != nil {
-			*problems = append(*problems, input.SyntaxProblem(d.start, err))
+			*problems = append(*problems, input.ExplainSyntax(d.start, d.text, err))
+		} else {
+			input.CheckIndentation(d.start, d.text, problems)
 		}
 		for _, value := range values {
 			use(d.start, value)
