@@ -74,6 +74,9 @@ func walk(dir string, visit func(path string, isFolder bool) bool) error {
 		entries, err := os.ReadDir(dir)
 		for _, entry := range entries {
 			path := filepath.Join(dir, entry.Name())
+			if entry.Type()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 { // Git holds neither, and a pipe would wait for a writer
+				continue
+			}
 			folder := entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isFolder(path)
 			if !isPassedOver(path) && visit(path, folder) && folder {
 				err = errors.Join(err, enter(path))
