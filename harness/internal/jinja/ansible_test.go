@@ -22,16 +22,14 @@ type play struct {
 	templates []string
 	varsFiles []string
 	// inventory is for Ansible alone, and inPlaceOfInventory for this package alone.
-	inventory, inPlaceOfInventory string
+	inventory          string
+	inPlaceOfInventory []string
 }
 
 // compare checks that each template gives Ansible's bytes, or is refused by both. It reports which ones rendered.
 func (p play) compare(t *testing.T) map[string]bool {
 	t.Helper()
-	vars := readVariables(t, p.varsFiles...)
-	if p.inPlaceOfInventory != "" {
-		vars = readVariables(t, append(p.varsFiles, p.inPlaceOfInventory)...)
-	}
+	vars := readVariables(t, slices.Concat(p.varsFiles, p.inPlaceOfInventory)...)
 	rendered := map[string]bool{}
 	for i, want := range p.byAnsible(t) {
 		template := templateAt(t, p.templates[i])
@@ -161,7 +159,8 @@ func TestKubesprayRendersAsWithAnsible(t *testing.T) {
 			t.Parallel()
 			rendered := play{
 				templates: templates, varsFiles: slices.Concat(defaults, files),
-				inventory: string(templateAt(t, testdata(t, "kubespray/hosts.ini")).Text), inPlaceOfInventory: testdata(t, "kubespray/inventory.yaml"),
+				inventory:          string(templateAt(t, testdata(t, "kubespray/hosts.ini")).Text),
+				inPlaceOfInventory: []string{testdata(t, "kubespray/inventory.yaml")},
 			}.compare(t)
 			for _, file := range templates {
 				assert.True(t, rendered[file], "%s did not render", file)
