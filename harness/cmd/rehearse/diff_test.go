@@ -195,6 +195,14 @@ func TestDiffHidesTheValuesThatASecretGivesAChart(t *testing.T) {
 	assert.Contains(t, exits(t, 2, "rbac", "diff", "prod", "prod"), "no such mode: [redacted]")
 }
 
+func TestASyntaxErrorInASecretQuotesNoValue(t *testing.T) {
+	roles := fileOf(t, shopRBAC)
+	for _, value := range []string{"*hunter2", "!!int hunter2", "{{ hunter2 }}"} {
+		broken := fileOf(t, "apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  password: "+value+"\n")
+		assert.NotContains(t, exits(t, 2, "diff", roles, broken), "hunter2")
+	}
+}
+
 func TestDiffShowsWhatItReadBesideAChangeThatItCouldNot(t *testing.T) {
 	t.Chdir(t.TempDir())
 	fluxFolder(t, "label: a")

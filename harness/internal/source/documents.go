@@ -56,7 +56,7 @@ func eachDocument(file string, data []byte, problems *input.Problems, use func(i
 	for d := range documents(file, data) {
 		values, err := toJSON(d.text)
 		if err != nil {
-			*problems = append(*problems, input.ExplainSyntax(d.start, d.text, err))
+			*problems = append(*problems, d.explain(err))
 		} else {
 			input.CheckIndentation(d.start, d.text, problems)
 		}
@@ -64,6 +64,21 @@ func eachDocument(file string, data []byte, problems *input.Problems, use func(i
 			use(d.start, value)
 		}
 	}
+}
+
+var (
+	secretKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)
+	// The YAML library quotes a value that it takes for an alias, a tagged scalar or a map's key.
+	quotedValue = regexp.MustCompile("(?s)(unknown anchor|cannot decode !!\\w+|invalid map key:|unsupported map key) .*")
+)
+
+// explain places a syntax error, and keeps a Secret's value out of it.
+func (d document) explain(err error) input.Problem {
+	problem := input.ExplainSyntax(d.start, d.text, err)
+	if secretKind.Match(d.text) {
+		problem.Message = quotedValue.ReplaceAllString(problem.Message, "$1 [redacted]; put the Secret's values in quotes")
+	}
+	return problem
 }
 
 // toJSON reads a run of JSON values itself, since the YAML library would drop all but the first.
