@@ -15,6 +15,9 @@ func refusedAdoptions(c *change) {
 		if w.old == nil || w.now.origin != fromTemplates || w.old.helmRelease == w.now.helmRelease || c.stage.Rollback != nil {
 			continue
 		}
+		if c.after.releases[w.now.component].Chart.TakeOwnership {
+			continue
+		}
 		annotations := w.old.GetAnnotations()
 		if annotations["meta.helm.sh/release-namespace"]+"/"+annotations["meta.helm.sh/release-name"] == w.now.helmRelease {
 			continue

@@ -97,3 +97,12 @@ func TestFluxLeavesCRDsStaleAndArgoCDDoesNot(t *testing.T) {
 		assert.Equal(t, []string{itemsCRD}, step.Objects.Changed)
 	}
 }
+
+func TestFluxTakesOverACRDThatMovesIntoTheTemplates(t *testing.T) {
+	in := func(folder string) files {
+		return files{"Chart.yaml": chartFile, folder + "/crd.yaml": definitionOf(anySchema), "templates/all.yaml": anchor}
+	}
+	assert.Equal(t, "", brief(trees(t, fluxRelease, in("crds"), in("templates"))))
+	refusing := edit(fluxRelease, "spec: {chart: {", "spec: {upgrade: {disableTakeOwnership: true}, chart: {")
+	assert.Equal(t, "failing upgrade-failed/not-owned "+itemsCRD, brief(trees(t, refusing, in("crds"), in("templates"))))
+}

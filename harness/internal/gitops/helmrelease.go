@@ -33,6 +33,7 @@ type helmReleaseSpec struct {
 type helmAction struct {
 	CRDs                                scenario.CRDPolicy
 	SkipCRDs, DisableWait, DisableHooks bool
+	DisableTakeOwnership                bool
 }
 
 type helmChartSpec struct {
@@ -92,6 +93,7 @@ func (spec helmReleaseSpec) setPolicies(d *scenario.Deployed) error {
 		}
 	}
 	d.NoHooksOnInstall, d.NoHooksOnUpgrade = spec.Install.DisableHooks, spec.Upgrade.DisableHooks
+	d.AdoptsOnInstall, d.AdoptsOnUpgrade = !spec.Install.DisableTakeOwnership, !spec.Upgrade.DisableTakeOwnership
 	var kustomizations []types.Kustomization
 	for _, renderer := range spec.PostRenderers {
 		kustomizations = append(kustomizations, types.Kustomization{Patches: renderer.Kustomize.all(), Images: renderer.Kustomize.Images})

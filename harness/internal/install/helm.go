@@ -42,11 +42,13 @@ func (in *Installer) helm(ctx context.Context, rel *source.Release, upgrade bool
 		a := action.NewUpgrade(config)
 		a.Namespace, a.PostRenderer, a.Timeout, a.Wait = rel.Namespace, edits, helmTimeout(ctx), rel.Chart.Wait
 		a.ResetValues = true // or an upgrade with no values would get the old ones
+		a.TakeOwnership = rel.Chart.TakeOwnership
 		sent, err = a.RunWithContext(ctx, rel.Chart.Release, chart, values)
 	} else {
 		a := action.NewInstall(config)
 		a.Namespace, a.PostRenderer, a.Timeout, a.Wait = rel.Namespace, edits, helmTimeout(ctx), rel.Chart.Wait
 		a.ReleaseName, a.SkipCRDs = rel.Chart.Release, true
+		a.TakeOwnership = rel.Chart.TakeOwnership
 		sent, err = a.RunWithContext(ctx, chart, values)
 	}
 	if err != nil {

@@ -73,6 +73,21 @@ func TestHelmInstallsUpgradesAndUninstalls(t *testing.T) {
 	})
 }
 
+func TestHelmTakesOverAnotherReleasesObjectOnlyIfItMay(t *testing.T) {
+	onBench(t, func(t *testing.T, b *bench) {
+		b.mustInstall(b.chart(map[string]string{"templates/a.yaml": configMap("shared", "owner: other")},
+			func(c *scenario.Component) { c.Name = "other" }))
+		b.mustInstall(b.chart(map[string]string{"templates/a.yaml": configMap("own", "")}, nil))
+		next := b.chart(map[string]string{"templates/a.yaml": configMap("shared", "owner: app")}, nil)
+		_, err := b.Install(b.step(), next)
+		require.ErrorContains(t, err, "invalid ownership metadata")
+
+		next.Chart.TakeOwnership = true
+		b.mustInstall(next)
+		assert.Equal(t, "app", b.data("default", "shared")["owner"])
+	})
+}
+
 func TestHelmUpgradesCRDsAndWaitsForThem(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		assert.Equal(t, 2, b.mustInstall(b.chart(map[string]string{

@@ -36,6 +36,8 @@ type Deployed struct {
 	// CRDsOnInstall and CRDsOnUpgrade are for the Helm release's crds/.
 	CRDsOnInstall, CRDsOnUpgrade       CRDPolicy
 	NoHooksOnInstall, NoHooksOnUpgrade bool
+	// AdoptsOnInstall and AdoptsOnUpgrade: the Helm release takes over an object that exists and is not its own.
+	AdoptsOnInstall, AdoptsOnUpgrade bool
 	// Prune deletes the objects that it no longer has, but for those in Moved, by their keys.
 	Prune bool
 	Moved map[string]bool

@@ -22,6 +22,7 @@ func (r *Renderer) deploy(ctx context.Context, c scenario.Component, target Targ
 		var err error
 		rel.Edits.postRenderers = d.PostRenderers
 		rel.Edits.noHooks = target.Upgrade && d.NoHooksOnUpgrade || !target.Upgrade && d.NoHooksOnInstall
+		rel.Chart.TakeOwnership = target.Upgrade && d.AdoptsOnUpgrade || !target.Upgrade && d.AdoptsOnInstall
 		rel.Objects, err = postRender(rel.Objects, d.PostRenderers)
 		r.fail(c.Pos, err)
 		rel.setAsideDeclarations()

@@ -23,6 +23,8 @@ type Chart struct {
 	Release string
 	Version string
 	Wait    bool
+	// TakeOwnership is Helm's flag of that name.
+	TakeOwnership bool
 	// CRDs come from crds/, and are empty when the release skips them.
 	CRDs []Object
 	// SkippedCRDs are in their place then.
