@@ -85,8 +85,8 @@ func (c *Cluster) Create(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if c.isCached(ctx) {
-		config.ContainerdConfigPatches = slices.Concat(readHostsDir, config.ContainerdConfigPatches)
+	if err := c.readHostsDir(ctx, config); err != nil {
+		return err
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, createTimeout, fmt.Errorf("kind had not finished after %s", createTimeout))
 	defer cancel()

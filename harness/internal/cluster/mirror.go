@@ -8,10 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"path/filepath"
-	"regexp"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -27,60 +23,6 @@ const (
 	reconnect      = time.Second
 	patientTimeout = inspectAttempts * engineTimeout
 )
-
-// readHostsDir has a patch for each version of containerd's configuration. kind skips the one that does not fit.
-var readHostsDir = []string{
-	"version = 2\n[plugins.\"io.containerd.grpc.v1.cri\".registry]\nconfig_path = \"" + hostsDir + `"`,
-	"version = 3\n[plugins.\"io.containerd.cri.v1.images\".registry]\nconfig_path = \"" + hostsDir + `"`,
-}
-
-var (
-	tomlComment = regexp.MustCompile(`(?m)^\s*#.*`)
-	// containerd refuses to start with mirrors or configs beside a config_path, and has room for only one default.
-	ownRegistries = regexp.MustCompile(`\b(mirrors|configs)\b|\[host\.|(?m)^\s*server\s*=`)
-	configPath    = regexp.MustCompile(`\bconfig_path\s*=\s*["']([^"']+)`)
-)
-
-// mirrorObstacle gives the reason why the nodes' containerd cannot take the cache as its mirror, if there is one.
-func (c *Cluster) mirrorObstacle(ctx context.Context) error {
-	config := c.Spec.Kind
-	for _, node := range config.Nodes {
-		for _, mount := range node.ExtraMounts {
-			target := filepath.Clean(mount.ContainerPath)
-			if strings.HasPrefix(target, "/etc/containerd") || target == "/etc" {
-				return fmt.Errorf("kind's extraMounts has %s", target)
-			}
-		}
-	}
-	if setsRegistries(strings.Join(slices.Concat(config.ContainerdConfigPatches, config.ContainerdConfigPatchesJSON6902), "\n")) {
-		return errors.New("kind's containerdConfigPatches configure registries")
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, patientTimeout, ErrNoAnswer)
-	defer cancel()
-	const script = "cat /etc/containerd/config.toml; cat " + defaultHostsDir + "/hosts.toml 2>/dev/null || true"
-	image := c.Spec.Image.Ref
-	name, err := c.archive(image+script, c.engine.imageID(ctx, image), func(to io.Writer) error {
-		return c.engine.run(ctx, nil, to, "run", "--rm", "--network=none", "--log-driver=none",
-			"--label", helperLabel+"="+c.name, "--entrypoint=sh", qualified(image), "-ec", script)
-	})
-	if err != nil {
-		return fmt.Errorf("reading containerd's configuration in %s: %w", image, err)
-	}
-	text, err := os.ReadFile(filepath.Join(c.archives, name))
-	if err != nil {
-		return err
-	}
-	if setsRegistries(string(text)) {
-		return fmt.Errorf("the node image %s configures registries", image)
-	}
-	return nil
-}
-
-func setsRegistries(toml string) bool {
-	toml = tomlComment.ReplaceAllString(toml, "")
-	isAnother := func(match []string) bool { return match[1] != hostsDir }
-	return ownRegistries.MatchString(toml) || slices.ContainsFunc(configPath.FindAllStringSubmatch(toml, -1), isAnother)
-}
 
 // mirror serves the image cache to the nodes.
 type mirror struct {

@@ -27,6 +27,7 @@ import (
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
 // startRegistry gives the address of an empty one, and hides the user's logins.
@@ -177,6 +178,52 @@ func TestTheCacheLeavesOtherRegistrySettingsAlone(t *testing.T) {
 			assert.Equal(t, test.cause == "", c.isCached(t.Context()))
 			assert.Equal(t, evidence.UnscrubbedText(test.cause), c.Pulls().Uncached)
 		})
+	}
+}
+
+func TestContainerdIsRestartedOnlyIfItsConfigurationNeedsMerging(t *testing.T) {
+	const plain = "version = 2\nsandbox_image = \"registry.k8s.io/pause:3.10\""
+	for name, test := range map[string]struct {
+		inImage string
+		patches []string
+		// appended is empty where kind must patch it.
+		appended string
+	}{
+		"version 2":          {inImage: plain, appended: "io.containerd.grpc.v1.cri"},
+		"version 3":          {inImage: "version = 3", appended: "io.containerd.cri.v1.images"},
+		"the user's patch":   {inImage: plain, patches: []string{"[debug]"}},
+		"a table of its own": {inImage: plain + "\n" + `[plugins."io.containerd.grpc.v1.cri".registry]`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, _ := runningCluster(t, `run*) printf %s '`+test.inImage+`';;`)
+			c.Spec = Spec{Image: NodeImage{Ref: "node"}, ImageCache: true}
+			config := &v1alpha4.Cluster{Nodes: []v1alpha4.Node{{}}, ContainerdConfigPatches: test.patches}
+			require.NoError(t, c.readHostsDir(t.Context(), config))
+			mounts := config.Nodes[0].ExtraMounts
+			if test.appended == "" {
+				assert.Empty(t, mounts)
+				assert.Len(t, config.ContainerdConfigPatches, len(test.patches)+len(registryTables))
+				return
+			}
+			assert.Empty(t, config.ContainerdConfigPatches)
+			require.Len(t, mounts, 2)
+			table, err := os.ReadFile(mounts[1].HostPath)
+			require.NoError(t, err)
+			assert.Contains(t, string(table), test.appended)
+		})
+	}
+}
+
+func TestTheConfigurationTurnsTheCacheOff(t *testing.T) {
+	for line, want := range map[string]bool{"": true, "imageCache: on": true, "imageCache: off": false, `imageCache: "off"`: false} {
+		file := filepath.Join(t.TempDir(), "config.yaml")
+		require.NoError(t, os.WriteFile(file, []byte("apiVersion: rehearse/v1\nkind: Config\n"+line), 0o600))
+		config, err := scenario.LoadConfig(file)
+		require.NoError(t, err)
+		c, _ := runningCluster(t, "")
+		c.Spec, err = NewSpec(scenario.Kubernetes{}, NodeImage{Ref: "node"}, config)
+		require.NoError(t, err)
+		assert.Equal(t, want, c.isCached(t.Context()), line)
 	}
 }
 

@@ -18,6 +18,8 @@ import (
 // pulls is what a cluster remembers of its images.
 type pulls struct {
 	checking sync.Once
+	// containerdConfig is the node image's, less its comments, once checking is done.
+	containerdConfig string
 	// comparing holds the questions of whether the engine's images are stale, which last no longer than life.
 	comparing sync.WaitGroup
 	life      context.Context
