@@ -41,6 +41,7 @@ var parts = map[string]part{
 	"cilium": {
 		scenarios: []string{"components/cilium-1*", "regressions/cilium-*", "regressions/kubespray-b8541962f3*"},
 	},
+	"images":      {tests: []string{"TestImages*"}},
 	"cluster-api": {scenarios: []string{"components/*cluster-api-*", "regressions/cluster-api-*"}},
 	"commands": {
 		scenarios: []string{"trials/*"},
