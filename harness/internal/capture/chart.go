@@ -29,10 +29,10 @@ func parse(r *release.Release) (stored, error) {
 	for _, hook := range r.Hooks {
 		texts = append(texts, hook.Manifest)
 	}
-	objects, err := source.Parse(fullName(r), []byte(strings.Join(texts, "\n---\n")))
+	objects, err := source.ParseAsHelm(fullName(r), []byte(strings.Join(texts, "\n---\n")))
 	s := stored{Release: r, objects: objects}
 	for _, file := range r.Chart.CRDObjects() {
-		crds, _ := source.Parse(file.Name, file.File.Data) // they only decide the order; validate reports a fault in one
+		crds, _ := source.ParseAsHelm(file.Name, file.File.Data) // they only decide the order; validate reports a fault in one
 		s.crds = append(s.crds, crds...)
 	}
 	return s, err

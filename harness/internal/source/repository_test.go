@@ -2,6 +2,8 @@ package source
 
 import (
 	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/pem"
 	"fmt"
 	"io"
@@ -370,4 +372,21 @@ func TestDependenciesFromAPrivateRepository(t *testing.T) {
 	assert.ElementsMatch(t, []string{"app-1.0.0", "db-1.3.0"}, render())
 	files["Chart.lock"] = "dependencies: [{name: db, version: 1.2.0}]"
 	assert.ElementsMatch(t, []string{"app-1.0.0", "db-1.2.0"}, render())
+}
+
+func TestAClientCertificate(t *testing.T) {
+	r := newRepository(t, func(s *httptest.Server) {
+		s.TLS = &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+		s.StartTLS()
+	}, "1.0.0")
+	m := newMachine(t)
+	entry := fmt.Sprintf("name: ours, url: '%s', caFile: %s", r.URL, m.store("ca.pem", r.ca()))
+	m.store("repositories.yaml", "repositories: [{"+entry+"}]")
+	m.refuses("downloading", "ours/db", scenario.Helm{})
+
+	key, err := x509.MarshalPKCS8PrivateKey(r.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	pair := m.store("pair.pem", r.ca()+string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})))
+	m.store("repositories.yaml", fmt.Sprintf("repositories: [{%s, certFile: %s, keyFile: %[2]s}]", entry, pair))
+	m.finds("1.0.0", "ours/db", scenario.Helm{})
 }
