@@ -61,3 +61,12 @@ func BenchmarkGrowth(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkPodLog(b *testing.B) {
+	log := strings.Repeat(`I0101 10:00:00.000000       1 controller.go:12] "Reconciled" object="shop/web" took="12ms"`+"\n"+
+		`{"level":"info","msg":"reconciled","ts":"2026-01-01T10:00:00Z","object":{"name":"web"}}`+"\n", 20000)
+	b.SetBytes(int64(len(log)))
+	for b.Loop() {
+		require.NoError(b, New().Read(b.Context(), "pod.log", strings.NewReader(log)))
+	}
+}
