@@ -40,6 +40,7 @@ func failedAction(m *moment) {
 		Count: 1, Quote: detail, Message: cmp.Or(failure.Component, m.step.Title) + " failed: " + summary,
 	}
 	f.Name = failure.Component
+	explainStoredVersion(f, string(failure.Message))
 	m.infraFault = infraFaultOf(m.run, m.step) // nothing says when it failed
 	m.reportEffect(f, m.causesOfRefusal(string(failure.Message)))
 	m.refused.explain(f, victims{workloads: failure.Hooks, exited: true})

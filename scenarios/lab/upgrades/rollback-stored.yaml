@@ -20,4 +20,4 @@ steps:
         manifests: [../../../fixtures/upgrades/rollback-stored/v2.yaml]
   - rollback: [forge]
 expect:
-  - {kind: upgrade-failed, step: 2, name: forge}
+  - {kind: upgrade-failed, cause: stored-version, step: 2, name: forge}
