@@ -126,6 +126,10 @@ const loneScheduler = `{kind: ClusterConfiguration, scheduler: {extraArgs: {lead
 // A kubelet that could not post a new API server's mirror pod tries again at its next sync, and kubeadm waits for that pod.
 const briskKubelet = `{kind: KubeletConfiguration, syncFrequency: 10s}`
 
+// The controller manager makes an account and a token for each controller before it starts any.
+// At its usual 20 calls a second, that keeps the workers from joining for several seconds.
+const briskControllers = `{kind: ClusterConfiguration, controllerManager: {extraArgs: {kube-api-qps: "200", kube-api-burst: "200"}}}`
+
 func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 	dir := filepath.Join(c.dir, "audit")
 	if err := os.Mkdir(dir, 0o755); err != nil {
@@ -142,7 +146,7 @@ func (c *Cluster) kindConfig(ctx context.Context) (*v1alpha4.Cluster, error) {
 		node := &config.Nodes[i]
 		node.ExtraMounts = append(node.ExtraMounts, v1alpha4.Mount{HostPath: c.archives, ContainerPath: archiveMount, Readonly: true})
 	}
-	config.KubeadmConfigPatches = slices.Insert(config.KubeadmConfigPatches, 0, briskKubelet)
+	config.KubeadmConfigPatches = slices.Insert(config.KubeadmConfigPatches, 0, briskKubelet, briskControllers)
 	if len(config.Nodes)-c.Spec.workers() == 1 {
 		config.KubeadmConfigPatches = slices.Insert(config.KubeadmConfigPatches, 0, loneScheduler)
 	}
