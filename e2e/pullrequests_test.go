@@ -98,3 +98,10 @@ func TestPullRequestKeepsEachToolsMeaning(t *testing.T) {
 	u.sinceBase(1, "run", "--only=shop")
 	assert.Equal(t, 1, failing(t, u.result(), "upgrade-failed", "ends the sync").Step)
 }
+
+func TestPullRequestThatLetsFluxPruneANamespaceFails(t *testing.T) {
+	u := maintainer(t, "fixtures/fleet")
+	u.replace("fleet/web/web.yaml", "apiVersion: v1\nkind: Namespace\nmetadata: {name: web}\n---\n", "")
+	u.sinceBase(1, "run")
+	assert.Equal(t, 1, failing(t, u.result(), "lost", "web").Step)
+}

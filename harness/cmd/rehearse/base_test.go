@@ -101,3 +101,24 @@ func TestBaseRefusesBadInput(t *testing.T) {
 		assert.NoDirExists(t, "rehearse-out")
 	}
 }
+
+func TestListReadsFluxsOwnExampleAsItStands(t *testing.T) {
+	t.Setenv("REHEARSE_CACHE", t.TempDir())
+	args := []string{
+		outside.Path(t, "upstream/flux-example/new/clusters/production"),
+		"--allow-missing", "--mirror=" + outside.Path(t, "upstream/mirror"),
+	}
+	var rows []string
+	for _, r := range listedOne(t, args...).Releases {
+		rows = append(rows, strings.TrimSpace(r.Name+" "+r.Chart+" "+r.Version))
+	}
+	assert.Equal(t, []string{
+		"infra-controllers",
+		"cert-manager oci://quay.io/jetstack/charts/cert-manager 1.x",
+		"envoy-gateway oci://docker.io/envoyproxy/gateway-helm >= 1.8.0-rc.0",
+		"infra-configs",
+		"apps",
+		"podinfo https://stefanprodan.github.io/podinfo/podinfo >=1.0.0",
+	}, rows)
+	assert.Regexp(t, `6 +podinfo +https://\S+ +>=1.0.0 +.*envoy-gateway`, exits(t, 0, append([]string{"list"}, args...)...))
+}

@@ -17,8 +17,8 @@ import (
 )
 
 const (
-	// standIn is the value of each key of a Secret that cannot be read.
-	standIn = "stand-in"
+	// standIn is the value of each key of a Secret that cannot be read. Reports hide it, so it is no ordinary word.
+	standIn = "rehearse-stand-in"
 
 	giveSecret = "give test values in a Secret of the same name, under overlay in the scenario that init --base writes"
 	renderIt   = "render it with its own tool at both revisions, and rehearse the output as manifests"

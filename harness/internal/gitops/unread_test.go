@@ -61,7 +61,7 @@ func TestWhatCannotBeReadIsNamedAndAChangeOfItIsRefused(t *testing.T) {
 func TestAnEncryptedSecretGetsAStandInOrTheOverlays(t *testing.T) {
 	repository(t, files{"cluster/all.yaml": documents(encrypted, deployment("shop", "web", "app:1"))})
 	replace(t, "cluster/all.yaml", "app:1", "app:2")
-	assert.Contains(t, rendered(t, loaded(t, "cluster", sinceHead).Plan.Stages[0].Releases[0]), "password: stand-in")
+	assert.Contains(t, rendered(t, loaded(t, "cluster", sinceHead).Plan.Stages[0].Releases[0]), "password: rehearse-stand-in")
 
 	files{"secret.yaml": object("v1", "Secret", "shop", "login", "stringData: {password: test}")}.write(t)
 	s := loaded(t, scenarioFile(t, "fleet: {gitops: cluster, at: HEAD, overlay: [secret.yaml]}", "{upgrade: {fleet: {at: null}}}"), suite.LoadOptions{})
