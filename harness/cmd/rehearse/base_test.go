@@ -120,5 +120,5 @@ func TestListReadsFluxsOwnExampleAsItStands(t *testing.T) {
 		"apps",
 		"podinfo https://stefanprodan.github.io/podinfo/podinfo >=1.0.0",
 	}, rows)
-	assert.Regexp(t, `6 +podinfo +https://\S+ +>=1.0.0 +.*envoy-gateway`, exits(t, 0, append([]string{"list"}, args...)...))
+	assert.Regexp(t, `6 +podinfo +https://\S+ +>=1.0.0 +infra-configs `, exits(t, 0, append([]string{"list"}, args...)...))
 }

@@ -76,7 +76,7 @@ func (c *choice) add(ctx context.Context, id string) {
 	c.whole[id] = true
 	for _, t := range c.trees {
 		u := t.byID[id]
-		if u == nil || u.isEmpty() {
+		if u == nil {
 			continue
 		}
 		var apis []string

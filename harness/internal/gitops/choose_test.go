@@ -20,6 +20,17 @@ func TestAChangeInstallsWhatItDependsOn(t *testing.T) {
 	assert.False(t, s.NoChange())
 }
 
+func TestADependencyThatInstallsNothingPassesOnItsOwn(t *testing.T) {
+	fleet(t)
+	replace(t, "cluster/all.yaml", "dependsOn: [{name: infra}]", "dependsOn: [{name: alerts}]")
+	commit(t, files{
+		"cluster/alerts.yaml": kustomization("alerts", "./alerts", "dependsOn: [{name: infra}]"),
+		"alerts/all.yaml":     object("notification.toolkit.fluxcd.io/v1beta3", "Alert", "flux-system", "all", ""),
+	})
+	replace(t, "apps/shop.yaml", "tag: 1", "tag: 2")
+	assert.Equal(t, []string{"infra", "operator", "shop"}, names(loaded(t, "cluster", sinceHead).Plan.Stages[0]))
+}
+
 func TestAnOperatorBringsTheObjectsOfItsKinds(t *testing.T) {
 	fleet(t)
 	replace(t, "infra/operator.yaml", "tag: 1", "tag: 2")
