@@ -50,12 +50,16 @@ func pullsIn(fetches []evidence.Fetch, window evidence.Window) (pulls []pull) {
 				p.refusal, p.recovered, refusedAt = string(f.Error), false, cmp.Or(refusedAt, f.From)
 				continue
 			}
-			from := slices.MaxFunc([]time.Time{counted, cmp.Or(refusedAt, f.From)}, time.Time.Compare)
+			began := f.From
+			if !f.Unanswered {
+				began = cmp.Or(refusedAt, f.From)
+				p.recovered, refusedAt = p.refusal != "", time.Time{}
+			}
+			from := slices.MaxFunc([]time.Time{counted, began}, time.Time.Compare)
 			to := slices.MinFunc([]time.Time{f.To, window.To}, time.Time.Compare)
 			if to.After(from) {
 				p.length, counted = p.length+to.Sub(from), to
 			}
-			p.recovered, refusedAt = p.refusal != "", time.Time{}
 		}
 		pulls = append(pulls, p)
 	}
@@ -154,10 +158,10 @@ func (l *ledger) tellOfPulls() {
 	}
 	for _, p := range pullsIn(forNodes(all.Fetches), whole) {
 		switch {
-		case p.refusal == "" || p.recovered:
+		case p.refusal == "":
 		case l.errors != nil && l.anyPodLacks(p.repository):
 			l.cannotTell("pulling %s failed: %s", p.repository, p.refusal)
-		default:
+		case !p.recovered:
 			l.note("the image cache could not get %s, so the nodes asked for it by themselves: %s", p.repository, p.refusal)
 		}
 	}

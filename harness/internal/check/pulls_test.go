@@ -96,11 +96,22 @@ func TestAResultSaysHowItsImagesCame(t *testing.T) {
 }
 
 func TestARefusedPullIsNamedInTheError(t *testing.T) {
-	run := cleanRun()
-	run.Pulls.Fetches = []evidence.Fetch{fetch(0, 1, limited)}
-	pod := unready(run.Steps[1].Settled)
-	pod.Reason, pod.Message = "ImagePullBackOff", `Back-off pulling image "app:2"`
-	judged(t, run, "error: | pulling docker.io/library/app failed: "+limited)
+	underWay := fetch(58, 59, "")
+	underWay.Unanswered = true
+	for name, fetches := range map[string][]evidence.Fetch{
+		"once":                              {fetch(0, 1, limited)},
+		"and asked for again as a run ends": {fetch(0, 1, limited), underWay},
+		"for its layer, not its manifest":   {fetch(0, 1, ""), fetch(1, 2, limited), fetch(3, 4, "")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			run := cleanRun()
+			run.Pulls.Fetches = fetches
+			pod := unready(run.Steps[1].Settled)
+			pod.Reason, pod.Message = "ImagePullBackOff", `Back-off pulling image "app:2"`
+			result := judged(t, run, "error: | pulling docker.io/library/app failed: "+limited)
+			assert.NotContains(t, strings.Join(result.Notes, "\n"), "at first")
+		})
+	}
 }
 
 func TestALocalBuildThatANodeDidNotGetIsNoPass(t *testing.T) {

@@ -19,6 +19,8 @@ type Fetch struct {
 	// ForNode: a node was waiting. Any other fetch was made ahead of the step that needs it.
 	ForNode bool           `json:"forNode,omitempty"`
 	Error   UnscrubbedText `json:"error,omitempty"`
+	// Unanswered: the wait had not ended, or was given up, so it says nothing of whether the registry serves the image.
+	Unanswered bool `json:"unanswered,omitempty"`
 }
 
 // StaleImage is one that the run took from the engine, which pulled it before its tag moved.

@@ -70,14 +70,14 @@ func (c *Cache) begin(repository name.Repository, forNode bool) (end func(error)
 	defer c.mu.Unlock()
 	i := len(c.fetches)
 	c.fetches = append(c.fetches, evidence.Fetch{
-		Window: evidence.Window{From: time.Now()}, Repository: fullName(repository), ForNode: forNode,
+		Window: evidence.Window{From: time.Now()}, Repository: fullName(repository), ForNode: forNode, Unanswered: true,
 	})
 	return func(err error) {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.fetches[i].To = time.Now()
-		// One who has stopped waiting learnt nothing of the registry.
-		if err != nil && !errors.Is(err, context.Canceled) {
+		c.fetches[i].Unanswered = errors.Is(err, context.Canceled)
+		if err != nil && !c.fetches[i].Unanswered {
 			c.fetches[i].Error = evidence.UnscrubbedText(err.Error())
 		}
 	}

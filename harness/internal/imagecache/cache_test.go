@@ -213,12 +213,14 @@ func TestASlowLayerReachesTheNodesOfEveryRunAsItArrives(t *testing.T) {
 		require.NoError(t, err)
 		bodies = append(bodies, response.Body)
 	}
+	assert.True(t, runs[0].Pulls().Fetches[0].Unanswered)
 	close(rest)
 	for i, body := range bodies {
 		got, err := io.ReadAll(body)
 		require.NoError(t, err)
 		assert.Equal(t, content[50_000:], got)
-		assert.Len(t, runs[i].Pulls().Fetches, 1)
+		require.Len(t, runs[i].Pulls().Fetches, 1)
+		assert.False(t, runs[i].Pulls().Fetches[0].Unanswered)
 	}
 	assert.Equal(t, 1, u.count("/blobs/"))
 }

@@ -122,6 +122,8 @@ func (c *Cache) streamBlob(ctx context.Context, body *answer, repository name.Re
 	switch {
 	case failed:
 		end(d.err)
+	case end != nil && err != nil: // the node has hung up
+		end(context.Canceled)
 	case end != nil:
 		end(nil)
 	}
