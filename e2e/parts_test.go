@@ -47,7 +47,7 @@ var parts = map[string]part{
 		scenarios: []string{"trials/*"},
 		tests:     []string{"TestAnExistingCluster", "TestBisect*", "TestKeepThenClean", "TestTwoShards*", "TestVerify*"},
 	},
-	"pull-requests": {tests: []string{"TestPullRequest*"}},
+	"pull-requests": {tests: []string{"TestPullRequest*", "TestTutorial"}},
 	"faults":        {tests: []string{"TestFault*"}},
 }
 
