@@ -116,6 +116,15 @@ var beyondExpect = map[string]func(*testing.T, harness.Result){
 	},
 	"kubernetes-1.30-to-1.31": upgradedTo("v1.31."),
 	"kubernetes-1.33-to-1.34": upgradedTo("v1.34."),
+	"pinned-volumes": func(t *testing.T, r harness.Result) {
+		upgradedTo("v1.31.")(t, r)
+		var unseen []string
+		for _, check := range r.Checked.Checks {
+			unseen = append(unseen, check.Unseen...)
+		}
+		assert.Contains(t, strings.Join(unseen, "\n"), "whether the pods of StatefulSet default/store can move")
+		assert.Contains(t, strings.Join(unseen, "\n"), "some restarted there", "the roll would have stopped otherwise")
+	},
 	"three-control-planes": func(t *testing.T, r harness.Result) {
 		// The others may answer while each restarts, so there need be no outage.
 		assert.Contains(t, r.Kubernetes, "v1.31.")
