@@ -37,6 +37,7 @@ var parts = map[string]part{
 	"programs":   {scenarios: []string{"traefik/*", "components/metrics-server-*"}},
 	"kubernetes": {scenarios: []string{"kubernetes/*"}},
 	"calico":     {scenarios: []string{"components/calico-*", "regressions/calico-*", "regressions/kubespray-12487*"}},
+	"engines":    {tests: []string{"TestEngine*"}},
 	"node-roll":  {scenarios: []string{"regressions/sylva-*"}},
 	"cilium": {
 		scenarios: []string{"components/cilium-1*", "regressions/cilium-*", "regressions/kubespray-b8541962f3*"},

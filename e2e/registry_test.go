@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -40,17 +39,7 @@ func withRegistry(t *testing.T, test func(labRegistry)) {
 		test(r)
 		return
 	}
-	if os.Getenv("REHEARSE_LAB") == "" {
-		tally.skip(t.Name() + ": it needs the lab's registry")
-		t.Skip("not run: it needs the lab's registry")
-	}
-	tally.run()
-	self, err := os.Executable()
-	require.NoError(t, err)
-	again := exec.CommandContext(t.Context(), inRepository(t, "fixtures/lab/lab"), "registry",
-		self, "-test.v", "-test.timeout=1h", "-test.run=^"+t.Name()+"$")
-	again.Dir, again.Stdout, again.Stderr = "e2e", t.Output(), t.Output()
-	require.NoError(t, again.Run())
+	runAgainUnder(t, "registry")
 }
 
 // publish pushes the widget with a layer of its own, and gives its digest and that layer's.

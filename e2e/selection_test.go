@@ -30,6 +30,17 @@ var (
 // sharedImages are those of the tests other than TestScenarios.
 var sharedImages = []string{"node-1.30", "node-1.31", "rehearse.test/widget:1"}
 
+// imagesOf adds to sharedImages what one of those tests needs besides.
+func imagesOf(test string) []string {
+	switch {
+	case test == "TestEnginePodman":
+		return append([]string{"podman"}, sharedImages...)
+	case strings.HasPrefix(test, "TestPullRequestOfTraefik"):
+		return slices.Concat(sharedImages, traefikImages)
+	}
+	return sharedImages
+}
+
 // selectTests turns -part and -record into a -test.skip, which leaves -test.run to pick among the rest.
 func selectTests() error {
 	chosen, known := parts[*partName]
@@ -49,10 +60,7 @@ func selectTests() error {
 	for _, name := range tests {
 		selected := (!known || matchesAny(chosen.tests, name)) && (!*recording || name == "TestNoFalsePass")
 		if *listing && selected && wanted.MatchString(name) {
-			printNeeds(sharedImages)
-			if strings.HasPrefix(name, "TestPullRequestOfTraefik") {
-				printNeeds(traefikImages)
-			}
+			printNeeds(imagesOf(name))
 		}
 		if *listing || !selected {
 			skipped = append(skipped, name)
