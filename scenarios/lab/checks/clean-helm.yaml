@@ -2,8 +2,8 @@ apiVersion: rehearse/v1
 kind: Scenario
 name: clean-helm
 description: >-
-  A clean Helm upgrade with a hook, a new CRD field, a leader election, and a budget that each drain
-  spends for a few seconds.
+  A clean Helm upgrade with a hook, a new CRD field, a leader election, a password that is looked up,
+  and a budget that each drain spends for a few seconds.
 stack:
   kubernetes: 1.31
   gadgets: {helm: ../../../fixtures/charts/gadgets-1}
@@ -19,6 +19,7 @@ stack:
           - {apiGroups: [rehearse.test], resources: [gadgets], verbs: [list, watch]}
           - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
   hookless: {helm: {chart: ../../../fixtures/charts/widget, values: {replicas: 0}}}
+  login: {helm: {chart: ../../../fixtures/charts/login, values: {revision: 1}}}
 steps:
   - upgrade:
       gadgets: {helm: ../../../fixtures/charts/gadgets-2}
@@ -28,6 +29,7 @@ steps:
             <<: *v1
             tag: "2"
             hookArgs: [--once, --need=rehearse.test/v1/gadgets]
+      login: {helm: {values: {revision: 2}}}
       # Its hook would fail.
       hookless:
         helm: {values: {replicas: 0, tag: "2", hookArgs: [--no-such-flag]}}
