@@ -43,7 +43,7 @@ Exit 1 is a risk that would fail a run, and 2 is input that could not be read.`,
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		compared, err := loadCompared(cmd, flags, args, *sides)
 		if err != nil {
-			return scrubbed(compared, err)
+			return err
 		}
 		result := diff.New()
 		for _, s := range compared {
@@ -65,16 +65,6 @@ Exit 1 is a risk that would fail a run, and 2 is input that could not be read.`,
 		return exitIf(result.Fails(*strict))
 	}
 	return cmd
-}
-
-// scrubbed hides the secrets of whatever was rendered before the error.
-func scrubbed(rendered []*suite.Scenario, err error) error {
-	for _, s := range rendered {
-		if s != nil {
-			err = diff.ScrubProblems(s.Plan, err)
-		}
-	}
-	return err
 }
 
 // sideFlags are those that addSideFlags adds.

@@ -191,7 +191,9 @@ func TestDiffHidesTheValuesThatASecretGivesAChart(t *testing.T) {
 		assert.NotContains(t, output, "-private")
 	}
 	fluxFolder(t, "{label: a, refused: third-private}")
-	assert.Contains(t, exits(t, 2, "diff", "prod", "--base=HEAD"), "no such mode: [redacted]")
+	for _, command := range []string{"diff", "validate", "run"} {
+		assert.Contains(t, exits(t, 2, command, "prod", "--base=HEAD"), "no such mode: [redacted]", command)
+	}
 	assert.Contains(t, exits(t, 2, "rbac", "diff", "prod", "prod"), "no such mode: [redacted]")
 }
 

@@ -69,7 +69,7 @@ Exit 1 means that a permission is lost, a binding newly dangles, or a recorded c
 		sides.AsInstalls, sides.Only = true, []string{"*"}
 		both, err := machine.Between(cmd.Context(), args[0], args[1], *sides)
 		if err != nil || noAccess != nil {
-			return cannotTell(errors.Join(scrubbed([]*suite.Scenario{both}, err), noAccess))
+			return cannotTell(errors.Join(err, noAccess))
 		}
 		if both.Plan.Unreachable != nil {
 			return cannotTell(both.Plan.Unreachable)

@@ -122,7 +122,7 @@ func (c *Cluster) keepDeployed(revisions []*release.Release) {
 		c.Releases = append(c.Releases, used)
 	}
 	slices.SortStableFunc(c.Releases, func(a, b *release.Release) int {
-		return a.Info.FirstDeployed.Time.Compare(b.Info.FirstDeployed.Time)
+		return a.Info.FirstDeployed.Compare(b.Info.FirstDeployed.Time)
 	})
 }
 

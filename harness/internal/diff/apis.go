@@ -54,7 +54,7 @@ func unreadableRelease(c *change, next *source.Release) {
 		if o == nil || c.checkServed(c.after.kubernetes, o) == nil {
 			continue
 		}
-		r.Details = append(r.Details, o.GetAPIVersion()+" "+o.key.Ref.String())
+		r.Details = append(r.Details, o.GetAPIVersion()+" "+o.key.String())
 		if c.checkServed(o.sentTo, o) == nil {
 			r.Status = ""
 		}

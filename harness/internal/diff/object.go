@@ -134,7 +134,7 @@ func compareObjects(a, b *object) int {
 
 func names(objects []*object) (list []string) {
 	for _, o := range objects {
-		list = append(list, o.key.Ref.String())
+		list = append(list, o.key.String())
 	}
 	return list
 }

@@ -53,7 +53,7 @@ func (r Risk) subject() string {
 func (c *change) report(r Risk) {
 	f := finding.Finding{Kind: r.Kind, Cause: r.Cause, Step: c.index}
 	if r.on != nil {
-		r.Object, r.Component = r.on.key.Ref.String(), r.on.component
+		r.Object, r.Component = r.on.key.String(), r.on.component
 		f.Object, f.Group, f.Namespace, f.Name = r.Object, r.on.key.Group, r.on.key.Namespace, r.on.key.Name
 	}
 	if r.Kind == finding.UpgradeFailed {

@@ -1,13 +1,8 @@
 package diff
 
 import (
-	"errors"
-
-	"go.yaml.in/yaml/v3"
-
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/gitops"
-	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/secret"
@@ -38,41 +33,10 @@ func newScrubber(p *plan.Plan) *scrubber {
 			s.credentials.Learn([]byte(inside))
 		}
 	}
-	if reading := p.Scenario.Reading; reading != nil {
-		// A chart puts each of the values that a Secret gives it in a field of its own.
-		for _, values := range reading.Secrets {
-			var root yaml.Node
-			if yaml.Unmarshal(values, &root) == nil {
-				s.learnScalars(&root)
-			}
-		}
+	for _, value := range p.SecretSettings() {
+		s.all.Learn(value)
 	}
 	return s
-}
-
-func (s *scrubber) learnScalars(n *yaml.Node) {
-	if n.Kind == yaml.ScalarNode {
-		s.all.Learn([]byte(n.Value))
-	}
-	for i, child := range n.Content {
-		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey {
-			s.learnScalars(child)
-		}
-	}
-}
-
-// ScrubProblems hides a plan's secrets in the error of its rendering, where a chart may quote a value that it refuses.
-func ScrubProblems(p *plan.Plan, err error) error {
-	problems, isBadInput := errors.AsType[input.Problems](err)
-	if p == nil || !isBadInput {
-		return err
-	}
-	secrets := newScrubber(p)
-	var clean input.Problems
-	for _, problem := range problems {
-		clean.Add(problem.Pos, "%s", secrets.all.Text(problem.Message))
-	}
-	return clean
 }
 
 // harmlessValues are those that no Secret holds under a key, or in a shape, that suggests a credential.

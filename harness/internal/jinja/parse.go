@@ -130,6 +130,8 @@ func (p *parser) commaSeparated(closing string, item func()) (comma bool) {
 
 var constants = map[string]value{"true": true, "True": true, "false": false, "False": false, "none": nil, "None": nil, "nil": nil}
 
+const literalPunctuation = "[]{}(),:-"
+
 // literal reads text that is nothing but data, written as in Python or JSON.
 func (r *renderer) literal(text string) (data value, ok bool) {
 	l := r.newLexer("", text)
@@ -142,7 +144,9 @@ func (r *renderer) literal(text string) (data value, ok bool) {
 			last.text = "None"
 		}
 		_, isConstant := constants[last.text]
-		if last.kind == nameToken && (!isConstant || last.text == "nil" || last.text == "none") || last.kind == operatorToken && !strings.Contains("[]{}(),:-", last.text) {
+		isName := last.kind == nameToken && (!isConstant || last.text == "nil" || last.text == "none")
+		isOperator := last.kind == operatorToken && !strings.Contains(literalPunctuation, last.text)
+		if isName || isOperator {
 			return nil, false
 		}
 	}

@@ -131,21 +131,6 @@ func (p *Plan) NodeImages() []cluster.NodeImage {
 	return images
 }
 
-// Secrets lists the values of the rendered Secrets, some of which will be gone before anything could read them.
-func (p *Plan) Secrets() [][]byte {
-	var values [][]byte
-	if reading := p.Scenario.Reading; reading != nil {
-		values = slices.Clone(reading.Secrets)
-	}
-	for _, stage := range p.Stages {
-		values = append(values, source.SecretValues(stage.Objects)...)
-		for _, release := range stage.Releases {
-			values = append(values, source.SecretValues(release.All())...)
-		}
-	}
-	return values
-}
-
 type builder struct {
 	source.Renderer
 	config     scenario.Config

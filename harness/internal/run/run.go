@@ -70,7 +70,7 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenar
 	options.Progress = scrubbedProgress{options.Progress, scrubber}
 	r := &runner{Options: options, plan: p}
 	r.recorder = &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value), scrubber: scrubber}
-	r.recorder.conceal(p.Secrets())
+	r.recorder.conceal(append(p.Secrets(), p.SecretSettings()...))
 	run.AddError(r.run(ctx))
 	run.AddError(r.recorder.write())
 

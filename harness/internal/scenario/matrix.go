@@ -107,12 +107,13 @@ func (d *decoder) cells(root *yaml.Node, set map[string]string) []cell {
 		return m.axes == nil || slices.ContainsFunc(m.exclude, func(entry map[string]string) bool { return c.agrees(entry, m.axes) })
 	})
 	cells = m.included(cells, set)
-	if len(cells) > maxCells {
+	switch {
+	case len(cells) > maxCells:
 		return tooMany()
-	} else if len(cells)*countNodes(root) > maxCopiedValues {
+	case len(cells)*countNodes(root) > maxCopiedValues:
 		d.problem(lookup(root, "matrix"), "the file's values, once for each of %d cells, are past the limit of %d", len(cells), maxCopiedValues)
 		return nil
-	} else if len(cells) == 0 && len(d.problems) == 0 {
+	case len(cells) == 0 && len(d.problems) == 0:
 		d.problem(lookup(root, "matrix"), "the matrix has no cell left")
 	}
 	return cells

@@ -65,7 +65,7 @@ func (v *Values) addEncodings(value []byte) {
 	if len(value) <= longestDumped {
 		v.addForm(hex.EncodeToString(value))
 		v.addForm(fmt.Sprintf("%X", value))
-		v.addForm(strings.Trim(fmt.Sprint(value), "[]"))
+		v.addForm(strings.Trim(fmt.Sprintf("%d", value), "[]"))
 	}
 }
 

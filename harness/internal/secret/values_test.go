@@ -45,7 +45,7 @@ func TestAValueIsFoundInEveryEncoding(t *testing.T) {
 		"base64":          func(s string) string { return base64.StdEncoding.EncodeToString([]byte(s)) },
 		"base64 in a URL": func(s string) string { return url.QueryEscape(base64.StdEncoding.EncodeToString([]byte(s))) },
 		"hexadecimal":     func(s string) string { return hex.EncodeToString([]byte(s)) },
-		"Go's bytes":      func(s string) string { return strings.Trim(fmt.Sprint([]byte(s)), "[]") },
+		"Go's bytes":      func(s string) string { return strings.Trim(fmt.Sprintf("%v", []byte(s)), "[]") },
 	}
 	for _, value := range []string{"hunter22", `p<a>&s/s "w'o\rd+%41`, "clé🔑 secrète", "two\tlines\nof text", "100%25&amp;\\n"} {
 		var v Values

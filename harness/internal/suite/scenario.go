@@ -42,6 +42,7 @@ func (s *Scenario) render(ctx context.Context, spec *scenario.Scenario, fetcher 
 	fetcher.Warn = func(message string) { s.Warnings = append(s.Warnings, message) }
 	s.Plan, err = s.build(ctx, spec, fetcher)
 	s.scrubTitles()
+	err = s.scrubProblems(err)
 	// A variant expects nothing, and may be there to show the API server's refusal.
 	if s.Plan == nil || s.Machine.AllowUnserved || s.isVariant {
 		return err

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/gitops"
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/secret"
 )
 
@@ -49,4 +52,27 @@ func (s *Scenario) scrubTitles() {
 	for i := range s.Plan.Stages {
 		s.Plan.Stages[i].Title = scrubber.Text(s.Plan.Stages[i].Title)
 	}
+}
+
+// scrubProblems is for the errors of rendering, in which a chart may quote a value that it refuses.
+func (s *Scenario) scrubProblems(err error) error {
+	problems, isBadInput := errors.AsType[input.Problems](err)
+	if s.Plan == nil || !isBadInput {
+		return err
+	}
+	var scrubber evidence.Scrubber
+	for _, value := range slices.Concat(s.Plan.Secrets(), s.Plan.SecretSettings()) {
+		if gitops.IsStandIn(value) {
+			continue
+		}
+		scrubber.Learn(value)
+		for _, inside := range secret.Inside(string(value)) {
+			scrubber.Learn([]byte(inside))
+		}
+	}
+	clean := slices.Clone(problems)
+	for i := range clean {
+		clean[i].Message = scrubber.Text(clean[i].Message)
+	}
+	return clean
 }
