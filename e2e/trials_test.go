@@ -127,6 +127,18 @@ var inquiries = map[string]func(inquiry){
 		assert.Contains(q, fix.manifest, "resources: [configmaps], resourceNames: [\"state\"], verbs: [patch]")
 		assert.Contains(q, fix.manifest, "resources: [configmaps], verbs: [create]")
 	},
+	"wrong-port": func(q inquiry) {
+		blame := q.Bisect(interrupted)
+		q.concluded(harness.Pass, blame.Verdict, blame.Lines)
+		assert.Equal(q, [][]string{{"shop"}}, blame.Culprits)
+
+		patch := filepath.Join(q.TempDir(), "port.yaml")
+		fix := "[{kind: Service, merge: {spec: {ports: [{port: 8080, targetPort: 8080}]}}}]"
+		require.NoError(q, os.WriteFile(patch, []byte(fix), 0o600))
+		v, err := q.Verify(interrupted, harness.Candidate{Patches: []string{"shop=" + patch}})
+		require.NoError(q, err)
+		q.concluded(harness.Pass, v.Verdict, v.Lines)
+	},
 	"kubespray-12487-as-reported": func(q inquiry) {
 		blame := q.Bisect(interrupted)
 		assert.Regexp(q, `not to blame: kubernetes 1\.30\.\d+ → 1\.31\.\d+`, q.concluded(harness.Pass, blame.Verdict, blame.Lines))
