@@ -73,7 +73,7 @@ func TestTheManualHasEveryKindAndCause(t *testing.T) {
 			documented = append(documented, row[1])
 		}
 	}
-	assert.Subset(t, documented, declaredCauses(t), "each cause in the code needs one row in docs/findings.md")
+	assert.ElementsMatch(t, declaredCauses(t), documented, "each cause in the code needs one row in docs/findings.md")
 }
 
 func TestTheManualsAllowancesMatchRealFindings(t *testing.T) {
