@@ -52,3 +52,15 @@ func byStatus(outline string) map[string][]string {
 	}
 	return lines
 }
+
+func TestARollPastKindsVolumesSaysWhatItDidNotProve(t *testing.T) {
+	judged, err := Judge("testdata/recordings/lab/pinned-volumes", JudgeOptions{})
+	require.NoError(t, err)
+	require.Equal(t, Pass, judged.Scenarios[0].Verdict)
+	var unseen []string
+	for _, check := range judged.Scenarios[0].Checked.Checks {
+		unseen = append(unseen, check.Unseen...)
+	}
+	assert.Contains(t, strings.Join(unseen, "\n"), "whether the pods of StatefulSet default/store can move to another node")
+	assert.Contains(t, strings.Join(unseen, "\n"), "a node roll with no pod of StatefulSet default/store left on the node")
+}
