@@ -78,5 +78,8 @@ func drainOutcome(step *evidence.Step) string {
 			}
 		}
 	}
-	return fmt.Sprintf("%d pods evicted, %d blocked", evicted, blocked)
+	if step.Drained == nil {
+		return fmt.Sprintf("dry-run evictions: %d blocked", blocked)
+	}
+	return fmt.Sprintf("trial drain: %d pods evicted, %d blocked", evicted, blocked)
 }

@@ -39,7 +39,7 @@ func (s *session) step(ctx context.Context, p *plan.Plan, index int) (goOn bool,
 		return false, err
 	}
 	step.Finished = true
-	s.progress.Done(s.run.Scenario, fmt.Sprintf("step %d, trial drain: %s", index, drainOutcome(step)))
+	s.progress.Done(s.run.Scenario, fmt.Sprintf("step %d, %s", index, drainOutcome(step)))
 	return !check.BrokenStart(s.run), nil
 }
 
