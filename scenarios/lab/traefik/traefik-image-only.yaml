@@ -2,8 +2,8 @@ apiVersion: rehearse/v1
 kind: Scenario
 name: traefik-image-only
 description: >-
-  Only the image moves, so real Traefik may not list endpointslices, configmaps or nodes. Its pods stay Ready, and every
-  request gets 404.
+  Only the image moves, so real Traefik may not list endpointslices or configmaps. Its pods stay Ready.
+  It lacks nodes too, but asks for them only once it has the other two, so only fix finds that.
 stack:
   kubernetes: 1.31
   traefik:
@@ -24,4 +24,3 @@ steps:
 expect:
   - {kind: denial, subject: "*:traefik", verb: list, resource: endpointslices}
   - {kind: denial, subject: "*:traefik", verb: list, resource: configmaps}
-  - {kind: denial, subject: "*:traefik", verb: list, resource: nodes}
