@@ -11,7 +11,7 @@ import (
 // DefaultKubernetes is the version for a comparison that names none.
 const DefaultKubernetes = "1.31"
 
-// OnlyChanged, in a component's only, stands for the releases that its upgrades change.
+// OnlyChanged is the word in a component's only that stands for the releases that its upgrades change.
 const OnlyChanged = "changed"
 
 // Tool is what deploys a part of a repository. The zero Tool applies and prunes as for any manifests.

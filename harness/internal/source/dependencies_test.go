@@ -14,9 +14,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 )
 
-func renderChart(t *testing.T, r *Renderer, h scenario.Helm, chart string) *Release {
+func renderChart(t *testing.T, r *Renderer, chart string) *Release {
 	t.Helper()
-	h.Chart = texts(chart)[0]
+	h := scenario.Helm{Chart: texts(chart)[0]}
 	return r.Component(t.Context(), scenario.Component{Name: "app", Helm: &h}, Target{Kubernetes: "v1.31.0"})
 }
 
@@ -37,7 +37,7 @@ func TestUmbrellaCharts(t *testing.T) {
 		r.Mirror = outside.Path(t, "upstream/mirror")
 		dir := outside.Path(t, "cases/inputs/"+name)
 		before := filesUnder(t, dir)
-		release := renderChart(t, r, scenario.Helm{}, dir)
+		release := renderChart(t, r, dir)
 		assert.Equal(t, before, filesUnder(t, dir), "the folder is left as it was")
 		return release.Images(), r.Problems.Err()
 	}
@@ -77,7 +77,7 @@ func TestLocalDependencies(t *testing.T) {
 			chartFiles(files, "db", "db", "1.2.0", `dependencies: [{name: lib, version: 0.1.0, repository: "file://../lib"}]`)
 			chartFiles(files, "lib", "lib", "0.1.0", "")
 			r := renderer(t)
-			release := renderChart(t, r, scenario.Helm{}, filepath.Join(write(t, files), "app"))
+			release := renderChart(t, r, filepath.Join(write(t, files), "app"))
 			assert.ElementsMatch(t, c.objects, names(release.Objects))
 			if c.problem == "" {
 				assert.NoError(t, r.Problems.Err())
@@ -98,10 +98,10 @@ func TestAVendoredChartMustBeTheDeclaredOne(t *testing.T) {
 		files := chartFiles(map[string]string{}, "", "app", "1.0.0", `dependencies: [{name: db, version: ^1, repository: "@charts"}]`)
 		chartFiles(files, "charts/db", "db", "1.2.0", "")
 		r := renderer(t)
-		renderChart(t, r, scenario.Helm{}, write(t, files))
+		renderChart(t, r, write(t, files))
 		require.NoError(t, r.Problems.Err())
 		change(files)
-		renderChart(t, r, scenario.Helm{}, write(t, files))
+		renderChart(t, r, write(t, files))
 		assert.ErrorContains(t, r.Problems.Err(), problem)
 	}
 }

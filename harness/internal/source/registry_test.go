@@ -64,9 +64,9 @@ func TestRangesInARegistry(t *testing.T) {
 	for wanted, want := range map[string]string{
 		"4.x": "no version 4.x; the newest is 3.0.0-rc.1", "4.0.0": "has no version 4.0.0", "one or two": "is not a version, a range or a tag",
 	} {
-		assert.NotErrorAs(t, m.refuses(want, r.chart, atVersion(wanted)), new(UnreachableError))
+		assert.NotErrorAs(t, m.refusal(want, r.chart, atVersion(wanted)), new(UnreachableError))
 	}
-	assert.NotErrorAs(t, m.refuses("has no tags", r.chart+"x", atVersion("1.x")), new(UnreachableError))
+	assert.NotErrorAs(t, m.refusal("has no tags", r.chart+"x", atVersion("1.x")), new(UnreachableError))
 	assert.Empty(t, m.warnings)
 
 	r.Close()
@@ -122,7 +122,7 @@ func TestARegistryThatMisbehaves(t *testing.T) {
 	}
 	m := newMachine(t)
 	r.answer("/blobs/", -1, body("<html>"))
-	assert.ErrorAs(t, m.refuses("pulling "+r.chart, r.chart, atVersion("1.0.0")), new(UnreachableError))
+	assert.ErrorAs(t, m.refusal("pulling "+r.chart, r.chart, atVersion("1.0.0")), new(UnreachableError))
 	r.intercept(nil)
 	m.finds("1.0.0", r.chart, atVersion("1.0.0"))
 }

@@ -83,7 +83,12 @@ func (m *machine) finds(want, chart string, h scenario.Helm) {
 	assert.Equal(m.t, want, got, "%s %s", chart, h.Version)
 }
 
-func (m *machine) refuses(want, chart string, h scenario.Helm) error {
+func (m *machine) refuses(want, chart string, h scenario.Helm) {
+	m.t.Helper()
+	_ = m.refusal(want, chart, h) // it has been checked
+}
+
+func (m *machine) refusal(want, chart string, h scenario.Helm) error {
 	m.t.Helper()
 	_, err := m.find(chart, h)
 	assert.ErrorContains(m.t, err, want)
@@ -211,7 +216,7 @@ func TestRangesInARepository(t *testing.T) {
 	for wanted, version := range ranges {
 		m.finds(version, "db", scenario.Helm{Repo: r.URL, Version: wanted})
 	}
-	err := m.refuses("no version 4.x; the newest is 3.0.0-rc.1", "db", scenario.Helm{Repo: r.URL, Version: "4.x"})
+	err := m.refusal("no version 4.x; the newest is 3.0.0-rc.1", "db", scenario.Helm{Repo: r.URL, Version: "4.x"})
 	assert.NotErrorAs(t, err, new(UnreachableError))
 	m.refuses(`"latest" is neither a version nor a range`, "db", scenario.Helm{Repo: r.URL, Version: "latest"})
 }
@@ -286,7 +291,7 @@ func TestABusyServerIsAskedAgain(t *testing.T) {
 		}
 	}
 	r.answer(".tgz", -1, status(http.StatusServiceUnavailable))
-	err := newMachine(t).refuses("503 Service Unavailable", "db", scenario.Helm{Repo: r.URL})
+	err := newMachine(t).refusal("503 Service Unavailable", "db", scenario.Helm{Repo: r.URL})
 	assert.ErrorAs(t, err, new(UnreachableError))
 	assert.Equal(t, retries+1, r.count(".tgz"))
 
@@ -305,7 +310,7 @@ func TestNothingBadStaysInTheCache(t *testing.T) {
 		for chart, h := range map[string]scenario.Helm{"db": {Repo: r.URL}, r.URL + "/db-1.0.0.tgz": {}} {
 			m := newMachine(t)
 			r.answer(".tgz", 1, body(bad))
-			assert.ErrorAs(t, m.refuses(want, chart, h), new(UnreachableError))
+			assert.ErrorAs(t, m.refusal(want, chart, h), new(UnreachableError))
 			m.finds("1.0.0", chart, h)
 
 			for _, name := range filesUnder(t, m.cache) {
@@ -367,7 +372,7 @@ func TestDependenciesFromAPrivateRepository(t *testing.T) {
 	m.store("repositories.yaml", fmt.Sprintf("repositories: [{name: ours, url: '%s', username: me, password: %s}]", r.URL, password))
 	files := chartFiles(map[string]string{}, "", "app", "1.0.0", `dependencies: [{name: db, version: ^1, repository: "@ours"}]`)
 	render := func() []string {
-		return names(renderChart(t, &Renderer{Fetcher: m.fetcher()}, scenario.Helm{}, write(t, files)).Objects)
+		return names(renderChart(t, &Renderer{Fetcher: m.fetcher()}, write(t, files)).Objects)
 	}
 	assert.ElementsMatch(t, []string{"app-1.0.0", "db-1.3.0"}, render())
 	files["Chart.lock"] = "dependencies: [{name: db, version: 1.2.0}]"
