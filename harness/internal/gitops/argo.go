@@ -134,6 +134,7 @@ func (r *reader) argoSource(ctx context.Context, app application, s argoSource) 
 	}
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + u.name + ".yaml"} {
 		if data, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
+			r.claim(u, filepath.Join(dir, name))
 			if err := yaml.Unmarshal(input.ToUTF8(data), &s); err != nil {
 				return nil, fmt.Errorf("%s: %w", filepath.Join(s.Path, name), err)
 			}
@@ -149,7 +150,7 @@ func (r *reader) argoSource(ctx context.Context, app application, s argoSource) 
 	case s.Directory == nil && file != "":
 		result = r.kustomize(ctx, file, s.Kustomize.edit())
 	default:
-		result = r.argoDirectory(ctx, dir, *cmp.Or(s.Directory, &argoDirectory{}))
+		result = r.argoDirectory(ctx, u, dir, *cmp.Or(s.Directory, &argoDirectory{}))
 	}
 	r.claim(u, result.files...)
 	if result.err != nil {
@@ -164,7 +165,7 @@ func hasPluginFiles(dir string) bool {
 		func(name string) bool { return exists(filepath.Join(dir, name)) })
 }
 
-func (r *reader) argoDirectory(ctx context.Context, dir string, options argoDirectory) (result built) {
+func (r *reader) argoDirectory(ctx context.Context, u *unit, dir string, options argoDirectory) (result built) {
 	include, err := glob.Compile(cmp.Or(options.Include, "*"))
 	if err != nil {
 		return built{err: fmt.Errorf("directory.include: %w", err)}
@@ -173,19 +174,26 @@ func (r *reader) argoDirectory(ctx context.Context, dir string, options argoDire
 	if err != nil {
 		return built{err: fmt.Errorf("directory.exclude: %w", err)}
 	}
-	err = walk(dir, func(path string, isFolder bool) bool {
-		name := filepath.ToSlash(strings.TrimPrefix(path, dir+string(filepath.Separator)))
+	for _, entry := range search(dir, func(folder string) bool { return folder != dir && !options.Recurse }) {
+		name := filepath.ToSlash(below(dir, entry.Path))
 		switch {
-		case isFolder || !include.Match(name) || exclude.Match(name):
-		case filepath.Ext(name) == ".jsonnet":
+		case errors.Is(entry.Err, input.ErrEmptyFolder):
+			r.passOver(u.id, entry)
+		case entry.IsFolder:
+			result.err = cmp.Or(result.err, entry.Err)
+		case !include.Match(name) || exclude.Match(name) || !options.Recurse && strings.Contains(name, "/"):
+		case input.HasExtension(name, ".jsonnet") && !entry.Hidden:
 			result.err = elsewhereError{where: "Jsonnet", advice: renderIt, source: r.watch(dir)}
-		case input.IsDataFile(name):
-			p := r.file(ctx, path)
+		case entry.Hidden || !input.IsDataFile(name):
+			r.passOver(u.id, entry)
+		case entry.Err != nil:
+			result.err = cmp.Or(result.err, entry.Err)
+		default:
+			p := r.file(ctx, entry.Path)
 			result = built{append(result.objects, p.objects...), append(result.files, p.files...), cmp.Or(result.err, p.err)}
 		}
-		return options.Recurse
-	})
-	result.err = cmp.Or(result.err, err)
+	}
+	r.nameReplaced(u, result.objects)
 	return result
 }
 

@@ -59,17 +59,14 @@ var declaresMore = regexp.MustCompile(`argoproj\.io/v1alpha1|toolkit\.fluxcd\.io
 // mayDeclareMore reports whether a chart may render Applications or HelmReleases, as an app of apps does.
 func mayDeclareMore(h scenario.Helm) bool {
 	values, _ := json.Marshal(h.Values) // they came from JSON
-	found := declaresMore.Match(values)
-	if isLocal(h) {
-		_ = walk(h.Chart.Value, func(path string, isFolder bool) bool { // rendering reports a chart that cannot be read
-			if !isFolder && input.IsDataFile(strings.Replace(path, ".tpl", ".yaml", 1)) {
-				text, _ := os.ReadFile(path)
-				found = found || declaresMore.Match(text)
-			}
-			return !found
-		})
+	declares := func(entry input.Entry) bool {
+		if entry.Err != nil || entry.Hidden || !input.HasExtension(entry.Path, ".yaml", ".yml", ".json", ".tpl") {
+			return false // rendering reports a chart that cannot be read
+		}
+		text, _ := os.ReadFile(entry.Path)
+		return declaresMore.Match(text)
 	}
-	return found
+	return declaresMore.Match(values) || isLocal(h) && slices.ContainsFunc(search(h.Chart.Value, nil), declares)
 }
 
 // followChart takes up what a chart declares. Other charts are rendered only if they are needed.

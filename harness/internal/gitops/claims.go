@@ -3,6 +3,7 @@ package gitops
 import (
 	"cmp"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,10 +50,10 @@ func (r *reader) claim(u *unit, files ...string) {
 	}
 }
 
-// findUnused keeps a digest of each file that nothing read, so that a change in one can be named.
-func (r *reader) findUnused(readBy map[string][]string, parts []part) {
+// usedFiles gives the files and chart folders that something read.
+func (r *reader) usedFiles(parts []part) map[string]bool {
 	used := map[string]bool{}
-	for file := range readBy {
+	for file := range r.readBy {
 		used[file] = true
 	}
 	for _, p := range parts {
@@ -60,16 +61,54 @@ func (r *reader) findUnused(readBy map[string][]string, parts []part) {
 			used[file] = true
 		}
 	}
-	if !isFolder(r.path) || used[r.path] {
+	return used
+}
+
+// findUnused keeps a digest of each file that nothing read, so that a change in one can be named.
+func (r *reader) findUnused(used map[string]bool) {
+	if !isFolder(r.path) {
 		return
 	}
-	// scan has reported a folder that cannot be listed.
-	_ = walk(r.path, func(path string, isFolder bool) bool {
-		if !isFolder && !used[path] && !source.IsProse(path) && !isOurs(path) {
-			r.unused[strings.TrimPrefix(path, r.path+string(filepath.Separator))] = fileDigest(path)
+	for _, entry := range search(r.path, func(dir string) bool { return used[dir] }) {
+		path := entry.Path
+		if entry.Err == nil && !entry.IsFolder && !entry.Hidden && !used[path] && !source.IsProse(path) && !isOurs(path) {
+			r.unused[below(r.path, path)] = fileDigest(path)
 		}
-		return !used[path]
-	})
+	}
+}
+
+var chartFile = regexp.MustCompile(`^((templates|crds|charts|files)/|(Chart|values|requirements)\.yaml$|values\.schema\.json$)`)
+
+// findSpareValues keeps a digest of each file such as values-prod.yaml in a plain chart, which Helm reads only if told to.
+func (r *reader) findSpareValues() {
+	var given []string
+	for _, ref := range cmp.Or(r.PlainChart, &scenario.Helm{}).ValuesFiles {
+		file, _ := filepath.Abs(source.Locate(ref)) // it fails only without a working folder
+		given = append(given, resolved(file))
+	}
+	r.spareValues = map[string]string{}
+	for _, u := range r.units {
+		if !strings.HasPrefix(u.id, chartID) || u.helm == nil || !isLocal(*u.helm) {
+			continue
+		}
+		dir := u.helm.Chart.Value
+		for _, entry := range search(dir, nil) {
+			mayBeValues := !entry.Hidden && input.IsDataFile(entry.Path) && !chartFile.MatchString(filepath.ToSlash(below(dir, entry.Path)))
+			if mayBeValues && entry.Err == nil && !slices.Contains(given, resolved(entry.Path)) && !isOurs(entry.Path) {
+				r.spareValues[below(r.path, entry.Path)] = fileDigest(entry.Path)
+			}
+		}
+	}
+}
+
+// findSettings lets a change be named that is only for Flux or Argo CD, such as an Alert or an interval.
+func (r *reader) findSettings() {
+	r.settings = map[string]string{}
+	for id, o := range r.objects {
+		if source.IsForGitOps(o) {
+			r.settings[id] = digest(o.Object["spec"])
+		}
+	}
 }
 
 // isOurs is true of the files that init writes.

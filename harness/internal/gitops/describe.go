@@ -34,13 +34,18 @@ func (s *series) describe(reading *scenario.Reading) {
 	s.noteAll("left out by skip", skipped)
 	s.noteAll("left out, as nothing that is rehearsed needs them", unneeded)
 	s.noteAll("installed only as far as other releases need their objects", partly)
-	s.noteAll("changed, but nothing that was read deploys them", s.changedUnusedFiles())
+	s.noteAll("changed, but nothing that was read deploys them", s.differing(func(t *tree) map[string]string { return t.unused }))
+	s.noteAll("changed, but not read as values; give the chart as the path, and each with --values",
+		s.differing(func(t *tree) map[string]string { return t.spareValues }))
+	s.noteAll("changed only in what Flux or Argo CD does, which is not rehearsed", s.changedSettings())
 	for _, t := range s.trees {
 		for _, u := range t.units {
 			if s.whole[u.id] || !s.skipped[u.id] && u.isEmpty() {
 				s.notes = append(s.notes, u.notes...)
 			}
 		}
+		s.notes = append(s.notes, t.remarks...)
+		s.noteAll("not read, and ignored by Git", t.ignoredFiles)
 		reading.Secrets = append(reading.Secrets, t.secrets...)
 	}
 	reading.Note(s.notes...)
@@ -134,14 +139,15 @@ func (s *series) noteAll(what string, names []string) {
 	}
 }
 
-func (s *series) changedUnusedFiles() []string {
+// differing gives the keys whose digests differ between two versions.
+func (s *series) differing(digests func(*tree) map[string]string) []string {
 	changed := map[string]bool{}
 	for i, next := range s.trees[1:] {
 		old := s.trees[i]
 		for _, t := range []*tree{old, next} {
-			for file := range t.unused {
-				if old.unused[file] != next.unused[file] {
-					changed[file] = true
+			for key := range digests(t) {
+				if digests(old)[key] != digests(next)[key] {
+					changed[key] = true
 				}
 			}
 		}
@@ -149,31 +155,58 @@ func (s *series) changedUnusedFiles() []string {
 	return slices.Sorted(maps.Keys(changed))
 }
 
+// deploying matches the ids of the objects that bear on what is installed.
+var deploying = regexp.MustCompile(`^(Kustomization|HelmRelease|Application|HelmChart|Bucket|ArtifactGenerator|(Git|Helm|OCI)Repository) `)
+
+// changedSettings leaves out an object whose change may be what changed a release, or is named as unread.
+func (s *series) changedSettings() []string {
+	isQuiet := len(s.changed) == 0 && !slices.ContainsFunc(s.unread(), func(u scenario.Unread) bool { return u.Changed })
+	return slices.DeleteFunc(s.differing(func(t *tree) map[string]string { return t.settings }), func(id string) bool {
+		return deploying.MatchString(id) && !isQuiet
+	})
+}
+
 // unread gives the last version of each thing that cannot be read, and tells which of them changed.
 func (s *series) unread() (all []scenario.Unread) {
-	var ids []string
+	var keys []string
 	last, sums := map[string]unread{}, map[string][]string{}
 	for i, t := range s.trees {
 		for _, u := range slices.Concat(t.unread, s.branchChanges(i)) {
-			if sums[u.id] == nil {
-				ids, sums[u.id] = append(ids, u.id), make([]string, len(s.trees))
+			key := u.id + u.aspect
+			if sums[key] == nil {
+				sums[key] = make([]string, len(s.trees))
 			}
-			last[u.id], sums[u.id][i] = u, "has "+u.digest
+			sums[key][i] = union(sums[key][i], "has "+u.digest)
+			if u.isMoot {
+				continue
+			}
+			if _, listed := last[key]; !listed {
+				keys = append(keys, key)
+			}
+			last[key] = u
 		}
 	}
-	for _, id := range ids {
-		u := last[id]
-		u.Changed = len(slices.Compact(sums[id])) > 1
+	isOnePath := !slices.ContainsFunc(s.trees, func(t *tree) bool { return !t.exists || t.GitOps.Value != s.trees[0].GitOps.Value })
+	for _, key := range keys {
+		u := last[key]
+		u.Changed = len(slices.Compact(sums[key])) > 1 && (isOnePath || !u.isOutside)
 		named := slices.ContainsFunc(s.trees[0].Skip, u.isNamedBy)
 		chosen := s.takesEveryChange() || slices.ContainsFunc(s.trees[0].Only, u.isNamedBy) || u.owner != nil && s.seeds[u.owner.id]
 		u.Skipped = named || !chosen || u.owner != nil && s.skipped[u.owner.id]
 		// Skipping it by its bare name would skip a release too.
-		if slices.ContainsFunc(s.trees[len(s.trees)-1].units, func(other *unit) bool { return other.name == u.Name && other.id != id }) {
-			u.Name = aliases(id)[2]
+		if slices.ContainsFunc(s.trees[len(s.trees)-1].units, func(other *unit) bool { return other.name == u.Name && other.id != u.id }) {
+			u.Name = aliases(u.id)[2]
 		}
 		all = append(all, u.Unread)
 	}
 	return all
+}
+
+// union adds a line to sorted lines, once. Two things that cannot be read may have one id.
+func union(lines, line string) string {
+	all := append(strings.Split(lines, "\n"), line)
+	slices.Sort(all)
+	return strings.Join(slices.Compact(all), "\n")
 }
 
 // branchChanges gives the units of a tree that follow another branch than in the tree before it.
@@ -186,7 +219,7 @@ func (s *series) branchChanges(index int) (changes []unread) {
 		if old == nil || old.tracks == u.tracks || old.tracks == "" || u.tracks == "" {
 			continue
 		}
-		changes = append(changes, unread{id: u.id + ", its branch", owner: u, Unread: scenario.Unread{
+		changes = append(changes, unread{id: u.id, aspect: "branch", owner: u, Unread: scenario.Unread{
 			Pos: u.at, Name: u.name, What: fmt.Sprintf("%s moves from %s to %s", u.id, old.tracks, u.tracks),
 			Advice: "check the new branch out, and give the old one to --base",
 		}})

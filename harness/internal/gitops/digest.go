@@ -8,7 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
@@ -38,44 +41,75 @@ func fileDigest(path string) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-var upwardPath = regexp.MustCompile(`(\.\./)+[\w./-]*`)
+// upwardPaths match a word, and the rest of a line, since a path may hold spaces.
+var upwardPaths = []*regexp.Regexp{
+	regexp.MustCompile(`\.\./[\pL\pN_./-]*`),
+	regexp.MustCompile(`\.\./[^\r\n"'#,\]}]*`),
+}
 
-// watch gives a digest of the files at the paths, and of those that they name as ../PATH.
+// watch gives a digest of the files at the paths, and of those that they name as ../PATH or as a chart's dependency.
 // It stands for what is made from them, where that is not rendered.
 func (r *reader) watch(paths ...string) string {
 	var sums []string
 	seen := map[string]bool{}
 	for ; len(paths) > 0; paths = paths[1:] {
 		top := paths[0]
-		visit := func(path string, isFolder bool) bool {
-			if seen[path] || source.IsProse(path) {
-				return false
-			}
-			seen[path] = true
-			if !isFolder {
-				sums = append(sums, strings.TrimPrefix(path, top), fileDigest(path))
-				paths = append(paths, r.namedIn(path)...)
-			}
-			return true
+		entries := []input.Entry{{Path: top}}
+		if isFolder(top) {
+			entries = search(top, func(dir string) bool { return seen[dir] })
 		}
-		if visit(top, isFolder(top)) && isFolder(top) {
-			_ = walk(top, visit) // what cannot be listed is missing from the digest
+		for _, entry := range entries {
+			// What is hidden at a repository's root is for its tools. Elsewhere a chart or a plugin may read it.
+			isForTools := entry.Hidden && strings.HasPrefix(below(r.root, entry.Path), ".") && top == r.root && !IsChart(top)
+			isLocalOnly := entry.Hidden && r.isIgnored(entry.Path)
+			if entry.IsFolder || seen[entry.Path] || source.IsProse(entry.Path) || isForTools || isLocalOnly {
+				continue
+			}
+			seen[entry.Path] = true
+			sums = append(sums, strings.TrimPrefix(entry.Path, top), fileDigest(entry.Path))
+			if entry.Err == nil {
+				paths = slices.Concat(paths, r.namedIn(entry.Path), localDependencies(entry.Path))
+			}
 		}
+		seen[top] = true
 	}
 	return digest(sums)
 }
 
 func (r *reader) namedIn(file string) (paths []string) {
-	text, _ := input.ReadFile(file, longestText)
-	for _, name := range upwardPath.FindAllString(string(input.ToUTF8(text)), -1) {
-		path := filepath.Join(filepath.Dir(file), name)
-		// Not a folder far above, which a script's "cd ../.." would bring in whole.
-		isAbove := strings.HasPrefix(file, path+string(filepath.Separator)) && source.KustomizationIn(path) == ""
-		if exists(path) && !isAbove && strings.HasPrefix(path, r.root) {
-			paths = append(paths, path)
+	data, _ := input.ReadFile(file, longestText)
+	text := string(input.ToUTF8(data))
+	for _, pattern := range upwardPaths {
+		for _, name := range pattern.FindAllString(text, -1) {
+			path := filepath.Join(filepath.Dir(file), strings.TrimSpace(name))
+			// Not a folder far above, which a script's "cd ../.." would bring in whole.
+			isAbove := isWithin(path, file) && source.KustomizationIn(path) == ""
+			if exists(path) && !isAbove && strings.HasPrefix(path, r.root) {
+				paths = append(paths, path)
+			}
 		}
 	}
 	return paths
+}
+
+// localDependencies gives the folders that a Chart.yaml or a requirements.yaml names with file://.
+func localDependencies(file string) (dirs []string) {
+	if name := filepath.Base(file); name != "Chart.yaml" && name != "requirements.yaml" {
+		return nil
+	}
+	metadata, err := chartutil.LoadChartfile(file)
+	if err != nil {
+		return nil // rendering reports it
+	}
+	for _, dependency := range metadata.Dependencies {
+		if dependency == nil {
+			continue
+		}
+		if dir, ok := strings.CutPrefix(dependency.Repository, "file://"); ok && !filepath.IsAbs(dir) {
+			dirs = append(dirs, filepath.Join(filepath.Dir(file), dir))
+		}
+	}
+	return dirs
 }
 
 // fingerprint is the same for two components that install the same.

@@ -172,13 +172,11 @@ func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, sp
 	}
 	var objects []source.Object
 	var faults []error
-	for _, p := range r.scan(ctx, dir) {
-		if filepath.Ext(p.path) == ".json" || filepath.Ext(p.path) == ".j2" { // Flux takes only YAML
-			continue
-		}
+	for _, p := range r.scan(ctx, u.id, dir) {
 		r.claim(u, p.files...)
 		objects, faults = append(objects, p.objects...), append(faults, p.err)
 	}
+	r.nameReplaced(u, objects)
 	if err := cmp.Or(faults...); err != nil || e.isEmpty() || objects == nil {
 		return objects, err
 	}
@@ -204,6 +202,8 @@ func (r *reader) variables(d declaration, spec postBuild, own []source.Object) v
 		o, found := r.objects[id]
 		if i := slices.IndexFunc(own, func(o source.Object) bool { return idOf(o) == id }); !found && i >= 0 {
 			o, found = own[i], true
+		} else if !found {
+			r.lacked = append(r.lacked, id)
 		}
 		switch {
 		case found:

@@ -3,6 +3,7 @@ package gitops
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/gobwas/glob"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
 
@@ -26,6 +28,7 @@ type gitRepository struct {
 func (r *reader) sourceOf(from source.Object, ref reference) (source.Object, error) {
 	o, ok := r.objects[ref.id(from)]
 	if !ok {
+		r.lacked = append(r.lacked, ref.id(from))
 		return o, fmt.Errorf("its source, %s, is not declared under this path; name the folder of the whole cluster", ref.id(from))
 	}
 	return o, nil
@@ -134,26 +137,34 @@ func (r *reader) planCopy(ctx context.Context, u *unit, generator source.Object,
 	if !isPattern && (isFolder(top) || strings.HasSuffix(to, "/")) { // as cp -r does
 		to = path.Join(to, path.Base(start))
 	}
-	add := func(file string, isFolder bool) bool {
+	isExcluded := func(file string) bool {
 		rest := filepath.ToSlash(strings.TrimPrefix(file, top))
 		name := path.Join(start, rest)
-		excluded := slices.ContainsFunc(c.Exclude, func(exclude string) bool {
+		return slices.ContainsFunc(c.Exclude, func(exclude string) bool {
 			return matchesPath(exclude, name) || matchesPath(exclude, strings.TrimPrefix(rest, "/")) || matchesPath(exclude, path.Base(name))
 		})
-		if !isFolder && !excluded && (!isPattern || matchesPath(pattern, name)) {
+	}
+	entries := []input.Entry{{Path: top}}
+	if isFolder(top) {
+		entries = search(top, func(dir string) bool { return dir != top && isExcluded(dir) })
+	}
+	for _, entry := range entries {
+		rest := filepath.ToSlash(strings.TrimPrefix(entry.Path, top))
+		switch {
+		case isExcluded(entry.Path), !entry.IsFolder && isPattern && !matchesPath(pattern, path.Join(start, rest)):
+		case errors.Is(entry.Err, input.ErrEmptyFolder):
+			r.passOver(u.id, entry)
+		case entry.Err != nil:
+			return entry.Err
+		case !entry.IsFolder:
 			target := path.Join("/", to, rest)
 			if c.Strategy != "Merge" {
 				files[target] = nil
 			}
-			files[target] = append(files[target], file)
+			files[target] = append(files[target], entry.Path)
 		}
-		return !excluded
 	}
-	if !isFolder(top) {
-		add(top, false)
-		return nil
-	}
-	return walk(top, add)
+	return nil
 }
 
 // matchesPath lets **/ stand for no folder too.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -53,39 +52,29 @@ func resolved(path string) string {
 // IsChart reports whether a path is a chart, by its form.
 func IsChart(path string) bool {
 	return exists(filepath.Join(path, "Chart.yaml")) && source.KustomizationIn(path) == "" ||
-		strings.HasSuffix(path, ".tgz") || strings.HasPrefix(path, "oci://")
+		input.HasExtension(path, ".tgz") || strings.HasPrefix(path, "oci://")
 }
 
-// isPassedOver is true of hidden entries, and of the reports of an earlier run.
-func isPassedOver(path string) bool {
-	return strings.HasPrefix(filepath.Base(path), ".") ||
-		exists(filepath.Join(path, "report.json")) && exists(filepath.Join(path, "report.html"))
-}
-
-// walk visits the entries under a folder, through links. It enters a folder if visit returns true.
-func walk(dir string, visit func(path string, isFolder bool) bool) error {
-	entered := map[string]bool{}
-	var enter func(string) error
-	enter = func(dir string) error {
-		if entered[resolved(dir)] {
-			return nil
+// search is input.Search, without the reports of an earlier run. isWhole may be nil.
+func search(dir string, isWhole func(dir string) bool) []input.Entry {
+	entries := input.Search(dir, isWhole)
+	var reports []string
+	for _, entry := range entries {
+		folder, name := filepath.Split(entry.Path)
+		if name == "report.json" && filepath.Clean(folder) != filepath.Clean(dir) && exists(folder+"report.html") {
+			reports = append(reports, folder)
 		}
-		entered[resolved(dir)] = true
-		entries, err := os.ReadDir(dir)
-		for _, entry := range entries {
-			path := filepath.Join(dir, entry.Name())
-			if entry.Type()&(fs.ModeNamedPipe|fs.ModeSocket) != 0 { // Git holds neither, and a pipe would wait for a writer
-				continue
-			}
-			folder := entry.IsDir() || entry.Type()&fs.ModeSymlink != 0 && isFolder(path)
-			if !isPassedOver(path) && visit(path, folder) && folder {
-				err = errors.Join(err, enter(path))
-			}
-		}
-		return err
 	}
-	return enter(dir)
+	return slices.DeleteFunc(entries, func(entry input.Entry) bool {
+		return slices.ContainsFunc(reports, func(folder string) bool { return strings.HasPrefix(entry.Path, folder) })
+	})
 }
+
+// below gives a path from a folder that it is in.
+func below(dir, path string) string { return strings.TrimPrefix(path, dir+string(filepath.Separator)) }
+
+// isWithin reports whether a path is a folder, or is under it.
+func isWithin(dir, path string) bool { return path == dir || below(dir, path) != path }
 
 func (r *reader) rootParts(ctx context.Context) []part {
 	switch {
@@ -98,29 +87,32 @@ func (r *reader) rootParts(ctx context.Context) []part {
 	case !isFolder(r.path):
 		return []part{{path: r.path, built: r.kustomize(ctx, r.path, nil)}}
 	}
-	return r.scan(ctx, r.path)
+	return r.scan(ctx, rootID, r.path)
 }
 
-// scan reads a folder as Flux does: its kustomization, or else each file and kustomization under it.
-func (r *reader) scan(ctx context.Context, dir string) (parts []part) {
-	visit := func(path string, isFolder bool) bool {
+// scan reads a folder for a unit, as Flux does: its kustomization, or else each file and kustomization under it.
+func (r *reader) scan(ctx context.Context, owner, dir string) (parts []part) {
+	isWhole := func(dir string) bool {
+		return source.KustomizationIn(dir) != "" || exists(filepath.Join(dir, "Chart.yaml"))
+	}
+	for _, entry := range search(dir, isWhole) {
+		path := entry.Path
 		switch {
-		case !isFolder && (input.IsDataFile(strings.TrimSuffix(path, ".j2")) || isHelmfile(path, nil)):
-			parts = append(parts, r.file(ctx, path))
-		case !isFolder:
-		case source.KustomizationIn(path) != "":
+		case errors.Is(entry.Err, input.ErrEmptyFolder):
+			r.passOver(owner, entry)
+		case entry.Err != nil && (entry.IsFolder || source.IsManifest(entry)):
+			parts = append(parts, part{path: path, built: built{err: entry.Err}})
+		case entry.IsFolder && source.KustomizationIn(path) == "":
+			parts = append(parts, part{path: path, isChart: true})
+		case entry.IsFolder:
 			file := source.KustomizationIn(path)
 			parts = append(parts, part{path: file, built: r.kustomize(ctx, file, nil)})
-		case IsChart(path):
-			parts = append(parts, part{path: path, isChart: true})
+		case owner != rootID && !input.HasExtension(path, ".yaml", ".yml"): // Flux takes only YAML
+			r.passOver(owner, entry)
+		case source.IsManifest(entry), entry.Err == nil && !entry.Hidden && isHelmfile(path, nil):
+			parts = append(parts, r.file(ctx, path))
 		default:
-			return true
-		}
-		return false
-	}
-	if visit(dir, true) {
-		if err := walk(dir, visit); err != nil {
-			parts = append(parts, part{path: dir, built: built{err: err}})
+			r.passOver(owner, entry)
 		}
 	}
 	return parts
@@ -146,7 +138,7 @@ func (r *reader) file(ctx context.Context, path string) part {
 		p.err = err
 	case isHelmfile(path, text):
 		p.isHelmfile = true
-	case strings.HasSuffix(path, ".j2"):
+	case input.HasExtension(path, ".j2"):
 		renderer := &source.Renderer{Fetcher: r.fetcher}
 		p.objects = renderer.Manifests(ctx, scenario.Texts(input.Pos{}, path), r.inputs)
 		p.files, p.err = []string{path}, renderer.Err()
@@ -194,7 +186,7 @@ func (r *reader) plainChart(root *unit, path string) {
 	}
 	u.name, u.namespace = cmp.Or(r.Release, metadata.Name), r.Namespace
 	if path != r.path {
-		u.id, u.name = chartID+" "+strings.TrimPrefix(path, r.path+string(filepath.Separator)), metadata.Name
+		u.id, u.name = chartID+" "+below(r.path, path), metadata.Name
 	}
 	h.Release = u.name
 	r.add(u)

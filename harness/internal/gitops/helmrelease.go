@@ -206,6 +206,7 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 		id, key := ref.id(d.Object), cmp.Or(ref.ValuesKey, "values.yaml")
 		o, found := r.objects[id]
 		if !found {
+			r.lacked = append(r.lacked, id)
 			if !ref.Optional {
 				r.missing(d, id, "values", "the release goes without them; give it under overlay in the scenario that init --base writes")
 			}

@@ -36,6 +36,8 @@ type reader struct {
 	readBy map[string][]string
 	// overlay is the scenario's. An object leaves it once it has replaced one of the tree's.
 	overlay []source.Object
+	// lacked holds the ids of the sources, ConfigMaps and Secrets that were named and not found.
+	lacked []string
 }
 
 // declaration is a Kustomization, a HelmRelease or an Application. For a plain chart it has no object.
@@ -70,12 +72,22 @@ type place struct {
 	// rootKnown: a declaration's path was found there.
 	rootKnown  bool
 	repository *revision.Repository
-	remotes    []string
-	tags       []string
+	// repositoryRoot holds the revision's files. It is the root, unless the tree is a copy inside another repository.
+	repositoryRoot string
+	remotes        []string
+	tags           []string
 	// built holds each build, since the tree may be followed twice.
 	built map[string]built
 	// copiedFrom holds the original of each file in a generated artifact.
 	copiedFrom map[string]string
+	// passed holds what each search of a folder did not read.
+	passed []passedEntry
+	// ignored holds what Git ignores in the working tree. No revision has it, so it is no part of a change.
+	ignored []string
+}
+
+func (p *place) isIgnored(path string) bool {
+	return slices.ContainsFunc(p.ignored, func(ignored string) bool { return isWithin(ignored, path) })
 }
 
 // read gives an empty tree for a path that a revision does not have.
@@ -105,7 +117,14 @@ func (s *Session) read(ctx context.Context, side Side) (*tree, error) {
 		r, _ = s.newReader(ctx, side, at) // it did not fail before
 		r.follow(ctx, own)
 	}
-	r.findUnused(first.readBy, parts)
+	used := first.usedFiles(parts)
+	r.findUnused(used)
+	r.findSpareValues()
+	r.findSettings()
+	r.namePassed(ctx, used)
+	if err := r.nameOutside(ctx, used); err != nil {
+		return nil, err
+	}
 	r.exists = exists(at.path)
 	return r.tree, cmp.Or(context.Cause(ctx), r.problems.Err())
 }
@@ -133,8 +152,16 @@ func (s *Session) findPlace(ctx context.Context, side Side) (*place, error) {
 	p.tags = repository.Tags(ctx)
 	if side.At.Value != "" {
 		p.root, err = s.checkout(ctx, repository, side.At.Value)
+	} else {
+		p.ignored = repository.Ignored(ctx)
 	}
-	p.path = filepath.Join(p.root, inside)
+	p.repositoryRoot, p.path = p.root, filepath.Join(p.root, inside)
+	if isFolder(p.path) {
+		p.path = resolved(p.path)
+	}
+	if p.isIgnored(p.path) { // it was asked for all the same
+		p.ignored = nil
+	}
 	return p, err
 }
 
@@ -160,10 +187,11 @@ func (r *reader) follow(ctx context.Context, parts []part) {
 	var objects []source.Object
 	for _, p := range parts {
 		r.addPart(root, p)
-		objects = source.Overlay(objects, p.objects)
+		objects = append(objects, p.objects...)
 		r.refuseTwins(p.objects)
 	}
-	r.sortOut(root, objects)
+	r.nameReplaced(root, objects)
+	r.sortOut(root, source.Overlay(nil, objects))
 	if slices.ContainsFunc(r.pending, func(d declaration) bool { return d.kind() == "Kustomization" || d.kind() == "HelmRelease" }) {
 		root.deployed.Tool = scenario.Flux // as flux bootstrap would deploy it
 	}

@@ -75,12 +75,13 @@ func (s *series) checkTrees(problems *input.Problems) {
 	same := func(a, b []scenario.Text) bool {
 		return slices.EqualFunc(a, b, func(a, b scenario.Text) bool { return a.Value == b.Value })
 	}
+	isInside := func(u unread) bool { return !u.isOutside }
 	first, last, empty := s.trees[0], s.trees[len(s.trees)-1], true
 	for _, t := range s.trees {
 		if !same(t.Only, first.Only) || !same(t.Skip, first.Skip) {
 			problems.Add(t.Pos, "an upgrade cannot change only or skip; set them where %s is first installed", s.name)
 		}
-		empty = empty && t.unread == nil && !slices.ContainsFunc(t.units, func(u *unit) bool { return !u.isEmpty() })
+		empty = empty && !slices.ContainsFunc(t.unread, isInside) && !slices.ContainsFunc(t.units, func(u *unit) bool { return !u.isEmpty() })
 	}
 	if empty {
 		problems.Add(last.GitOps.Pos, "%s holds nothing to install: no chart, kustomization, Kubernetes object, "+

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
@@ -47,18 +48,17 @@ type Side struct {
 
 // HasDeclarations reports whether a file or a folder seems to hold objects of Flux or Argo CD.
 func HasDeclarations(path string) bool {
-	found := false
-	search := func(file string, isFolder bool) bool {
-		if !isFolder && !found && input.IsDataFile(file) {
-			text, _ := input.ReadFile(file, longestText) // reading the tree reports a file that cannot be read
-			found = gitOpsAPI.Match(input.ToUTF8(text))
+	declares := func(entry input.Entry) bool {
+		if entry.Err != nil || entry.Hidden || !input.IsDataFile(entry.Path) {
+			return false // reading the tree reports a file that cannot be read
 		}
-		return !found && !IsChart(file)
+		text, _ := input.ReadFile(entry.Path, longestText)
+		return gitOpsAPI.Match(input.ToUTF8(text))
 	}
-	if search(path, isFolder(path)) && isFolder(path) {
-		_ = walk(path, search)
+	if !isFolder(path) {
+		return declares(input.Entry{Path: path})
 	}
-	return found
+	return slices.ContainsFunc(search(path, IsChart), declares)
 }
 
 var gitOpsAPI = regexp.MustCompile(`apiVersion"?:\s*["']?(argoproj\.io/v1alpha1|[a-z]+\.toolkit\.fluxcd\.io/v)`)

@@ -23,8 +23,16 @@ type tree struct {
 	// exists: the revision has the path.
 	exists bool
 	// unused holds a digest of each file under the path that nothing read, by its path from there.
-	unused  map[string]string
-	secrets [][]byte
+	unused map[string]string
+	// spareValues holds the same of each file in a plain chart that may be values, and was not given as such.
+	spareValues map[string]string
+	// settings holds a digest of the spec of each of Flux's and Argo CD's own objects, by its id.
+	settings map[string]string
+	// ignoredFiles may hold objects, were not read, and are ignored by Git.
+	ignoredFiles []string
+	secrets      [][]byte
+	// remarks are notes that belong to no release.
+	remarks []string
 }
 
 // unit is what a tool installs as one: a Helm release, an Application, or a Kustomization's own objects.
@@ -68,6 +76,12 @@ type unread struct {
 	scenario.Unread
 	id, digest string
 	owner      *unit
+	// aspect tells it from others of the same object.
+	aspect string
+	// isOutside: it acts on the path from elsewhere, so it is compared only between two revisions that have that path.
+	isOutside bool
+	// isMoot: it would change nothing at this revision.
+	isMoot bool
 }
 
 // The ids of the units that no object declares. A chart in a folder has its path after its id.

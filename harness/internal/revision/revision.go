@@ -40,7 +40,24 @@ func Find(ctx context.Context, path string) (Repository, string, error) {
 		return Repository{}, "", fmt.Errorf("%s is not in a Git repository that can be read: %w", path, err)
 	}
 	root, prefix, _ := strings.Cut(out, "\n")
-	return Repository{root}, filepath.Join(".", prefix, rest), nil
+	return Repository{root}, filepath.Join(".", throughLinks(root, dir, prefix), rest), nil
+}
+
+// throughLinks gives a folder's path from the root as it was written, since a link in the repository may lead
+// elsewhere at another revision. prefix is that path with no link in it.
+func throughLinks(root, dir, prefix string) string {
+	for link := dir; link != filepath.Dir(link); link = filepath.Dir(link) {
+		target, err := os.Readlink(link)
+		if err != nil || filepath.IsAbs(target) {
+			continue
+		}
+		parent, _ := filepath.EvalSymlinks(filepath.Dir(link)) // it holds the link
+		inside, err := filepath.Rel(root, parent)
+		if err == nil && filepath.IsLocal(inside) && filepath.IsLocal(filepath.Join(inside, target)) {
+			prefix = filepath.Join(inside, strings.TrimPrefix(dir, filepath.Dir(link)))
+		}
+	}
+	return prefix
 }
 
 func isFolder(path string) bool {
@@ -84,6 +101,47 @@ func (r Repository) Tags(ctx context.Context) []string {
 func IsTracked(ctx context.Context, file string) bool {
 	_, err := Repository{filepath.Dir(file)}.git(ctx, nil, "ls-files", "--error-unmatch", "--", ":(literal)"+filepath.Base(file))
 	return err == nil
+}
+
+// Ignored gives the untracked files and folders that Git ignores, as absolute paths.
+func (r Repository) Ignored(ctx context.Context) (paths []string) {
+	// If it fails, nothing is left out.
+	out, _ := r.git(ctx, nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+	for _, name := range fields(out) {
+		paths = append(paths, filepath.Join(r.Root, name))
+	}
+	return paths
+}
+
+func fields(out string) []string { return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }) }
+
+// Submodule gives the commit that a path from the root is pinned to, or nothing if it is no submodule.
+// An empty revision is the index.
+func (r Repository) Submodule(ctx context.Context, revision, path string) string {
+	id, _ := r.git(ctx, nil, "rev-parse", "--quiet", "--verify", "--end-of-options", revision+":"+filepath.ToSlash(path))
+	return id
+}
+
+// YAMLWith gives the YAML files that hold any of the texts, from the root. An empty revision is the working tree.
+func (r Repository) YAMLWith(ctx context.Context, revision string, texts ...string) (files []string, err error) {
+	args := []string{"grep", "--files-with-matches", "--null", "--no-color", "--no-recurse-submodules", "--fixed-strings"}
+	for _, text := range texts {
+		args = append(args, "-e", text)
+	}
+	where := "--untracked"
+	if revision != "" {
+		if where, err = r.commit(ctx, revision); err != nil {
+			return nil, err
+		}
+	}
+	out, err := r.git(ctx, nil, append(args, where, "--", ":(icase)*.yaml", ":(icase)*.yml")...)
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() == 1 {
+		return nil, nil // no file matches
+	}
+	for _, file := range fields(out) {
+		files = append(files, strings.TrimPrefix(file, where+":"))
+	}
+	return files, err
 }
 
 // Remotes gives the URL of each remote.

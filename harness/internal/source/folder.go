@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,11 +38,10 @@ func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object,
 }
 
 func (r *Renderer) entry(ctx context.Context, entry input.Entry, in Inputs) ([]Object, error) {
-	isManifest := !entry.Hidden && input.IsDataFile(strings.TrimSuffix(strings.ToLower(entry.Path), ".j2"))
 	switch {
 	case errors.Is(entry.Err, input.ErrEmptyFolder):
 		r.warnOnce(input.Pos{}, entry.Err)
-	case entry.Err != nil && (isManifest || entry.IsFolder):
+	case entry.Err != nil && (IsManifest(entry) || entry.IsFolder):
 		return nil, entry.Err
 	case entry.Err != nil:
 		r.unread(input.Pos{}, entry.Err) // a link may have been to a folder
@@ -49,12 +49,21 @@ func (r *Renderer) entry(ctx context.Context, entry input.Entry, in Inputs) ([]O
 		return nil, fmt.Errorf("%s is a Helm chart; name it under helm", entry.Path)
 	case entry.IsFolder:
 		return r.read(ctx, KustomizationIn(entry.Path), in)
-	case isManifest:
+	case IsManifest(entry):
 		return r.read(ctx, entry.Path, in)
-	case !input.IsProseOrCode(entry.Path):
-		r.nameIfItHoldsObjects(entry)
+	default:
+		if left := LeftOut(entry); left != nil && left.Meant {
+			r.warnOnce(input.Pos{File: entry.Path}, left)
+		} else if left != nil {
+			r.unread(input.Pos{File: entry.Path}, left)
+		}
 	}
 	return nil, nil
+}
+
+// IsManifest tells the files of a folder that are read for objects.
+func IsManifest(entry input.Entry) bool {
+	return !entry.Hidden && input.IsDataFile(strings.TrimSuffix(strings.ToLower(entry.Path), ".j2"))
 }
 
 var (
@@ -63,22 +72,34 @@ var (
 	setAside        = regexp.MustCompile(`(?i)([~#]|\.(bak|backup|orig|old|save|swp|disabled|off|example|sample|dist))$`)
 )
 
-// nameIfItHoldsObjects only warns of a file that was hidden or set aside, since that was meant.
-func (r *Renderer) nameIfItHoldsObjects(entry input.Entry) {
-	at := input.Pos{File: entry.Path}
+// LeftOutError says why a file that may hold objects is not read.
+type LeftOutError struct {
+	Why, Advice string
+	// Meant: the file was hidden or set aside.
+	Meant bool
+}
+
+func (e *LeftOutError) Error() string { return strings.TrimSuffix(e.Why+"; "+e.Advice, "; ") }
+
+// LeftOut judges a file that is not read as a manifest. It gives nil for one that holds no objects.
+func LeftOut(entry input.Entry) *LeftOutError {
+	if input.IsProseOrCode(entry.Path) {
+		return nil
+	}
 	head, err := input.Head(entry.Path)
 	holdsObjects := kindField.Match(head) && apiVersionField.Match(head) && bytes.Contains(head, []byte("metadata"))
 	switch meant := entry.Hidden || setAside.MatchString(entry.Path); {
 	case meant && holdsObjects:
-		r.warnOnce(at, errors.New("not read, though it seems to hold objects: it is hidden, or a backup"))
+		return &LeftOutError{Why: "not read, though it seems to hold objects: it is hidden, or a backup", Meant: true}
 	case meant:
 	case err != nil:
-		r.unread(input.Pos{}, err)
+		return &LeftOutError{Why: "not read: " + cmp.Or(errors.Unwrap(err), err).Error(), Advice: "make it readable, or move it out of the folder"}
 	case input.HasExtension(entry.Path, ".tgz", ".gz", ".tar", ".zip", ".xz", ".bz2", ".zst"):
-		r.unread(at, errors.New("not read: it is an archive; unpack it, or move it out of the folder"))
+		return &LeftOutError{Why: "not read: it is an archive", Advice: "unpack it, or move it out of the folder"}
 	case holdsObjects:
-		r.unread(at, errors.New("not read, though it seems to hold objects; end its name in .yaml, or in .disabled to leave it out"))
+		return &LeftOutError{Why: "not read, though it seems to hold objects", Advice: "end its name in .yaml, or in .disabled to leave it out"}
 	}
+	return nil
 }
 
 // warnOfReplaced names an object that one file or folder writes in two ways, as with an overlay for each
