@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
+	"k8s.io/apiserver/pkg/authentication/user"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
@@ -70,11 +71,13 @@ func (a *Activity) Add(e *Event, now time.Time) {
 	if call.Resource == "customresourcedefinitions" {
 		h.crd = e.ObjectRef.Name
 	}
-	if !a.seen[h] && e.User.Username != a.harness {
+	isWrite := !slices.Contains([]string{"get", "list", "watch"}, call.Verb)
+	// The garbage collector finds a new CRD up to 30 s later, and its first watch is no sign that more will follow.
+	isDiscovery := !isWrite && e.User.Username == user.KubeControllerManager
+	if !a.seen[h] && e.User.Username != a.harness && !isDiscovery {
 		a.seen[h], a.Started[pod] = true, cmp.Or(a.Started[pod], now)
 		a.LastNew, a.Newest = now, rbac.Short(call.Subject)+" "+call.Action()
 	}
-	isWrite := !slices.Contains([]string{"get", "list", "watch"}, call.Verb)
 	if pod == "" || !isWrite || e.Code() >= http.StatusMultipleChoices && e.Code() != http.StatusForbidden {
 		return
 	}

@@ -58,3 +58,16 @@ func TestEachCRDIsANewActivityAndOtherObjectsAreNot(t *testing.T) {
 		assert.Equal(t, want, activity.LastNew.Unix(), resource)
 	}
 }
+
+func TestTheControllerManagersFirstWatchIsNoNewActivity(t *testing.T) {
+	isNew := func(user, verb string) bool {
+		e := &Event{auditv1.Event{Verb: verb, ObjectRef: &auditv1.ObjectReference{Resource: "gadgets"}}}
+		e.User.Username = user
+		activity := NewActivity("harness")
+		activity.Add(e, time.Unix(1, 0))
+		return !activity.LastNew.IsZero()
+	}
+	assert.False(t, isNew("system:kube-controller-manager", "watch"))
+	assert.True(t, isNew("system:kube-controller-manager", "create"))
+	assert.True(t, isNew("system:serviceaccount:shop:app", "watch"))
+}
