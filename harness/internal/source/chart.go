@@ -52,6 +52,10 @@ func (f *Fetcher) findChart(ctx context.Context, h *scenario.Helm) (*chart.Chart
 
 // withRepositoryURL resolves a repository that goes by its name in Helm: @NAME, alias:NAME, or a chart NAME/CHART.
 func withRepositoryURL(h scenario.Helm) (*scenario.Helm, error) {
+	if registry.IsOCI(h.Chart.Value) {
+		h.Repo = "" // an upgrade inherits it from a version that came from a repository
+		return &h, nil
+	}
 	if h.Repo == "" {
 		name, chartName, _ := strings.Cut(h.Chart.Value, "/")
 		if _, err := os.Lstat(Locate(h.Chart)); err == nil || chartName == "" || strings.Contains(chartName, "/") {

@@ -58,6 +58,7 @@ func TestRangesInARegistry(t *testing.T) {
 		m.finds(version, r.chart, atVersion(wanted))
 	}
 	m.finds("1.10.0", "db", scenario.Helm{Repo: "oci://" + r.host + "/charts/", Version: "1.x", PlainHTTP: true})
+	m.finds("1.10.0", r.chart, scenario.Helm{Repo: "https://earlier.invalid", Version: "1.x", PlainHTTP: true})
 	m.finds("2.0.0+build.7", r.chart+":2.0.0_build.7", atVersion(""))
 	m.finds("1.9.3 tagged", r.chart+":latest", atVersion(""))
 	m.finds("1.2.0 nightly", r.chart, atVersion("20260101"))
