@@ -174,6 +174,7 @@ func (r *reader) argoDirectory(ctx context.Context, u *unit, dir string, options
 	if err != nil {
 		return built{err: fmt.Errorf("directory.exclude: %w", err)}
 	}
+	r.folders = append(r.folders, dir)
 	for _, entry := range search(dir, func(folder string) bool { return folder != dir && !options.Recurse }) {
 		name := filepath.ToSlash(below(dir, entry.Path))
 		switch {

@@ -37,6 +37,7 @@ func (r *reader) describeChart(u *unit, h scenario.Helm) chart.Metadata {
 		// Rendering reports a chart that cannot be read.
 		if written, err := chartutil.LoadChartfile(filepath.Join(h.Chart.Value, "Chart.yaml")); err == nil {
 			metadata = *written
+			r.nameStaleCopies(u, h.Chart.Value, written.Dependencies)
 		} else if packed, err := loader.LoadFile(h.Chart.Value); err == nil {
 			metadata = *packed.Metadata
 		}
@@ -46,6 +47,36 @@ func (r *reader) describeChart(u *unit, h scenario.Helm) chart.Metadata {
 	}
 	return metadata
 }
+
+// nameStaleCopies finds a file:// dependency whose archive in charts/ differs from its folder. Helm takes the archive.
+func (r *reader) nameStaleCopies(u *unit, dir string, dependencies []*chart.Dependency) {
+	for _, d := range dependencies {
+		folder := localDependency(dir, d)
+		if folder == "" {
+			continue
+		}
+		original, err := loader.LoadDir(folder)
+		if err != nil {
+			continue // rendering reports it, if it is needed
+		}
+		archive := filepath.Join(dir, "charts", original.Name()+"-"+original.Metadata.Version+".tgz")
+		packed, err := loader.LoadFile(archive)
+		if err != nil || contentOf(packed) == contentOf(original) {
+			continue
+		}
+		name := r.shortName(archive)
+		what, advice := name+" is read in place of "+d.Repository+", which differs from it", "run helm dependency update, or delete the archive"
+		if !r.isIgnored(archive) { // so it is what is deployed, too
+			r.remarks = append(r.remarks, what+"; "+advice)
+			continue
+		}
+		r.unread = append(r.unread, unread{id: "file " + name, owner: u, Unread: scenario.Unread{
+			Pos: r.labelled(input.Pos{File: archive}), Name: filepath.Base(name), What: what, Advice: advice,
+		}})
+	}
+}
+
+func contentOf(c *chart.Chart) string { return digest(c.Templates, c.Values, c.Files) }
 
 func (u *unit) charts() []scenario.Helm {
 	if u.helm != nil {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/konfig"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
@@ -20,7 +22,7 @@ func (r *reader) unclaimed(parts []part) (own []part) {
 		readers := slices.DeleteFunc(slices.Clone(r.readBy[resolved(p.path)]), func(id string) bool {
 			return id == rootID || strings.HasPrefix(id, chartID)
 		})
-		isBase := slices.ContainsFunc(parts, func(other part) bool { return other.path != p.path && slices.Contains(other.files, p.path) })
+		isBase := slices.ContainsFunc(parts, func(other part) bool { return other.path != p.path && slices.Contains(other.files, resolved(p.path)) })
 		readsItself := func(o source.Object) bool { return isDeclaration(o) && r.isReader(readers, o) }
 		switch {
 		case isBase, p.isChart && hasDeclarations:
@@ -43,8 +45,7 @@ func (r *reader) isReader(readers []string, o source.Object) bool {
 // claim records that a unit is made from these files.
 func (r *reader) claim(u *unit, files ...string) {
 	for _, file := range files {
-		file, _ = filepath.Abs(file) // it fails only without a working folder
-		file = resolved(file)
+		file = absolute(file)
 		file = cmp.Or(r.copiedFrom[file], file)
 		r.readBy[file] = append(r.readBy[file], u.id)
 	}
@@ -65,16 +66,51 @@ func (r *reader) usedFiles(parts []part) map[string]bool {
 }
 
 // findUnused keeps a digest of each file that nothing read, so that a change in one can be named.
+// It looks under the path, and in the folders elsewhere that the tree deploys.
 func (r *reader) findUnused(used map[string]bool) {
-	if !isFolder(r.path) {
-		return
-	}
-	for _, entry := range search(r.path, func(dir string) bool { return used[dir] }) {
-		path := entry.Path
-		if entry.Err == nil && !entry.IsFolder && !entry.Hidden && !used[path] && !source.IsProse(path) && !isOurs(path) {
-			r.unused[below(r.path, path)] = fileDigest(path)
+	dirs := slices.Clone(r.folders)
+	for file := range used {
+		if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(file)) {
+			dirs = append(dirs, filepath.Dir(file))
 		}
 	}
+	// Not an artifact, or a revision that a source is pinned to.
+	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return r.root == "" || !isWithin(r.root, dir) })
+	if isFolder(r.path) {
+		dirs = append(dirs, r.path)
+	}
+	slices.Sort(dirs)
+	searched := ""
+	for _, dir := range dirs {
+		if searched != "" && isWithin(searched, dir) {
+			continue
+		}
+		searched = dir
+		for _, entry := range search(dir, func(dir string) bool { return used[dir] }) {
+			path := entry.Path
+			isUsed := used[path] || used[resolved(path)]
+			isFile := entry.Err == nil && !entry.IsFolder
+			if isFile && !entry.Hidden && !isUsed && !source.IsProse(path) && !isOurs(path) {
+				r.unused[r.shortName(path)] = fileDigest(path)
+			}
+		}
+	}
+}
+
+// shortName gives a file from the path, or else from the root. It is the same at each revision.
+func (p *place) shortName(file string) string {
+	if isWithin(p.path, file) || p.root == "" {
+		return below(p.path, file)
+	}
+	return below(p.root, file)
+}
+
+// fullName undoes shortName.
+func (p *place) fullName(name string) string {
+	if file := filepath.Join(p.path, name); exists(file) {
+		return file
+	}
+	return filepath.Join(p.root, name)
 }
 
 var chartFile = regexp.MustCompile(`^((templates|crds|charts|files)/|(Chart|values|requirements)\.yaml$|values\.schema\.json$)`)
@@ -83,8 +119,7 @@ var chartFile = regexp.MustCompile(`^((templates|crds|charts|files)/|(Chart|valu
 func (r *reader) findSpareValues() {
 	var given []string
 	for _, ref := range cmp.Or(r.PlainChart, &scenario.Helm{}).ValuesFiles {
-		file, _ := filepath.Abs(source.Locate(ref)) // it fails only without a working folder
-		given = append(given, resolved(file))
+		given = append(given, absolute(source.Locate(ref)))
 	}
 	r.spareValues = map[string]string{}
 	for _, u := range r.units {

@@ -34,7 +34,7 @@ func (s *series) describe(reading *scenario.Reading) {
 	s.noteAll("left out by skip", skipped)
 	s.noteAll("left out, as nothing that is rehearsed needs them", unneeded)
 	s.noteAll("installed only as far as other releases need their objects", partly)
-	s.noteAll("changed, but nothing that was read deploys them", s.differing(func(t *tree) map[string]string { return t.unused }))
+	s.noteAll("changed, but nothing that was read deploys them", s.changedUnusedFiles())
 	s.noteAll("changed, but not read as values; give the chart as the path, and each with --values",
 		s.differing(func(t *tree) map[string]string { return t.spareValues }))
 	s.noteAll("changed only in what Flux or Argo CD does, which is not rehearsed", s.changedSettings())
@@ -153,6 +153,17 @@ func (s *series) differing(digests func(*tree) map[string]string) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(changed))
+}
+
+// changedUnusedFiles leaves out a file that is deployed in the end, or that differs only in no longer being so.
+func (s *series) changedUnusedFiles() []string {
+	first, last := s.trees[0], s.trees[len(s.trees)-1]
+	return slices.DeleteFunc(s.differing(func(t *tree) map[string]string { return t.unused }), func(name string) bool {
+		if sum, isUnused := last.unused[name]; isUnused {
+			return first.unused[name] == "" && fileDigest(first.files.fullName(name)) == sum
+		}
+		return exists(last.files.fullName(name))
+	})
 }
 
 // deploying matches the ids of the objects that bear on what is installed.

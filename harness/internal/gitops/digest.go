@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
@@ -102,14 +104,20 @@ func localDependencies(file string) (dirs []string) {
 		return nil // rendering reports it
 	}
 	for _, dependency := range metadata.Dependencies {
-		if dependency == nil {
-			continue
-		}
-		if dir, ok := strings.CutPrefix(dependency.Repository, "file://"); ok && !filepath.IsAbs(dir) {
-			dirs = append(dirs, filepath.Join(filepath.Dir(file), dir))
+		if dir := localDependency(filepath.Dir(file), dependency); dir != "" {
+			dirs = append(dirs, dir)
 		}
 	}
 	return dirs
+}
+
+// localDependency is empty for one that is not at a path from its chart's folder.
+func localDependency(dir string, d *chart.Dependency) string {
+	path, isLocal := strings.CutPrefix(cmp.Or(d, &chart.Dependency{}).Repository, "file://")
+	if !isLocal || filepath.IsAbs(path) {
+		return ""
+	}
+	return filepath.Join(dir, path)
 }
 
 // fingerprint is the same for two components that install the same.

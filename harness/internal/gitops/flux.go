@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/source"
 )
@@ -158,6 +159,7 @@ func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, sp
 	if !isFolder(dir) {
 		return nil, fmt.Errorf("its path %s is not a folder of the repository", spec.Path)
 	}
+	r.folders = append(r.folders, dir)
 	e := &edit{
 		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix,
 		Patches: spec.all(), Images: spec.Images,
@@ -173,6 +175,9 @@ func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, sp
 	var objects []source.Object
 	var faults []error
 	for _, p := range r.scan(ctx, u.id, dir) {
+		if p.isOtherData {
+			r.passed = append(r.passed, passedEntry{Entry: input.Entry{Path: p.path}, owner: u.id, isOtherData: true})
+		}
 		r.claim(u, p.files...)
 		objects, faults = append(objects, p.objects...), append(faults, p.err)
 	}

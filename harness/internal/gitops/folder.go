@@ -22,6 +22,8 @@ type part struct {
 	path string
 	built
 	isChart, isHelmfile bool
+	// isOtherData: it is YAML or JSON, or is named as such, and holds no object.
+	isOtherData bool
 }
 
 // built is what reading a part gave.
@@ -47,6 +49,12 @@ func resolved(path string) string {
 		return target
 	}
 	return path
+}
+
+// absolute has no link in it.
+func absolute(path string) string {
+	path, _ = filepath.Abs(path) // it fails only without a working folder
+	return resolved(path)
 }
 
 // IsChart reports whether a path is a chart, by its form.
@@ -119,7 +127,7 @@ func (r *reader) scan(ctx context.Context, owner, dir string) (parts []part) {
 }
 
 var (
-	namesAKind   = regexp.MustCompile(`(?m)(^|^[{\[].*|^\s{1,4}")(apiVersion|kind)"?\s*:`)
+	namesAKind   = regexp.MustCompile(`(?m)(^|^[{\[].*|^\s{1,4}"|\A(\s|#.*\n|---)*)(apiVersion|kind)"?\s*:`)
 	otherTool    = regexp.MustCompile(`apiVersion"?:\s*["']?(rehearse|kind\.x-k8s\.io|skaffold|kustomize\.config\.k8s\.io)/|"\$schema":`)
 	helmReleases = regexp.MustCompile(`(?m)^(releases|helmfiles):`)
 )
@@ -145,7 +153,7 @@ func (r *reader) file(ctx context.Context, path string) part {
 	default:
 		p.objects, p.err = source.Parse(source.Public(source.Relative(path)), data)
 		if p.objects == nil && (!namesAKind.Match(text) && !isBinary(text) || otherTool.Match(text)) {
-			return part{path: path}
+			return part{path: path, isOtherData: p.err != nil && !otherTool.Match(text)}
 		}
 		p.files = []string{path}
 	}

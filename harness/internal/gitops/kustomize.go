@@ -29,6 +29,9 @@ func (r *reader) kustomize(ctx context.Context, file string, edit *edit) built {
 	if _, done := r.built[key]; !done {
 		build := r.newBuild(edit)
 		objects, err := build.File(ctx, file)
+		for i, read := range build.Files {
+			build.Files[i] = absolute(read)
+		}
 		r.built[key] = built{objects, build.Files, err}
 	}
 	return r.built[key]

@@ -20,11 +20,13 @@ type passedEntry struct {
 	input.Entry
 	// owner is the id of the unit whose folder it is in.
 	owner string
+	// isOtherData: it is YAML that holds no object, where Flux takes all YAML for objects.
+	isOtherData bool
 }
 
 // passOver keeps an entry until the whole tree is read, since a release may yet name it, as a chart or as values.
 func (r *reader) passOver(owner string, entry input.Entry) {
-	r.passed = append(r.passed, passedEntry{entry, owner})
+	r.passed = append(r.passed, passedEntry{Entry: entry, owner: owner})
 }
 
 // namePassed names each entry that nothing read, and that may hold objects.
@@ -41,7 +43,7 @@ func (r *reader) namePassed(ctx context.Context, used map[string]bool) {
 		if left == nil {
 			continue
 		}
-		name := below(r.root, below(r.path, file))
+		name := r.shortName(file)
 		if r.isIgnored(file) {
 			r.ignoredFiles = append(r.ignoredFiles, name)
 			continue
@@ -60,6 +62,9 @@ func (r *reader) namePassed(ctx context.Context, used map[string]bool) {
 func (r *reader) whyPassed(ctx context.Context, entry passedEntry) (left *source.LeftOutError, sum string) {
 	isEmpty := errors.Is(entry.Err, input.ErrEmptyFolder)
 	switch target, notALink := os.Readlink(entry.Path); {
+	case entry.isOtherData:
+		advice := "mend it, or move it out of the folder that Flux applies"
+		return &source.LeftOutError{Why: "not a Kubernetes object", Advice: advice}, fileDigest(entry.Path)
 	case isEmpty && r.repository == nil:
 		return &source.LeftOutError{Why: input.ErrEmptyFolder.Error(), Meant: true}, ""
 	case isEmpty:

@@ -8,6 +8,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/suite"
 )
@@ -150,4 +152,60 @@ func TestTheAdvisedSkipAcceptsAChangeOfBranch(t *testing.T) {
 	appFolder(t, nil)
 	replace(t, "argo/all.yaml", "path: app", "path: app, targetRevision: next")
 	refusedUntilSkipped(t, "argo", "moves from")
+}
+
+func TestABrokenManifestIsNeverNoChange(t *testing.T) {
+	appFolder(t, nil)
+	files{"app/it.yaml": "# indented\n  apiVersion: v1\n  kind: ConfigMap\n  metadata: [\n"}.write(t)
+	for _, path := range readers {
+		_, err := load(t, path, sinceHead)
+		assert.ErrorContains(t, err, "it.yaml", path)
+	}
+	for _, text := range []string{"a: [\n", "metadata: {name: it}\n"} {
+		files{"app/it.yaml": text}.write(t)
+		refusedUntilSkipped(t, "flux", "it.yaml is not a Kubernetes object")
+		assert.Contains(t, said(loaded(t, "argo", sinceHead)), "nothing that was read deploys them: app/it.yaml")
+	}
+}
+
+func TestAFileThatABaseDoesNotListIsNamed(t *testing.T) {
+	oneApp(t, files{"cluster/all.yaml": kustomization("apps", "./prod", "")})
+	files{"base/shop/forgotten.yaml": configMap("shop", "it", "a: b")}.write(t)
+	for _, path := range []string{"cluster", "prod"} {
+		assert.Contains(t, said(loaded(t, path, sinceHead)), "nothing that was read deploys them: base/shop/forgotten.yaml")
+	}
+}
+
+func TestAFileThatOnlyCeasesToBeDeployedIsNotCalledChanged(t *testing.T) {
+	oneApp(t, files{"prod/it.yaml": configMap("shop", "it", "a: b")})
+	replace(t, "prod/kustomization.yaml", "../base/shop", "it.yaml")
+	assert.NotContains(t, said(loaded(t, "prod", sinceHead)), "nothing that was read")
+	commit(t)
+	replace(t, "prod/kustomization.yaml", "it.yaml", "../base/shop")
+	assert.NotContains(t, said(loaded(t, "prod", sinceHead)), "nothing that was read")
+}
+
+func TestTheChartAndValuesOfAKustomizationAreNotTakenAgain(t *testing.T) {
+	repository(t, chart("charts/app"), files{
+		"values.yaml":             "tag: 2",
+		"prod/kustomization.yaml": "helmGlobals: {chartHome: ../charts}\nhelmCharts: [{name: app, releaseName: web, valuesFile: ../values.yaml}]",
+	})
+	s := loaded(t, ".", sinceHead)
+	assert.True(t, s.NoChange())
+	assert.NotContains(t, said(s), "values.yaml")
+}
+
+func TestAStaleArchiveOfALocalDependencyHidesNoChange(t *testing.T) {
+	repository(t, chart("lib"), files{
+		".gitignore":     "*.tgz\n",
+		"app/Chart.yaml": "apiVersion: v2\nname: app\nversion: 1.0.0\ndependencies: [{name: lib, version: 1.0.0, repository: 'file://../lib'}]",
+	})
+	lib, err := loader.LoadDir("lib")
+	require.NoError(t, err)
+	_, err = chartutil.Save(lib, "app/charts")
+	require.NoError(t, err)
+	assert.True(t, loaded(t, "app", sinceHead).NoChange())
+
+	replace(t, "lib/values.yaml", "1", "2")
+	refusedUntilSkipped(t, "app", "lib-1.0.0.tgz is read in place of file://../lib")
 }

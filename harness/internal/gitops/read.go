@@ -38,6 +38,8 @@ type reader struct {
 	overlay []source.Object
 	// lacked holds the ids of the sources, ConfigMaps and Secrets that were named and not found.
 	lacked []string
+	// folders are those that Kustomizations and Applications deploy.
+	folders []string
 }
 
 // declaration is a Kustomization, a HelmRelease or an Application. For a plain chart it has no object.
@@ -169,7 +171,7 @@ func (s *Session) newReader(ctx context.Context, side Side, at *place) (*reader,
 	renderer := &source.Renderer{Fetcher: s.fetcher}
 	inputs := source.Inputs{Vars: side.Vars, Files: renderer.VarsFiles(ctx, side.VarsFiles...)}
 	r := &reader{
-		Session: s, place: at, tree: &tree{Side: side, byID: map[string]*unit{}, unused: map[string]string{}},
+		Session: s, place: at, tree: &tree{Side: side, files: at, byID: map[string]*unit{}, unused: map[string]string{}},
 		objects: map[string]source.Object{}, encrypted: map[string]bool{}, readBy: map[string][]string{},
 		overlay: renderer.Manifests(ctx, side.Overlay, inputs), inputs: inputs,
 	}

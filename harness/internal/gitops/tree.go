@@ -16,13 +16,14 @@ import (
 // tree is one path, at one revision.
 type tree struct {
 	Side
+	files *place
 	units []*unit
 	byID  map[string]*unit
 	// unread is what could not be read.
 	unread []unread
 	// exists: the revision has the path.
 	exists bool
-	// unused holds a digest of each file under the path that nothing read, by its path from there.
+	// unused holds a digest of each file that nothing read, by its short name.
 	unused map[string]string
 	// spareValues holds the same of each file in a plain chart that may be values, and was not given as such.
 	spareValues map[string]string
