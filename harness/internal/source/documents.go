@@ -69,7 +69,7 @@ func eachDocument(file string, data []byte, problems *input.Problems, use func(i
 var (
 	secretKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)
 	// The YAML library quotes a value that it takes for an alias, a tagged scalar or a map's key.
-	quotedValue = regexp.MustCompile("(?s)(unknown anchor|cannot decode !!\\w+|invalid map key:|unsupported map key) .*")
+	quotedValue = regexp.MustCompile(`(?s)(unknown anchor|cannot decode !!\w+|invalid map key:|unsupported map key) .*`)
 )
 
 // explain places a syntax error, and keeps a Secret's value out of it.
