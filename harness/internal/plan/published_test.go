@@ -47,6 +47,14 @@ k8sServicePort: 6443`
 	}
 }
 
+func TestAPreflightBesideHubbleRendersOnlyItsOwnObjects(t *testing.T) {
+	preflight := planOutside(t, "cases/inputs/cilium/preflight-with-hubble.yaml").Stages[1].Releases[0]
+	require.NotEmpty(t, preflight.All())
+	for _, o := range preflight.All() {
+		assert.Contains(t, o.GetName(), "cilium-pre-flight")
+	}
+}
+
 func TestCalicosTiersAreJudgedOnlyWithAnAPIServer(t *testing.T) {
 	const resources = `{apiVersion: operator.tigera.io/v1, kind: Installation, metadata: {name: default}}
 ---
