@@ -53,6 +53,7 @@ type installed struct {
 
 // New connects to a cluster.
 func New(config *rest.Config) (*Installer, error) {
+	config = limitCalls(config)
 	client, err := dynamic.NewForConfig(config)
 	if err != nil {
 		return nil, err
