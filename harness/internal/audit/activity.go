@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 	"k8s.io/apiserver/pkg/authentication/user"
@@ -72,9 +73,10 @@ func (a *Activity) Add(e *Event, now time.Time) {
 		h.crd = e.ObjectRef.Name
 	}
 	isWrite := !slices.Contains([]string{"get", "list", "watch"}, call.Verb)
-	// The garbage collector finds a new CRD up to 30 s later, and its first watch is no sign that more will follow.
-	isDiscovery := !isWrite && e.User.Username == user.KubeControllerManager
-	if !a.seen[h] && e.User.Username != a.harness && !isDiscovery {
+	// Kubernetes makes these on a timer, so the first is no sign that more will follow.
+	isCRDDiscovery := !isWrite && e.User.Username == user.KubeControllerManager
+	isHeartbeat := call.Namespace == corev1.NamespaceNodeLease && strings.HasPrefix(e.User.Username, "system:node:")
+	if !a.seen[h] && e.User.Username != a.harness && !isCRDDiscovery && !isHeartbeat {
 		a.seen[h], a.Started[pod] = true, cmp.Or(a.Started[pod], now)
 		a.LastNew, a.Newest = now, rbac.Short(call.Subject)+" "+call.Action()
 	}

@@ -59,15 +59,17 @@ func TestEachCRDIsANewActivityAndOtherObjectsAreNot(t *testing.T) {
 	}
 }
 
-func TestTheControllerManagersFirstWatchIsNoNewActivity(t *testing.T) {
-	isNew := func(user, verb string) bool {
-		e := &Event{auditv1.Event{Verb: verb, ObjectRef: &auditv1.ObjectReference{Resource: "gadgets"}}}
+func TestWhatKubernetesDoesOnATimerIsNoNewActivity(t *testing.T) {
+	isNew := func(user, verb, namespace string) bool {
+		e := &Event{auditv1.Event{Verb: verb, ObjectRef: &auditv1.ObjectReference{Resource: "leases", Namespace: namespace}}}
 		e.User.Username = user
 		activity := NewActivity("harness")
 		activity.Add(e, time.Unix(1, 0))
 		return !activity.LastNew.IsZero()
 	}
-	assert.False(t, isNew("system:kube-controller-manager", "watch"))
-	assert.True(t, isNew("system:kube-controller-manager", "create"))
-	assert.True(t, isNew("system:serviceaccount:shop:app", "watch"))
+	assert.False(t, isNew("system:kube-controller-manager", "watch", ""))
+	assert.True(t, isNew("system:kube-controller-manager", "create", ""))
+	assert.False(t, isNew("system:node:worker", "update", "kube-node-lease"))
+	assert.True(t, isNew("system:node:worker", "update", "shop"))
+	assert.True(t, isNew("system:serviceaccount:shop:app", "watch", "kube-node-lease"))
 }
