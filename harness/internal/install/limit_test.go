@@ -34,7 +34,9 @@ func TestAllClientsOfAnInstallerShareOneLimitOfCalls(t *testing.T) {
 		var calls sync.WaitGroup
 		for range 2 * mostCalls {
 			client := kubernetes.NewForConfigOrDie(in.config) // Helm makes one for each object
-			calls.Go(func() { assert.NoError(t, client.CoreV1().Pods("shop").Delete(t.Context(), "a", metav1.DeleteOptions{})) })
+			calls.Go(func() {
+				assert.NoError(t, client.CoreV1().Pods("shop").Delete(t.Context(), "a", metav1.DeleteOptions{}))
+			})
 		}
 		synctest.Wait()
 		assert.EqualValues(t, mostCalls, server.calls.Load())
