@@ -11,6 +11,8 @@ PARALLEL ?= 2
 PART ?=
 RUN ?= $(if $(SCENARIOS),TestScenarios,.)
 GOLANGCI_LINT ?= golangci-lint
+# The linter's cache holds absolute paths, so one that another checkout filled reports that checkout's files.
+export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 ACTIONLINT ?= actionlint
 E2E := e2e/run -test.parallel $(PARALLEL)
 CONCURRENT := action cluster collect imagecache run trial
