@@ -128,16 +128,25 @@ func togetherOf(f finding.Finding) together {
 
 // quoteOf gives the quote of a finding whose message is shown, with the middle of a long one left out.
 func quoteOf(group []finding.Finding) string {
-	const longest = 600
 	quoted := group[len(group)-1]
 	if len(group) > mostAlike+1 {
 		quoted = group[0]
 	}
-	quote := []rune(quoted.Quote)
-	if len(quote) > longest {
-		quote = slices.Concat(quote[:longest/3], []rune(" … "), quote[len(quote)-longest*2/3:])
+	return withoutMiddle(quoted.Quote, longestQuote)
+}
+
+// The most characters that are shown. report.json has them all.
+const (
+	longestQuote = 600
+	longestError = 3000
+)
+
+func withoutMiddle(text string, longest int) string {
+	runes := []rune(text)
+	if len(runes) <= longest {
+		return text
 	}
-	return string(quote)
+	return string(runes[:longest/3]) + " … " + string(runes[len(runes)-longest*2/3:])
 }
 
 // Chains writes findings as trees, causes first.

@@ -42,7 +42,7 @@ func (s Scenario) reasons() (reasons []remark) {
 		reasons = append(reasons, remark{Text: fmt.Sprintf("and %d more", more)})
 	}
 	for _, text := range s.Errors {
-		reasons = append(reasons, remark{Label: "could not tell", Text: text})
+		reasons = append(reasons, remark{Label: "could not tell", Text: withoutMiddle(text, longestError)})
 	}
 	return reasons
 }
@@ -51,7 +51,7 @@ func (s Scenario) reasons() (reasons []remark) {
 func (s Scenario) remarks() (remarks []remark) {
 	for i, attempt := range s.Attempts {
 		text := fmt.Sprintf("attempt %d could not tell: %s", i+1, strings.Join(attempt.Errors, "; "))
-		remarks = append(remarks, remark{Label: "retried", Text: text})
+		remarks = append(remarks, remark{Label: "retried", Text: withoutMiddle(text, longestError)})
 	}
 	for _, f := range s.Fixed {
 		remarks = append(remarks, remark{Label: "fixed", Text: f.Message})

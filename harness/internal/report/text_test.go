@@ -49,6 +49,15 @@ func TestTextFromAClusterStaysText(t *testing.T) {
 	assert.NotRegexp(t, `(?m)^\s*(PASS|::)`, text)
 }
 
+func TestALongErrorKeepsItsStartAndItsEnd(t *testing.T) {
+	long := "could not be installed:\n" + strings.Repeat("an object was refused\n", 2000) + "the last one too"
+	text := render(Scenario{Verdict: finding.Error, Errors: []string{long}})
+	assert.Less(t, strings.Count(text, "\n"), 200)
+	assert.Contains(t, text, "could not be installed")
+	assert.Contains(t, text, " … ")
+	assert.Contains(t, text, "the last one too")
+}
+
 func TestExitCode(t *testing.T) {
 	for want, verdicts := range map[int][]finding.Verdict{0: {finding.Pass, finding.Pass}, 1: {finding.Error, finding.Fail, finding.Error}, 3: {finding.Error, finding.Pass}} {
 		var r Report
