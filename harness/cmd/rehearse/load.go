@@ -33,7 +33,8 @@ func addSourceFlags(cmd *cobra.Command) *loadFlags {
 
 func addLoadFlags(cmd *cobra.Command) *loadFlags {
 	f := addSourceFlags(cmd)
-	cmd.Flags().StringArrayVar(&f.Only, "only", nil, "select by `FILTER`: a name, part of one, or VARIABLE=VALUE, with * and commas; with --base, a release; may be repeated")
+	cmd.Flags().StringArrayVar(&f.Only, "only", nil,
+		"select by `FILTER`: a name, part of one, or VARIABLE=VALUE, with * and commas; with --base, a release; may be repeated")
 	return f
 }
 
@@ -55,7 +56,8 @@ func (f *loadFlags) withRollback(cmd *cobra.Command) *loadFlags {
 // withBase lets PATH be what is deployed, in place of a scenario.
 func (f *loadFlags) withBase(cmd *cobra.Command) *loadFlags {
 	o, flags := &f.options, cmd.Flags()
-	flags.StringVar(&o.Base, "base", "", "upgrade PATH, a GitOps tree, chart, kustomization or manifests, from this Git `REVISION` to the working tree")
+	flags.StringVar(&o.Base, "base", "",
+		"upgrade PATH, a GitOps tree, chart, kustomization or manifests, from this Git `REVISION` to the working tree")
 	flags.StringVar(&o.Kubernetes, "kubernetes", "", "with --base, the `VERSION` of Kubernetes (default "+scenario.DefaultKubernetes+")")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "with --base, the `NAME` of the namespace for a chart, and for objects that name none")
 	flags.StringVar(&o.Release, "release", "", "with --base, a chart's release `NAME` (default: the chart's)")
@@ -147,7 +149,8 @@ func validateCommand() *cobra.Command {
 	}
 	flags := addLoadFlags(cmd).withRollback(cmd).withBase(cmd)
 	flags.options.AllowTree = true
-	cmd.Flags().BoolVar(&flags.options.AllowMissing, "allow-missing", false, "name the files that cannot be had, check all else, and do not fail for them")
+	cmd.Flags().BoolVar(&flags.options.AllowMissing, "allow-missing", false,
+		"name the files that cannot be had, check all else, and do not fail for them")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
 		loaded, err := flags.load(cmd, paths)
 		if err != nil {

@@ -104,7 +104,8 @@ func readAccess(dir string) (*evidence.Access, error) {
 	if _, err := os.Stat(file); err != nil {
 		inner, _ := fs.Glob(os.DirFS(dir), "*/"+evidence.AccessFile) // the pattern is well formed
 		if len(inner) != 1 {
-			return nil, input.Problems{{Pos: input.Pos{File: dir}, Message: fmt.Sprintf("--run needs the evidence of one scenario, with its %s, and this has %d", evidence.AccessFile, len(inner))}}
+			message := fmt.Sprintf("--run needs the evidence of one scenario, with its %s, and this has %d", evidence.AccessFile, len(inner))
+			return nil, input.Problems{{Pos: input.Pos{File: dir}, Message: message}}
 		}
 		file = filepath.Join(dir, inner[0])
 	}
@@ -128,7 +129,8 @@ func (d rbacDiff) lines(access *evidence.Access, before *rbac.Policy, partlyRead
 	}
 	lines = append(lines, report.Under("NEW would refuse these calls of the saved run:", refused)...)
 	if refused == nil {
-		lines = append(lines, fmt.Sprintf("NEW refuses none of the saved run's %d calls that OLD allows", len(access.Needing(before, rbac.NewPolicy(nil)))))
+		allowed := access.Needing(before, rbac.NewPolicy(nil))
+		lines = append(lines, fmt.Sprintf("NEW refuses none of the saved run's %d calls that OLD allows", len(allowed)))
 	}
 	return lines
 }

@@ -96,7 +96,8 @@ func (a *Activity) noteAPI(e *Event, call rbac.Call, pod string) {
 	removedIn, removed := a.Removed[api]
 	removed = removed && e.Code() == http.StatusNotFound
 	// A watch is counted when it starts; its end may be in another step.
-	if isRepeat := call.Verb == "watch" && e.Stage == auditv1.StageResponseComplete; isRepeat || !removed && e.Annotations["k8s.io/deprecated"] != "true" {
+	isRepeat := call.Verb == "watch" && e.Stage == auditv1.StageResponseComplete
+	if isRepeat || !removed && e.Annotations["k8s.io/deprecated"] != "true" {
 		return
 	}
 	key := useKey{call.Subject, pod, api, removed}

@@ -34,7 +34,7 @@ func (c *Cluster) inOrder(releases []stored) (ordered []stored) {
 			kind := o.GroupVersionKind().GroupKind()
 			if definer, defined := definedBy[kind]; defined {
 				visit(definer)
-			} else if isCustom(o) && !slices.Contains(undefined, kind.String()) {
+			} else if source.IsCustom(o) && !slices.Contains(undefined, kind.String()) {
 				undefined = append(undefined, kind.String())
 			}
 		}
@@ -48,10 +48,4 @@ func (c *Cluster) inOrder(releases []stored) (ordered []stored) {
 		visit(i)
 	}
 	return ordered
-}
-
-// client-go's scheme lacks the groups of CRDs and APIServices.
-func isCustom(o source.Object) bool {
-	group := o.GroupVersionKind().Group
-	return !source.IsBuiltIn(o) && group != "apiextensions.k8s.io" && group != "apiregistration.k8s.io"
 }

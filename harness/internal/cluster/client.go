@@ -45,7 +45,8 @@ func (p patient) RoundTrip(request *http.Request) (*http.Response, error) {
 	deadline := time.Now().Add(outageLimit)
 	for again := time.Tick(300 * time.Millisecond); p.life.Err() == nil; {
 		var sent atomic.Bool
-		attempt := request.WithContext(httptrace.WithClientTrace(request.Context(), &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}))
+		trace := &httptrace.ClientTrace{WroteHeaders: func() { sent.Store(true) }}
+		attempt := request.WithContext(httptrace.WithClientTrace(request.Context(), trace))
 		response, err := p.next.RoundTrip(attempt)
 		if err == nil || sent.Load() && request.Method != http.MethodGet || time.Now().After(deadline) {
 			return response, err

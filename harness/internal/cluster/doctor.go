@@ -3,7 +3,6 @@ package cluster
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,25 +27,23 @@ func Doctor(ctx context.Context, preferred string, pull bool, nodeImages []strin
 	cgroups, _ := engine.cgroupVersion(ctx)
 	found := []Diagnosis{{Name: "engine", Found: version}, {Name: "cgroups", Found: "v" + cgroups}}
 	found = append(found, engine.diagnoseRootless(ctx, cgroups)...)
-	atLeast := func(name, text string, unit, want int, advice string) {
-		if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil {
-			d := Diagnosis{Name: name, Found: strconv.Itoa(n / unit)}
-			if n/unit < want {
-				d.Advice = advice
-			}
-			found = append(found, d)
+	atLeast := func(name string, has, want int, advice string) {
+		d := Diagnosis{Name: name, Found: strconv.Itoa(has)}
+		if has < want {
+			d.Advice = advice
 		}
+		found = append(found, d)
 	}
-	cpus, _ := engine.info(ctx, "{{.NCPU}}", "{{.Host.CPUs}}")
-	atLeast("cores", cpus, 1, 2, "give the engine at least 2 cores")
-	memory, _ := engine.info(ctx, "{{.MemTotal}}", "{{.Host.MemTotal}}")
-	atLeast("memory in MiB", memory, 1<<20, 3500, "give the engine at least 4 GiB")
+	if cores, memory, err := engine.size(ctx); err == nil {
+		atLeast("cores", cores, 2, "give the engine at least 2 cores")
+		atLeast("memory in MiB", memory>>20, 3500, "give the engine at least 4 GiB")
+	}
 	for _, limit := range []struct {
 		name string
 		want int
 	}{{"max_user_instances", 512}, {"max_user_watches", 65536}} {
-		if text, err := os.ReadFile("/proc/sys/fs/inotify/" + limit.name); err == nil {
-			atLeast("inotify "+limit.name, string(text), 1, limit.want,
+		if has, err := inotifyLimit(limit.name); err == nil {
+			atLeast("inotify "+limit.name, has, limit.want,
 				fmt.Sprintf("more than a few nodes will fail with \"too many open files\"; run: sysctl fs.inotify.%s=%d", limit.name, limit.want))
 		}
 	}

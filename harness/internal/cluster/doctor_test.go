@@ -19,8 +19,7 @@ func TestDoctorAdvisesOnlyOnWhatIsShort(t *testing.T) {
 	engine.install("podman", `
 -v) echo podman 5;;
 *Host.CgroupsVersion*) echo v2;;
-*Host.CPUs*) echo 1;;
-*Host.MemTotal*) echo 8589934592;;
+*Host.CPUs*Host.MemTotal*) echo 1 8589934592;;
 image*present) echo id;;`)
 	assert.Subset(t, Doctor(t.Context(), "", false, []string{"absent", "present"}), []Diagnosis{
 		{Name: "engine", Found: "podman 5"},

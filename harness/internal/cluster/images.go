@@ -28,7 +28,8 @@ func (c *Cluster) EnsureImage(ctx context.Context, image NodeImage) (string, err
 		return id, nil
 	}
 	if !c.Spec.Pull {
-		return "", fmt.Errorf("%s lacks the node image %s for Kubernetes %s, and the configuration says pull: never", c.engine, image.Ref, image.Version)
+		return "", fmt.Errorf("%s lacks the node image %s for Kubernetes %s, and the configuration says pull: never",
+			c.engine, image.Ref, image.Version)
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, pullTimeout, fmt.Errorf("the registry had not sent it after %s", pullTimeout))
 	defer cancel()

@@ -61,8 +61,9 @@ func (c *Cluster) Stage(ctx context.Context, image NodeImage) (Staged, error) {
 	if err == nil && !image.Version.Admits(staged.Version) {
 		err = fmt.Errorf("it holds Kubernetes %s", staged.Version)
 	}
+	untar := []string{"sh", "-ec", `mkdir -p "$0"; tar -C "$0" -xf "$1"`, staged.dir()}
 	for _, part := range []struct{ nodes, take, unpack []string }{
-		{c.Nodes(), []string{"tar -C /usr/bin -c kubeadm kubectl kubelet"}, []string{"sh", "-ec", `mkdir -p "$0"; tar -C "$0" -xf "$1"`, staged.dir()}},
+		{c.Nodes(), []string{"tar -C /usr/bin -c kubeadm kubectl kubelet"}, untar},
 		{c.controlPlanes, []string{exportScript, "."}, importImages},
 		{c.workers, []string{exportScript, "/(kube-proxy|coredns|pause):"}, importImages},
 	} {
@@ -133,7 +134,8 @@ func (c *Cluster) Kubelet(ctx context.Context, node string, to Staged) error {
 // APIServerVersion asks one control plane's own API server, past the load balancer.
 func (c *Cluster) APIServerVersion(ctx context.Context, node string) (string, error) {
 	var answer bytes.Buffer
-	if err := c.exec(ctx, node, nil, &answer, "kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "--server=https://localhost:6443", "get", "--raw=/version"); err != nil {
+	if err := c.exec(ctx, node, nil, &answer,
+		"kubectl", "--kubeconfig=/etc/kubernetes/admin.conf", "--server=https://localhost:6443", "get", "--raw=/version"); err != nil {
 		return "", err
 	}
 	var info version.Info

@@ -100,7 +100,8 @@ func ResolveImage(version, image string, configured map[string]string) (NodeImag
 		return NodeImage{want, exact}, nil
 	case want.Patch == AnyPatch:
 		minors := slices.Sorted(maps.Keys(pinned))
-		return NodeImage{}, fmt.Errorf("no node image is pinned for Kubernetes %s, only for 1.%d to 1.%d; name a full version or an image", want, minors[0], minors[len(minors)-1])
+		return NodeImage{}, fmt.Errorf("no node image is pinned for Kubernetes %s, only for 1.%d to 1.%d; name a full version or an image",
+			want, minors[0], minors[len(minors)-1])
 	case want.Admits(tagOf(ofMinor)):
 		return NodeImage{want, ofMinor}, nil
 	}

@@ -42,7 +42,8 @@ func calico(ctx context.Context, r Request, with calicoOptions) Result {
 			crds = "v1_crd_projectcalico_org.yaml"
 		}
 		// An upgrade moves the operator, and leaves the custom resources as they were first written.
-		release = r.manifests(ctx, with.With, r.refs(calicoFile(r.Version, crds), calicoFile(r.Version, "tigera-operator.yaml"), calicoFile(r.first(), "custom-resources.yaml")))
+		release = r.manifests(ctx, with.With, r.refs(
+			calicoFile(r.Version, crds), calicoFile(r.Version, "tigera-operator.yaml"), calicoFile(r.first(), "custom-resources.yaml")))
 		if !*cmp.Or(with.APIServer, new(true)) {
 			release.Objects = slices.DeleteFunc(release.Objects, func(o source.Object) bool { return o.GetKind() == "APIServer" })
 		}
@@ -66,7 +67,9 @@ func plainCalico(ctx context.Context, r Request, with calicoOptions) *source.Rel
 }
 
 func calicoChart(ctx context.Context, r Request, with calicoOptions) *source.Release {
-	chart := scenario.Helm{Repo: calicoCharts, Chart: scenario.Text{Value: "tigera-operator"}, Version: "v" + r.Version.String(), Namespace: "tigera-operator"}
+	chart := scenario.Helm{
+		Repo: calicoCharts, Chart: scenario.Text{Value: "tigera-operator"}, Version: "v" + r.Version.String(), Namespace: "tigera-operator",
+	}
 	release := r.chart(ctx, with.With, chart, scenario.Values{"apiServer": map[string]any{"enabled": *cmp.Or(with.APIServer, new(true))}})
 	var crds []source.Object
 	if atLeast(r.Version, 3, 32) {
@@ -108,6 +111,7 @@ func calicoReady(version *semver.Version, objects []source.Object) []scenario.Wa
 		ready = append(ready, status(name, "Available"))
 	}
 	return append(ready, status(others, "Available"), scenario.Wait{
-		Target: scenario.Target{Kind: "Installation.operator.tigera.io", Name: "default"}, JSONPath: "{.status.calicoVersion}", Value: "v" + version.String(),
+		Target:   scenario.Target{Kind: "Installation.operator.tigera.io", Name: "default"},
+		JSONPath: "{.status.calicoVersion}", Value: "v" + version.String(),
 	})
 }

@@ -54,7 +54,8 @@ func clusterAPI(ctx context.Context, r Request, with clusterAPIOptions) Result {
 		}
 	}
 	if len(unused) > 0 && release.Complete {
-		r.Problems.Add(with.Pos, "no provider of Cluster API %s has the feature gate %s", r.Version, strings.Join(slices.Sorted(maps.Keys(unused)), " or "))
+		r.Problems.Add(with.Pos, "no provider of Cluster API %s has the feature gate %s",
+			r.Version, strings.Join(slices.Sorted(maps.Keys(unused)), " or "))
 	}
 	result := only(release)
 	if with.Certificates != scenario.SelfSigned {
@@ -77,7 +78,8 @@ func publishedProviders(r Request, providers []scenario.Text) []scenario.Text {
 			r.Problems.Add(p.Pos, "providers are of core, bootstrap, control-plane and docker, not %q; name others under extraProviders", p.Value)
 			continue
 		}
-		files = append(files, r.refs("https://github.com/kubernetes-sigs/cluster-api/releases/download/v"+r.Version.String()+"/"+providerFiles[p.Value])...)
+		url := "https://github.com/kubernetes-sigs/cluster-api/releases/download/v" + r.Version.String() + "/" + providerFiles[p.Value]
+		files = append(files, r.refs(url)...)
 	}
 	return files
 }
@@ -85,7 +87,8 @@ func publishedProviders(r Request, providers []scenario.Text) []scenario.Text {
 // providerOrder is clusterctl's: core, bootstrap, control plane, and then the rest.
 func providerOrder(o source.Object) int {
 	provider := cmp.Or(o.GetLabels()["cluster.x-k8s.io/provider"], "cluster-api")
-	return slices.IndexFunc([]string{"cluster-api", "bootstrap-", "control-plane-", ""}, func(prefix string) bool { return strings.HasPrefix(provider, prefix) })
+	prefixes := []string{"cluster-api", "bootstrap-", "control-plane-", ""}
+	return slices.IndexFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(provider, prefix) })
 }
 
 var gate = regexp.MustCompile(`\w+=(true|false)\b`)

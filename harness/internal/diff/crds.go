@@ -60,7 +60,7 @@ func (c *change) compareCRD(old, now *definition, applied bool) (tightened []str
 		switch is := now.version(was.name); {
 		case is.name == "" && was.stored:
 			report(Risk{
-				Kind: finding.UpgradeFailed, Cause: StoredVersion, Details: []string{was.name},
+				Kind: finding.UpgradeFailed, Cause: check.StoredVersion, Details: []string{was.name},
 				what:   "loses the version that its objects are stored in, so the API server refuses the update",
 				Advice: "first store them in a version that stays, and take this one out of the CRD's status.storedVersions",
 			})

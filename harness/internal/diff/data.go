@@ -66,7 +66,10 @@ func (c *change) lossOf(d deletion) Risk {
 	case d.spared && c.after.objects[d.key] != d.object: // something else has applied it since
 		return Risk{}
 	case d.spared:
-		return Risk{Status: finding.Warning, what: "is no longer in the manifests. A run leaves it, but a tool that prunes would delete it, with all that it holds"}
+		return Risk{
+			Status: finding.Warning,
+			what:   "is no longer in the manifests. A run leaves it, but a tool that prunes would delete it, with all that it holds",
+		}
 	case d.definition != nil && (d.origin == fromCRDsFolder || c.inCRDsFolder(d.object)):
 		return Risk{what: "moves from templates/ to crds/, so Helm deletes it, and with it every object of its kind", Details: names(along)}
 	case d.definition != nil:
@@ -130,7 +133,9 @@ func asksForStorage(content any) bool {
 		return slices.ContainsFunc(content, asksForStorage)
 	case map[string]any:
 		for name, value := range content {
-			isStorage := slices.Contains([]string{"storage", "persistence", "storageClass", "storageClassName", "volumeClaimTemplate", "volumeClaimTemplates"}, name)
+			isStorage := slices.Contains([]string{
+				"storage", "persistence", "storageClass", "storageClassName", "volumeClaimTemplate", "volumeClaimTemplates",
+			}, name)
 			if isStorage && value != nil || asksForStorage(value) {
 				return true
 			}

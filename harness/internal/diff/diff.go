@@ -83,7 +83,7 @@ func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
 	for _, problem := range unread {
 		r.Unread = append(r.Unread, secrets.credentials.Text(problem.Error()))
 	}
-	r.Notes = append(r.Notes, scrubbed(&secrets.all, notes)...)
+	r.Notes = append(r.Notes, scrubbed(secrets.all, notes)...)
 }
 
 // compareSteps compares each step with the stack before it. It leaves out those that apply and delete nothing.

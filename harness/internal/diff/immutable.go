@@ -74,7 +74,8 @@ func immutableFields(c *change) {
 		}
 		r := Risk{
 			Kind: finding.UpgradeFailed, Cause: Immutable, on: w.now, Details: changes,
-			what: "changes an immutable field, so the API server refuses the update", Advice: "keep the old value, or delete the object before the upgrade",
+			what:   "changes an immutable field, so the API server refuses the update",
+			Advice: "keep the old value, or delete the object before the upgrade",
 		}
 		switch {
 		case isClaim(w.now):

@@ -12,7 +12,6 @@ const (
 	Invalid         = "invalid"
 	NotOwned        = "not-owned"
 	StoredManifest  = "stored-manifest"
-	StoredVersion   = "stored-version"
 	Tightened       = "tightened"
 	DanglingBinding = "dangling-binding"
 )

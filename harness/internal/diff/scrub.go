@@ -12,29 +12,24 @@ import (
 // scrubber hides the values of a plan's Secrets, which a chart may also have put in a label or a name.
 type scrubber struct {
 	// all is for the text that quotes fields.
-	all evidence.Scrubber
+	all *evidence.Scrubber
 	// credentials is for names. A Secret often holds a user's or a chart's name too, such as "postgres", and hiding that
 	// would leave no object or image to be told by.
 	credentials evidence.Scrubber
 }
 
 func newScrubber(p *plan.Plan) *scrubber {
-	s, harmless := &scrubber{}, harmlessValues(p)
+	s, harmless := &scrubber{all: gitops.Scrubber(p)}, harmlessValues(p)
 	for _, value := range p.Secrets() {
 		if gitops.IsStandIn(value) {
 			continue
 		}
-		s.all.Learn(value)
 		if !harmless[string(value)] {
 			s.credentials.Learn(value)
 		}
 		for _, inside := range secret.Inside(string(value)) {
-			s.all.Learn([]byte(inside))
 			s.credentials.Learn([]byte(inside))
 		}
-	}
-	for _, value := range p.SecretSettings() {
-		s.all.Learn(value)
 	}
 	return s
 }
@@ -63,7 +58,7 @@ func (s *scrubber) step(step *Step) {
 	for i := range step.Risks {
 		r := &step.Risks[i]
 		s.names(&r.Component, &r.Object, &r.Message)
-		r.Details = scrubbed(&s.all, r.Details)
+		r.Details = scrubbed(s.all, r.Details)
 	}
 	for _, moves := range [][]Move{step.Versions, step.Images} {
 		for i := range moves {

@@ -32,7 +32,8 @@ func (a *Access) Policies(before, after []rbac.Object) (_, _ *rbac.Policy) {
 	if a != nil {
 		rest = rbac.Replace(a.Policy, slices.Concat(before, after), nil)
 		// A side may have its own version of one of Kubernetes' roles, which the other leaves as the cluster has it.
-		rest = append(rest, slices.DeleteFunc(slices.Clone(a.Policy), func(o rbac.Object) bool { return o.Labels["kubernetes.io/bootstrapping"] == "" })...)
+		isAdded := func(o rbac.Object) bool { return o.Labels["kubernetes.io/bootstrapping"] == "" }
+		rest = append(rest, slices.DeleteFunc(slices.Clone(a.Policy), isAdded)...)
 	}
 	return rbac.NewPolicy(slices.Concat(rest, before)), rbac.NewPolicy(slices.Concat(rest, after))
 }

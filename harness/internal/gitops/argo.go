@@ -129,7 +129,7 @@ func (r *reader) argoSource(ctx context.Context, app application, s argoSource) 
 	if err != nil {
 		return nil, err
 	}
-	if !isFolder(dir) {
+	if !input.IsFolder(dir) {
 		return nil, fmt.Errorf("its path %s is not a folder of the repository", s.Path)
 	}
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + u.name + ".yaml"} {
@@ -145,7 +145,7 @@ func (r *reader) argoSource(ctx context.Context, app application, s argoSource) 
 	case s.Plugin != nil || hasPluginFiles(dir):
 		r.claim(u, dir)
 		return nil, elsewhereError{where: "a plugin", advice: renderIt, source: r.watch(dir)}
-	case s.Directory == nil && exists(filepath.Join(dir, "Chart.yaml")) && (file == "" || s.Helm != nil):
+	case s.Directory == nil && source.IsChartFolder(dir) && (file == "" || s.Helm != nil):
 		return nil, r.argoChart(ctx, app, s, scenario.Helm{Chart: scenario.Text{Value: dir}})
 	case s.Directory == nil && file != "":
 		result = r.kustomize(ctx, file, s.Kustomize.edit())

@@ -167,7 +167,7 @@ func (c *choice) supply(ctx context.Context, t *tree, u *unit, objects []source.
 	defined := governed{kinds: kindsDefinedBy(objects)}
 	named := map[string]bool{}
 	for _, o := range objects {
-		if kind := o.GroupVersionKind().GroupKind(); isCustom(o) && !defined.defines(kind) {
+		if kind := o.GroupVersionKind().GroupKind(); source.IsCustom(o) && !defined.defines(kind) {
 			defined.kinds[kind] = true
 			c.undefined[kind] = c.findDefiner(ctx, t, u, kind) == nil && !t.servesItself(kind)
 		}
@@ -227,7 +227,7 @@ func (c *choice) supplyNamespace(ctx context.Context, t *tree, u *unit, namespac
 	c.supplied[supply{u, namespace}] = true
 	c.eachObject(t, u, func(other *unit, o source.Object) {
 		isBeside := other == u || other == u.parent || other.isPart() && (other.parent == u.parent || other.parent == u)
-		isInside := other.namespaceOf(o) == namespace && (isBeside || slices.Contains(settingKinds, o.GetKind()) && !isCustom(o))
+		isInside := other.namespaceOf(o) == namespace && (isBeside || slices.Contains(settingKinds, o.GetKind()) && !source.IsCustom(o))
 		if isInside || o.GetKind() == "Namespace" && o.GetName() == namespace || slices.Contains(subjectNamespaces(o), namespace) {
 			c.takeFor(ctx, u, other, o)
 		}

@@ -76,7 +76,7 @@ func (r *reader) findUnused(used map[string]bool) {
 	}
 	// Not an artifact, or a revision that a source is pinned to.
 	dirs = slices.DeleteFunc(dirs, func(dir string) bool { return r.root == "" || !isWithin(r.root, dir) })
-	if isFolder(r.path) {
+	if input.IsFolder(r.path) {
 		dirs = append(dirs, r.path)
 	}
 	slices.Sort(dirs)

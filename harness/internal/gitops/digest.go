@@ -57,7 +57,7 @@ func (r *reader) watch(paths ...string) string {
 	for ; len(paths) > 0; paths = paths[1:] {
 		top := paths[0]
 		entries := []input.Entry{{Path: top}}
-		if isFolder(top) {
+		if input.IsFolder(top) {
 			entries = search(top, func(dir string) bool { return seen[dir] })
 		}
 		for _, entry := range entries {

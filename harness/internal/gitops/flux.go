@@ -156,7 +156,7 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 }
 
 func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, spec kustomizationSpec) ([]source.Object, error) {
-	if !isFolder(dir) {
+	if !input.IsFolder(dir) {
 		return nil, fmt.Errorf("its path %s is not a folder of the repository", spec.Path)
 	}
 	r.folders = append(r.folders, dir)

@@ -110,7 +110,9 @@ func (r *reader) artifactPath(ctx context.Context, u *unit, from source.Object, 
 }
 
 // planCopy adds to files, which holds the originals of each path in the artifact. Several are merged.
-func (r *reader) planCopy(ctx context.Context, u *unit, generator source.Object, spec artifactGenerator, c artifactCopy, files map[string][]string) error {
+func (r *reader) planCopy(
+	ctx context.Context, u *unit, generator source.Object, spec artifactGenerator, c artifactCopy, files map[string][]string,
+) error {
 	alias, pattern, _ := strings.Cut(strings.TrimPrefix(c.From, "@"), "/")
 	var ref reference
 	for _, s := range spec.Sources {
@@ -134,7 +136,7 @@ func (r *reader) planCopy(ctx context.Context, u *unit, generator source.Object,
 		return fmt.Errorf("the repository has no %s", c.From)
 	}
 	to := strings.TrimPrefix(c.To, "@artifact")
-	if !isPattern && (isFolder(top) || strings.HasSuffix(to, "/")) { // as cp -r does
+	if !isPattern && (input.IsFolder(top) || strings.HasSuffix(to, "/")) { // as cp -r does
 		to = path.Join(to, path.Base(start))
 	}
 	isExcluded := func(file string) bool {
@@ -145,7 +147,7 @@ func (r *reader) planCopy(ctx context.Context, u *unit, generator source.Object,
 		})
 	}
 	entries := []input.Entry{{Path: top}}
-	if isFolder(top) {
+	if input.IsFolder(top) {
 		entries = search(top, func(dir string) bool { return dir != top && isExcluded(dir) })
 	}
 	for _, entry := range entries {

@@ -39,11 +39,6 @@ func exists(path string) bool {
 	return err == nil
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 func resolved(path string) string {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return target
@@ -59,7 +54,7 @@ func absolute(path string) string {
 
 // IsChart reports whether a path is a chart, by its form.
 func IsChart(path string) bool {
-	return exists(filepath.Join(path, "Chart.yaml")) && source.KustomizationIn(path) == "" ||
+	return source.IsChartFolder(path) && source.KustomizationIn(path) == "" ||
 		input.HasExtension(path, ".tgz") || strings.HasPrefix(path, "oci://")
 }
 
@@ -90,9 +85,9 @@ func (r *reader) rootParts(ctx context.Context) []part {
 		return []part{{path: r.path, isChart: true}}
 	case !isRemote(r.path) && !exists(r.path):
 		return nil
-	case !isFolder(r.path) && source.KustomizationIn(filepath.Dir(r.path)) != r.path:
+	case !input.IsFolder(r.path) && source.KustomizationIn(filepath.Dir(r.path)) != r.path:
 		return []part{r.file(ctx, r.path)}
-	case !isFolder(r.path):
+	case !input.IsFolder(r.path):
 		return []part{{path: r.path, built: r.kustomize(ctx, r.path, nil)}}
 	}
 	return r.scan(ctx, rootID, r.path)
@@ -101,7 +96,7 @@ func (r *reader) rootParts(ctx context.Context) []part {
 // scan reads a folder for a unit, as Flux does: its kustomization, or else each file and kustomization under it.
 func (r *reader) scan(ctx context.Context, owner, dir string) (parts []part) {
 	isWhole := func(dir string) bool {
-		return source.KustomizationIn(dir) != "" || exists(filepath.Join(dir, "Chart.yaml"))
+		return source.KustomizationIn(dir) != "" || source.IsChartFolder(dir)
 	}
 	for _, entry := range search(dir, isWhole) {
 		path := entry.Path
@@ -213,7 +208,7 @@ func (r *reader) locate(path string) (string, error) {
 		return filepath.Join(r.root, path), nil
 	}
 	for dir := r.path; dir != r.root && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if isFolder(dir) && exists(filepath.Join(dir, path)) {
+		if input.IsFolder(dir) && exists(filepath.Join(dir, path)) {
 			r.root, r.rootKnown = dir, path != "."
 			return filepath.Join(dir, path), nil
 		}

@@ -13,11 +13,6 @@ import (
 
 const admissionGroup = "admissionregistration.k8s.io"
 
-func isCustom(o source.Object) bool {
-	group := o.GroupVersionKind().Group
-	return !source.IsBuiltIn(o) && group != "apiextensions.k8s.io" && group != "apiregistration.k8s.io"
-}
-
 func isWorkload(o source.Object) bool {
 	kinds := []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "Pod"}
 	return source.IsBuiltIn(o) && slices.Contains(kinds, o.GetKind())

@@ -183,7 +183,7 @@ func (r *reader) reachesPath(path string, seen map[string]bool) bool {
 		for _, name := range slices.Concat(k.Resources, k.Components) {
 			next = append(next, filepath.Join(path, name))
 		}
-	} else if isFolder(path) {
+	} else if input.IsFolder(path) {
 		for _, entry := range search(path, func(dir string) bool { return source.KustomizationIn(dir) != "" }) {
 			if entry.IsFolder {
 				next = append(next, entry.Path)

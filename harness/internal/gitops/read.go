@@ -158,7 +158,7 @@ func (s *Session) findPlace(ctx context.Context, side Side) (*place, error) {
 		p.ignored = repository.Ignored(ctx)
 	}
 	p.repositoryRoot, p.path = p.root, filepath.Join(p.root, inside)
-	if isFolder(p.path) {
+	if input.IsFolder(p.path) {
 		p.path = resolved(p.path)
 	}
 	if p.isIgnored(p.path) { // it was asked for all the same
@@ -249,7 +249,8 @@ func (r *reader) fail(u *unit, err error) {
 	u.deployed.Fault = err
 	if elsewhere, ok := errors.AsType[elsewhereError](err); ok {
 		u.deployed.Fault = nil
-		r.cannotRead(u, r.objects[u.id], u.id+" comes from "+elsewhere.where, elsewhere.advice, digest(r.objects[u.id].Object["spec"], elsewhere.source))
+		r.cannotRead(u, r.objects[u.id], u.id+" comes from "+elsewhere.where, elsewhere.advice,
+			digest(r.objects[u.id].Object["spec"], elsewhere.source))
 		u.helm, u.deployed.Charts = nil, nil
 	} else if _, placed := errors.AsType[input.Problems](err); !placed {
 		u.deployed.Fault = fmt.Errorf("%s: %w", u.id, err)
@@ -352,7 +353,7 @@ func (r *reader) splitCustomObjects(u *unit) {
 	all, defined := u.objects, kindsDefinedBy(u.objects)
 	u.objects = nil
 	for _, o := range all {
-		if isCustom(o) && !defined[o.GroupVersionKind().GroupKind()] {
+		if source.IsCustom(o) && !defined[o.GroupVersionKind().GroupKind()] {
 			u.split.objects = append(u.split.objects, o)
 		} else {
 			u.objects = append(u.objects, o)

@@ -55,7 +55,7 @@ func HasDeclarations(path string) bool {
 		text, _ := input.ReadFile(entry.Path, longestText)
 		return gitOpsAPI.Match(input.ToUTF8(text))
 	}
-	if !isFolder(path) {
+	if !input.IsFolder(path) {
 		return declares(input.Entry{Path: path})
 	}
 	return slices.ContainsFunc(search(path, IsChart), declares)

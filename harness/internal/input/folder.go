@@ -92,6 +92,12 @@ func (s *search) visit(entry Entry) {
 	s.found = append(s.found, entry)
 }
 
+// IsFolder follows links.
+func IsFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // IsDataFile tells the files that a search of a folder reads.
 func IsDataFile(path string) bool {
 	return !strings.HasPrefix(filepath.Base(path), ".") && HasExtension(path, ".yaml", ".yml", ".json")

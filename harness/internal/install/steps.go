@@ -180,7 +180,8 @@ func (in *Installer) restart(ctx context.Context, o source.Object) error {
 	if err != nil {
 		return err
 	}
-	patch := fmt.Appendf(nil, `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": %q}}}}}`, time.Now().Format(time.RFC3339Nano))
+	patch := fmt.Appendf(nil, `{"spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": %q}}}}}`,
+		time.Now().Format(time.RFC3339Nano))
 	if _, err := client.Patch(ctx, o.GetName(), types.MergePatchType, patch, metav1.PatchOptions{FieldManager: stepManager}); err != nil {
 		return fmt.Errorf("restarting %s\n%w", o, err)
 	}

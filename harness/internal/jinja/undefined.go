@@ -49,7 +49,9 @@ func isDefined(v value) bool {
 }
 
 // Ansible makes these from an inventory, as it does the facts that start with ansible_.
-var inventoryVariables = []string{"groups", "group_names", "hostvars", "inventory_hostname", "inventory_hostname_short", "inventory_dir", "play_hosts"}
+var inventoryVariables = []string{
+	"groups", "group_names", "hostvars", "inventory_hostname", "inventory_hostname_short", "inventory_dir", "play_hosts",
+}
 
 func (u *undefined) problem(vars Variables) input.Problem {
 	if u.name == "" {

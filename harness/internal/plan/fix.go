@@ -95,7 +95,8 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 	r := &source.Renderer{Fetcher: fetcher}
 	fix := Fix{Step: c.StepIn(p), components: map[string]source.Fix{}, namespace: metav1.NamespaceDefault, authority: p.authority}
 	if fix.Step < 0 || fix.Step >= len(p.Stages) || fix.Step > 0 && p.Stages[fix.Step].Upgrade == nil {
-		return fix, input.Problems{{Pos: p.Scenario.Pos, Message: fmt.Sprintf("a fix goes with an upgrade, or with step 0, and step %d is neither", fix.Step)}}
+		message := fmt.Sprintf("a fix goes with an upgrade, or with step 0, and step %d is neither", fix.Step)
+		return fix, input.Problems{{Pos: p.Scenario.Pos, Message: message}}
 	}
 	installed, in := p.Installed(fix.Step), source.Inputs{Vars: p.Scenario.Vars}
 	var names []string

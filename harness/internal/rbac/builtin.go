@@ -18,7 +18,8 @@ func permission(c Call) Permission {
 }
 
 func opaque(name, of Name, labels map[string]string) Object {
-	return Object{Name: name, Labels: labels, Rules: []rbacv1.PolicyRule{Call{Verb: "hold", Group: opaqueGroup, Resource: "roles", Name: of.String()}.Rule()}}
+	hold := Call{Verb: "hold", Group: opaqueGroup, Resource: "roles", Name: of.String()}
+	return Object{Name: name, Labels: labels, Rules: []rbacv1.PolicyRule{hold.Rule()}}
 }
 
 // BuiltIn gives stand-ins for the roles of Kubernetes' own that the objects may bind or add to, for use with no cluster.
@@ -33,7 +34,10 @@ func BuiltIn(objects []Object) []Object {
 	for role, above := range map[string]string{"view": "edit", "edit": "admin", "admin": ""} {
 		name := Name{Kind: ClusterRole, Name: role}
 		roles = append(roles,
-			Object{Name: name, Labels: into(above), Aggregation: &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: into(role)}}}},
+			Object{
+				Name: name, Labels: into(above),
+				Aggregation: &rbacv1.AggregationRule{ClusterRoleSelectors: []metav1.LabelSelector{{MatchLabels: into(role)}}},
+			},
 			opaque(Name{Kind: ClusterRole, Name: "system:aggregate-to-" + role}, name, into(role)))
 	}
 	ours := map[Name]bool{}
@@ -42,7 +46,8 @@ func BuiltIn(objects []Object) []Object {
 	}
 	for _, o := range objects {
 		role := o.Role()
-		if !ours[role] && (strings.HasPrefix(role.Name, "system:") || role == Name{Role, "kube-system", "extension-apiserver-authentication-reader"}) {
+		isBuiltIn := strings.HasPrefix(role.Name, "system:") || role == Name{Role, "kube-system", "extension-apiserver-authentication-reader"}
+		if isBuiltIn && !ours[role] {
 			roles = append(roles, opaque(role, role, nil))
 		}
 	}

@@ -64,7 +64,8 @@ func (p *Policy) binding(except map[Name]bool) *Policy {
 	out.byHolder = maps.Clone(p.byHolder)
 	for role := range p.parts {
 		if !except[role] {
-			out.byHolder[unboundPrefix+role.String()] = []Object{{Name: Name{Namespace: role.Namespace}, RoleRef: rbacv1.RoleRef{Kind: role.Kind, Name: role.Name}}}
+			binding := Object{Name: Name{Namespace: role.Namespace}, RoleRef: rbacv1.RoleRef{Kind: role.Kind, Name: role.Name}}
+			out.byHolder[unboundPrefix+role.String()] = []Object{binding}
 		}
 	}
 	return &out

@@ -39,7 +39,10 @@ func Marker(rule rbacv1.PolicyRule) string {
 	for _, field := range []struct {
 		name   string
 		values []string
-	}{{"groups", rule.APIGroups}, {"resources", rule.Resources}, {"resourceNames", rule.ResourceNames}, {"urls", rule.NonResourceURLs}, {"verbs", rule.Verbs}} {
+	}{
+		{"groups", rule.APIGroups}, {"resources", rule.Resources}, {"resourceNames", rule.ResourceNames},
+		{"urls", rule.NonResourceURLs}, {"verbs", rule.Verbs},
+	} {
 		if field.values != nil {
 			fields = append(fields, field.name+"="+cmp.Or(strings.Join(field.values, ";"), `""`))
 		}
@@ -62,7 +65,8 @@ func NotHeld(message string) (calls []Call) {
 			}
 		}
 		calls = append(calls, callsOf(rbacv1.PolicyRule{
-			APIGroups: fields["APIGroups"], Resources: fields["Resources"], ResourceNames: fields["ResourceNames"], NonResourceURLs: fields["NonResourceURLs"], Verbs: fields["Verbs"],
+			APIGroups: fields["APIGroups"], Resources: fields["Resources"], ResourceNames: fields["ResourceNames"],
+			NonResourceURLs: fields["NonResourceURLs"], Verbs: fields["Verbs"],
 		})...)
 	}
 	return calls

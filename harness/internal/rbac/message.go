@@ -59,9 +59,13 @@ var (
 		// Before Kubernetes 1.12.
 		{Authorizer, `" cannot `, regexp.MustCompile(object + refusedTo + `(?P<legacy>[a-z0-9./-]+) ` + scope)},
 		// The kubelet's own authorizer.
-		{Authorizer, "(user=", regexp.MustCompile(`Forbidden \(user=(?P<subject>[^,]+), verb=(?P<verb>\w+), resource=(?P<resource>\w+), subresource(?:\(s\))?=\[?(?P<subresource>\w*)`)},
-		{Escalation, "not currently held", regexp.MustCompile(object + `forbidden: user "(?P<subject>[^"]+)" \(groups=.*?\) is attempting to grant RBAC permissions not currently held`)},
-		{OwnerReference, "cannot set ", regexp.MustCompile(object + `forbidden: cannot set (?:blockOwnerDeletion if an ownerReference refers to a resource you can.{1,6}t set finalizers on|an ownerRef on a resource you can.{1,6}t delete)`)},
+		{Authorizer, "(user=", regexp.MustCompile(`Forbidden \(user=(?P<subject>[^,]+), verb=(?P<verb>\w+), ` +
+			`resource=(?P<resource>\w+), subresource(?:\(s\))?=\[?(?P<subresource>\w*)`)},
+		{Escalation, "not currently held", regexp.MustCompile(object + `forbidden: user "(?P<subject>[^"]+)" \(groups=.*?\) ` +
+			`is attempting to grant RBAC permissions not currently held`)},
+		{OwnerReference, "cannot set ", regexp.MustCompile(object + `forbidden: cannot set ` +
+			`(?:blockOwnerDeletion if an ownerReference refers to a resource you can.{1,6}t set finalizers on|` +
+			`an ownerRef on a resource you can.{1,6}t delete)`)},
 	}
 
 	informer        = regexp.MustCompile(`(?i)reflector|failed to (list|watch)`)

@@ -26,7 +26,8 @@ func (r Report) Compare(baseline Report) {
 			}
 		}
 		for _, f := range then.Findings {
-			if f.Status.Fails(then.Strict) && !now.failsOn(f.ID) && now.Verdict != finding.Error && len(now.Errors) == 0 && (now.Verdict == finding.Pass || f.Step < len(now.Steps)) {
+			wasTried := now.Verdict != finding.Error && len(now.Errors) == 0 && (now.Verdict == finding.Pass || f.Step < len(now.Steps))
+			if wasTried && f.Status.Fails(then.Strict) && !now.failsOn(f.ID) {
 				f.Change = finding.Fixed
 				now.Fixed = append(now.Fixed, f)
 			}

@@ -34,7 +34,7 @@ func Folders(root string, except ...string) ([]string, error) {
 		}
 		for _, entry := range entries {
 			inner := filepath.Join(dir, entry.Name())
-			if !entry.Type().IsRegular() && entry.Name() != ".git" && isFolder(inner) {
+			if !entry.Type().IsRegular() && entry.Name() != ".git" && input.IsFolder(inner) {
 				queue = append(queue, inner)
 			}
 		}
@@ -94,11 +94,6 @@ func readAll(dirs []string, except []string) ([]*stored, error) {
 		}
 	}
 	return all, problems.Err()
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func sameFolder(a, b string) bool {

@@ -132,7 +132,10 @@ func Expect(findings []finding.Finding) (lines []string) {
 			fields = append(fields, "cause: "+f.Cause)
 		}
 		// Not the object's name or namespace, which are the reporter's own.
-		for _, field := range [][2]string{{"subject", f.Subject}, {"verb", f.Verb}, {"group", f.Group}, {"resource", f.FullResource()}, {"nonResourceURL", f.NonResourceURL}} {
+		for _, field := range [][2]string{
+			{"subject", f.Subject}, {"verb", f.Verb}, {"group", f.Group},
+			{"resource", f.FullResource()}, {"nonResourceURL", f.NonResourceURL},
+		} {
 			if field[1] != "" {
 				fields = append(fields, field[0]+": "+strconv.Quote(strings.ReplaceAll(field[1], "${", "$${")))
 			}

@@ -95,5 +95,7 @@ type Unavailable struct {
 
 // ExitCode is that of the command that wrote the report.
 func (r Report) ExitCode() int {
-	return map[finding.Verdict]int{finding.Pass: finding.ExitPass, finding.Fail: finding.ExitFindings, finding.Error: finding.ExitCannotSay}[r.overall()]
+	return map[finding.Verdict]int{
+		finding.Pass: finding.ExitPass, finding.Fail: finding.ExitFindings, finding.Error: finding.ExitCannotSay,
+	}[r.overall()]
 }

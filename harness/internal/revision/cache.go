@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 // A copy that has not been used for this long is deleted when another is made.
@@ -36,7 +38,7 @@ func (c Cache) Folder(name string, fill func(dir string) error) (string, error) 
 		return "", err
 	}
 	// Another run may have made the same copy meanwhile.
-	if err := os.Rename(partial, dir); err != nil && !isFolder(dir) {
+	if err := os.Rename(partial, dir); err != nil && !input.IsFolder(dir) {
 		return "", fmt.Errorf("writing the cache: %w", err)
 	}
 	return dir, nil

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
 const gitTimeout = 5 * time.Minute
@@ -30,7 +32,7 @@ func Find(ctx context.Context, path string) (Repository, string, error) {
 		return Repository{}, "", err
 	}
 	rest := ""
-	for !isFolder(dir) {
+	for !input.IsFolder(dir) {
 		dir, rest = filepath.Dir(dir), filepath.Join(filepath.Base(dir), rest)
 	}
 	out, err := Repository{dir}.git(ctx, nil, "rev-parse", "--show-toplevel", "--show-prefix")
@@ -58,11 +60,6 @@ func throughLinks(root, dir, prefix string) string {
 		}
 	}
 	return prefix
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
 }
 
 func (r Repository) git(ctx context.Context, env []string, args ...string) (string, error) {

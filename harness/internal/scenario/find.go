@@ -33,11 +33,6 @@ func IsScenario(path string) bool {
 	return err == nil && looksLikeScenario(data)
 }
 
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.IsDir()
-}
-
 func isSearched(entry input.Entry) bool {
 	return !entry.Hidden && !entry.IsFolder && input.IsDataFile(entry.Path)
 }
@@ -45,7 +40,7 @@ func isSearched(entry input.Entry) bool {
 func find(paths []string, problems *input.Problems) []string {
 	var files []string
 	for _, root := range paths {
-		if !isFolder(root) {
+		if !input.IsFolder(root) {
 			files = append(files, filepath.Clean(root))
 			continue
 		}
@@ -96,7 +91,7 @@ func realPlace(entry input.Entry) string {
 // PassedOver names what Load leaves out of these folders that may be, or hold, a scenario.
 func PassedOver(paths []string) (warnings []string) {
 	for _, root := range paths {
-		if !isFolder(root) {
+		if !input.IsFolder(root) {
 			continue
 		}
 		for _, entry := range input.Search(root, nil) {

@@ -38,7 +38,8 @@ func Load(paths []string, set map[string]string, builtIns BuiltIns, filters ...s
 	}
 	for _, name := range slices.Sorted(maps.Keys(set)) {
 		if _, ok := declared[name]; !ok && !unread && len(scenarios) > 0 {
-			problems.Add(input.Pos{}, "--set %s: no selected scenario declares that variable%s", name, input.Suggest(name, slices.Collect(maps.Keys(declared))))
+			problems.Add(input.Pos{}, "--set %s: no selected scenario declares that variable%s",
+				name, input.Suggest(name, slices.Collect(maps.Keys(declared))))
 		}
 	}
 	return scenarios, problems.Err()

@@ -153,7 +153,8 @@ func (m matrix) included(cells []cell, set map[string]string) []cell {
 				joined = true
 			}
 		}
-		if !joined && own.agrees(set, slices.DeleteFunc(slices.Clone(own.named), func(name string) bool { return m.axes != nil && m.values[name] == nil })) {
+		isExtra := func(name string) bool { return m.axes != nil && m.values[name] == nil }
+		if !joined && own.agrees(set, slices.DeleteFunc(slices.Clone(own.named), isExtra)) {
 			cells = append(cells, own)
 		}
 	}

@@ -30,7 +30,9 @@ func Schema(builtIns BuiltIns) ([]byte, error) {
 	root := defs.object(reflect.TypeFor[Scenario]())
 	for name, overrides := range builtIns {
 		stack := defs["Stack"]
-		stack.Properties[name] = &schema{AllOf: []*schema{defs.of(reflect.TypeFor[Component]()), {Properties: map[string]*schema{"with": defs.of(overrides)}}}}
+		stack.Properties[name] = &schema{AllOf: []*schema{
+			defs.of(reflect.TypeFor[Component]()), {Properties: map[string]*schema{"with": defs.of(overrides)}},
+		}}
 	}
 	root.Dialect, root.Definitions = "http://json-schema.org/draft-07/schema#", defs
 	text, err := json.MarshalIndent(root, "", "  ")
@@ -59,7 +61,10 @@ func (defs definitions) of(t reflect.Type) *schema {
 		return &schema{Type: types("object")}
 	case reflect.TypeFor[Matrix]():
 		cells := defs.of(reflect.TypeFor[[]map[string]string]())
-		return &schema{Type: types("object"), Properties: map[string]*schema{"include": cells, "exclude": cells}, Others: defs.of(reflect.TypeFor[[]string]())}
+		return &schema{
+			Type: types("object"), Properties: map[string]*schema{"include": cells, "exclude": cells},
+			Others: defs.of(reflect.TypeFor[[]string]()),
+		}
 	case reflect.TypeFor[Command](), reflect.TypeFor[Rollback]():
 		return defs.of(reflect.TypeFor[[]string]())
 	case reflect.TypeFor[Stack]():

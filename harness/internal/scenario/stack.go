@@ -19,7 +19,8 @@ func (d *decoder) stack(n *yaml.Node, into *Stack, what string) {
 	}
 	for key, change := range entries(n) {
 		name, before := key.Value, d.installed[key.Value]
-		hint := input.Suggest(name, slices.Concat(slices.Collect(maps.Keys(d.installed)), slices.Collect(maps.Keys(d.builtIns)), []string{"kubernetes"}))
+		known := slices.Concat(slices.Collect(maps.Keys(d.installed)), slices.Collect(maps.Keys(d.builtIns)), []string{"kubernetes"})
+		hint := input.Suggest(name, known)
 		switch {
 		case isNull(change) && (before == nil || name == "kubernetes"):
 			d.problem(key, "%s has no value, and is not a component that could be removed%s", name, hint)

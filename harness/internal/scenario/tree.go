@@ -62,7 +62,8 @@ func (f *flattener) copy(n *yaml.Node, depth int) *yaml.Node {
 	f.nodes++
 	if f.nodes > maxNodes || depth > maxDepth {
 		if len(f.problems) == 0 {
-			f.problems.Add(input.Pos{File: f.file, Line: n.Line}, "past the limit of %d levels or %d values, with aliases expanded", maxDepth, maxNodes)
+			f.problems.Add(input.Pos{File: f.file, Line: n.Line},
+				"past the limit of %d levels or %d values, with aliases expanded", maxDepth, maxNodes)
 		}
 		f.nodes = maxNodes
 		return &yaml.Node{Kind: yaml.MappingNode}

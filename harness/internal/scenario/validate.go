@@ -41,7 +41,8 @@ func (s *Scenario) validate(problems *input.Problems) {
 	for _, p := range *problems {
 		v.faulted = append(v.faulted, p.Line)
 	}
-	v.require(safeName.MatchString(s.Name.Value), s.Name.Pos, "a name has up to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
+	v.require(safeName.MatchString(s.Name.Value), s.Name.Pos,
+		"a name has up to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
 	v.require(s.Stack.Kubernetes != nil, s.Stack.Pos, "stack needs kubernetes, such as kubernetes: 1.31")
 	v.require(s.Settle < s.Timeout, s.Pos, "settle (%s) must be shorter than timeout (%s)", s.Settle, s.Timeout)
 	v.stack(s.Stack)
@@ -91,7 +92,8 @@ func (v validator) request(a Availability) {
 func (v validator) stack(s Stack) {
 	if k := s.Kubernetes; k != nil {
 		v.require(k.Workers == nil || *k.Workers >= 0 && *k.Workers <= maxNodesOfARole, k.Pos, "workers must be from 0 to %d", maxNodesOfARole)
-		v.require(k.ControlPlanes == nil || *k.ControlPlanes >= 1 && *k.ControlPlanes <= maxNodesOfARole, k.Pos, "controlPlanes must be from 1 to %d", maxNodesOfARole)
+		v.require(k.ControlPlanes == nil || *k.ControlPlanes >= 1 && *k.ControlPlanes <= maxNodesOfARole, k.Pos,
+			"controlPlanes must be from 1 to %d", maxNodesOfARole)
 	}
 	for _, c := range s.Components {
 		v.require(safeName.MatchString(c.Name), c.Pos, "%q cannot name a component; use letters, digits and dashes", c.Name)
@@ -106,7 +108,8 @@ func (v validator) stack(s Stack) {
 			continue
 		}
 		v.require(c.Helm != nil || len(c.Manifests) > 0, c.Pos, "component %q needs helm or manifests", c.Name)
-		v.require(c.Helm == nil || len(c.Manifests) == 0, c.Pos, "component %q has both helm and manifests; to switch, set the old one to null", c.Name)
+		v.require(c.Helm == nil || len(c.Manifests) == 0, c.Pos,
+			"component %q has both helm and manifests; to switch, set the old one to null", c.Name)
 		if c.Helm != nil {
 			v.namespace(c.Helm.Pos, c.Helm.Namespace)
 		}

@@ -96,7 +96,11 @@ func (c certificates) secret(s scenario.ServingCert, namespace, commonName strin
 	encode := base64.StdEncoding.EncodeToString
 	secret := Object{From: s.Pos, Unstructured: &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"namespace": namespace, "name": s.Secret},
-		"data": map[string]any{cmp.Or(s.Cert, "tls.crt"): encode(pair.cert), cmp.Or(s.Key, "tls.key"): encode(pair.key), "ca.crt": encode(c.bundle())},
+		"data": map[string]any{
+			cmp.Or(s.Cert, "tls.crt"): encode(pair.cert),
+			cmp.Or(s.Key, "tls.key"):  encode(pair.key),
+			"ca.crt":                  encode(c.bundle()),
+		},
 	}}}
 	if s.Cert+s.Key == "" {
 		secret.Object["type"] = "kubernetes.io/tls"

@@ -112,7 +112,8 @@ func missedTarget(p scenario.Patch, objects []Object) error {
 		names = append(names, o.GetKind(), o.GetKind()+" "+o.GetName())
 	}
 	want := strings.TrimSpace(p.Kind + " " + p.Name)
-	return fmt.Errorf("the patch matches nothing: there is no %s%s", want, input.Suggest(want, slices.DeleteFunc(names, func(n string) bool { return n == want })))
+	others := slices.DeleteFunc(names, func(n string) bool { return n == want })
+	return fmt.Errorf("the patch matches nothing: there is no %s%s", want, input.Suggest(want, others))
 }
 
 func patch(o Object, p scenario.Patch) error {

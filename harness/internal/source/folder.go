@@ -15,7 +15,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/input"
 )
 
-func isChart(dir string) bool {
+// IsChartFolder tells a folder that has a Chart.yaml.
+func IsChartFolder(dir string) bool {
 	_, err := os.Stat(filepath.Join(dir, "Chart.yaml"))
 	return err == nil
 }
@@ -24,7 +25,7 @@ func isChart(dir string) bool {
 func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object, error) {
 	var all []Object
 	var problems input.Problems
-	isWhole := func(dir string) bool { return KustomizationIn(dir) != "" || isChart(dir) }
+	isWhole := func(dir string) bool { return KustomizationIn(dir) != "" || IsChartFolder(dir) }
 	for _, entry := range input.Search(dir, isWhole) {
 		objects, err := r.entry(ctx, entry, in)
 		if more, ok := errors.AsType[input.Problems](err); ok {

@@ -80,7 +80,10 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 		return err
 	}
 	into.Namespace = cmp.Or(h.Namespace, into.Namespace)
-	into.Chart = &Chart{Release: cmp.Or(h.Release, c.Name), Version: loaded.Metadata.Version, Wait: h.Wait, values: MergeValues(r.Values(ctx, h), target.Fixes[c.Name].Values)}
+	into.Chart = &Chart{
+		Release: cmp.Or(h.Release, c.Name), Version: loaded.Metadata.Version, Wait: h.Wait,
+		values: MergeValues(r.Values(ctx, h), target.Fixes[c.Name].Values),
+	}
 	if err := chartutil.ValidateReleaseName(into.Chart.Release); err != nil {
 		return fmt.Errorf("release %q: %w", into.Chart.Release, err)
 	}

@@ -131,6 +131,13 @@ func Marshal(objects []Object) (*bytes.Buffer, error) {
 // IsBuiltIn tells an object of one of Kubernetes' own API groups.
 func IsBuiltIn(o Object) bool { return scheme.Scheme.IsGroupRegistered(o.GroupVersionKind().Group) }
 
+// IsCustom tells an object whose kind a CRD or an APIService must define.
+func IsCustom(o Object) bool {
+	// client-go's scheme lacks these two groups.
+	group := o.GroupVersionKind().Group
+	return !IsBuiltIn(o) && group != "apiextensions.k8s.io" && group != "apiregistration.k8s.io"
+}
+
 // SecretValues lists the data of the Secrets among the objects.
 func SecretValues(objects []Object) (values [][]byte) {
 	for _, o := range objects {

@@ -153,7 +153,8 @@ func One(ctx context.Context, path string, options LoadOptions, only []string) (
 	if err != nil {
 		return nil, err
 	} else if n := len(suite.Scenarios); n != 1 {
-		return nil, input.Problems{{Pos: input.Pos{File: path}, Message: fmt.Sprintf("this takes one scenario, and there are %d; pick one with --only or --set", n)}}
+		message := fmt.Sprintf("this takes one scenario, and there are %d; pick one with --only or --set", n)
+		return nil, input.Problems{{Pos: input.Pos{File: path}, Message: message}}
 	}
 	return suite.Scenarios[0], nil
 }

@@ -60,16 +60,7 @@ func (s *Scenario) scrubProblems(err error) error {
 	if s.Plan == nil || !isBadInput {
 		return err
 	}
-	var scrubber evidence.Scrubber
-	for _, value := range slices.Concat(s.Plan.Secrets(), s.Plan.SecretSettings()) {
-		if gitops.IsStandIn(value) {
-			continue
-		}
-		scrubber.Learn(value)
-		for _, inside := range secret.Inside(string(value)) {
-			scrubber.Learn([]byte(inside))
-		}
-	}
+	scrubber := gitops.Scrubber(s.Plan)
 	clean := slices.Clone(problems)
 	for i := range clean {
 		clean[i].Message = scrubber.Text(clean[i].Message)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strconv"
@@ -222,8 +221,7 @@ func (s *side) name() string {
 }
 
 func isChart(name string) bool {
-	_, err := os.Stat(filepath.Join(name, "Chart.yaml"))
-	return err == nil || strings.HasSuffix(name, ".tgz") || strings.HasPrefix(name, "oci://")
+	return source.IsChartFolder(name) || strings.HasSuffix(name, ".tgz") || strings.HasPrefix(name, "oci://")
 }
 
 // target is a cluster that holds only what the side replaces, for a chart to look up and to find APIs in.

@@ -43,7 +43,8 @@ func (t *Trial) shows(ctx context.Context, variant *suite.Scenario, faults []fin
 
 // targets are the faults to follow: the expected ones if there are any, and of those the causes.
 func (t *Trial) targets(o *outcome) []finding.Finding {
-	if expected := slices.DeleteFunc(slices.Clone(o.faults), func(f finding.Finding) bool { return !check.Expected(f, t.expect()) }); len(expected) > 0 {
+	expected := slices.DeleteFunc(slices.Clone(o.faults), func(f finding.Finding) bool { return !check.Expected(f, t.expect()) })
+	if len(expected) > 0 {
 		return roots(expected)
 	}
 	return roots(o.faults)

@@ -63,7 +63,8 @@ func (t *Trial) FirstBad(ctx context.Context, variable string, values []string) 
 			good = middle
 		}
 	}
-	b.Conclusion, b.FirstBad = conclude(finding.Pass, "first bad: %s=%s, the first in the list; an earlier one may be bad too", variable, values[bad]), values[bad]
+	b.FirstBad = values[bad]
+	b.Conclusion = conclude(finding.Pass, "first bad: %s=%s, the first in the list; an earlier one may be bad too", variable, values[bad])
 	if good >= 0 {
 		b.Conclusion = conclude(finding.Pass, "first bad: %s=%s; the last good is %s", variable, values[bad], values[good])
 	}

@@ -83,7 +83,8 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 	}
 	switch {
 	case s.withheld != nil:
-		found.Conclusion = Conclusion{finding.Fail, report.Permissions("not fixed: it needs dangerous grants, which --allow-dangerous lets it make", "+", s.withheld)}
+		const heading = "not fixed: it needs dangerous grants, which --allow-dangerous lets it make"
+		found.Conclusion = Conclusion{finding.Fail, report.Permissions(heading, "+", s.withheld)}
 	case s.err != nil || ctx.Err() != nil:
 		found.Conclusion = conclude(finding.Error, "could not go on with the search: %v", cmp.Or(context.Cause(ctx), s.err))
 	case s.cluster == 0:
@@ -133,7 +134,8 @@ func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run
 	subjects := s.addFaults(seen, faults)
 	for round := 1; s.changes > granted && s.withheld == nil && s.err == nil && round <= mostRounds; round++ {
 		granted = s.changes
-		s.options.Progress.Done(seen.Scenario, fmt.Sprintf("round %d: trying %d grants and %d mended bindings", round, len(s.needed()), len(s.mended)))
+		s.options.Progress.Done(seen.Scenario,
+			fmt.Sprintf("round %d: trying %d grants and %d mended bindings", round, len(s.needed()), len(s.mended)))
 		objects, _ := source.Parse(fixFile, rbac.Manifest(s.objects())) // we wrote it
 		var denials []evidence.Denial
 		denials, s.err = after.ApplyAndRecheck(ctx, objects, subjects)

@@ -56,7 +56,8 @@ func (g *grants) add(call rbac.Call, class rbac.Class, message string) {
 			g.allow(lacking)
 		}
 	case class == rbac.OwnerReference && strings.Contains(message, "blockOwnerDeletion"):
-		g.advise(fmt.Sprintf("%s needs update on the finalizers of the owner of its %s, and the audit log does not say what that owner is", rbac.Short(call.Subject), call.Resource))
+		g.advise(fmt.Sprintf("%s needs update on the finalizers of the owner of its %s, and the audit log does not say what that owner is",
+			rbac.Short(call.Subject), call.Resource))
 	case class == rbac.OwnerReference:
 		call.Verb, call.Subresource = "delete", ""
 		g.allow(call)
@@ -145,7 +146,10 @@ func (g *grants) objects() []rbac.Object {
 			role = broken.Binding.Role()
 		} else {
 			name := rbac.Name{Kind: role.Kind + "Binding", Namespace: role.Namespace, Name: role.Name}
-			all[name] = rbac.Object{Name: name, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role.Kind, Name: role.Name}, Subjects: []rbacv1.Subject{subject}}
+			all[name] = rbac.Object{
+				Name: name, RoleRef: rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: role.Kind, Name: role.Name},
+				Subjects: []rbacv1.Subject{subject},
+			}
 		}
 		all[role] = rbac.Object{Name: role, Rules: append(all[role].Rules, call.Rule())}
 	}
