@@ -53,5 +53,6 @@ steps:
 
 	require.Equal(t, harness.Pass, result.Verdict, result.Errors)
 	require.Equal(t, 2, strings.Count(installed, "widget-"), installed)
+	assert.Regexp(t, `(?m)^widget-.*-worker `, installed, "the worker was Ready in time to get a replica")
 	assert.Equal(t, installed, strings.TrimSpace(u.read("at-step-1")))
 }

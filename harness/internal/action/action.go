@@ -63,6 +63,7 @@ type Cluster interface {
 	AcceptNodes(context.Context) (restarted []string, err error)
 	LocalImages(ctx context.Context, images []string) (map[string]string, error)
 	FetchImages(ctx context.Context, images []string)
+	PreloadImages(ctx context.Context, images []string)
 	LoadImage(ctx context.Context, image, id string) error
 	Stage(context.Context, cluster.NodeImage) (cluster.Staged, error)
 	Kubeadm(ctx context.Context, node string, to cluster.Staged, log io.Writer) error

@@ -12,12 +12,25 @@ import (
 )
 
 func installStack(ctx context.Context, e *Env) error {
+	if err := e.awaitNodes(ctx); err != nil {
+		return err
+	}
 	if err := e.installComponents(ctx); err != nil || e.Network == nil {
 		return err
 	}
 	ctx, cancel := e.WithTimeout(ctx)
 	defer cancel()
 	return e.Network.Deploy(ctx)
+}
+
+// awaitNodes keeps the scheduler from putting every replica on the node that is Ready first.
+func (e *Env) awaitNodes(ctx context.Context) error {
+	if e.Stage.BringsCNI {
+		return nil
+	}
+	isNode := func(u health.UnhealthyObject) bool { return u.Of.Kind == "Node" }
+	_, _, err := e.Wait(ctx, settle.Goal{Only: isNode})
+	return err
 }
 
 func upgradeComponents(ctx context.Context, e *Env) error {

@@ -31,13 +31,7 @@ func StartStaging(ctx context.Context, c Cluster, releases []cluster.NodeImage) 
 
 // AddImages copies those of the images that the engine has.
 func (s *Staging) AddImages(ctx context.Context, images []string) {
-	s.running.Go(func() {
-		// The step that needs an image tries again, and reports any error.
-		local, _ := s.cluster.LocalImages(ctx, images)
-		for image, id := range local {
-			_ = s.cluster.LoadImage(ctx, image, id)
-		}
-	})
+	s.running.Go(func() { s.cluster.PreloadImages(ctx, images) })
 }
 
 // Wait returns when nothing is being copied.

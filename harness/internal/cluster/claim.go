@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 	"k8s.io/apimachinery/pkg/util/rand"
+	kindlog "sigs.k8s.io/kind/pkg/log"
 )
 
 const (
@@ -81,7 +82,7 @@ func (c *claim) removeContainers(ctx context.Context) error {
 		_, _ = c.engine.output(ctx, append([]string{"rm", "--force", "--volumes"}, strings.Fields(helpers)...)...)
 	}
 	done := make(chan error, 1)
-	go func() { done <- c.engine.provider().Delete(c.name, c.Kubeconfig()) }()
+	go func() { done <- c.engine.provider(kindlog.NoopLogger{}).Delete(c.name, c.Kubeconfig()) }()
 	select {
 	case err := <-done:
 		return err

@@ -54,7 +54,7 @@ func plannedCluster(t *testing.T, k scenario.Kubernetes, minor int, cases string
 
 func TestCreateFindsItsNodesAndSignsIn(t *testing.T) {
 	c, engine := plannedCluster(t, scenario.Kubernetes{Workers: new(2)}, 31, kindsQuestions)
-	require.NoError(t, c.Create(t.Context()))
+	require.NoError(t, c.Create(t.Context(), nil))
 	assert.Equal(t, []string{c.Name() + "-control-plane", c.Name() + "-worker", c.Name() + "-worker2"}, c.Nodes())
 	assert.Equal(t, c.Nodes()[:1], c.ControlPlanes())
 	assert.Equal(t, "https://published.invalid:6443", c.RESTConfig().Host)
@@ -65,10 +65,23 @@ func TestCreateFindsItsNodesAndSignsIn(t *testing.T) {
 	}
 }
 
+func TestCreateLoadsImagesWhileKubeadmRuns(t *testing.T) {
+	const kubeadmAwaitsTheImage = `
+image*app*) echo sha256:1;;
+*"images import"*) : >"$PATH/imported";;
+*"kubeadm init"*) for _ in $(/usr/bin/seq 100); do [ ! -e "$PATH/imported" ] || exit 0; /bin/sleep 0.1; done; fail "no image came";;`
+	c, engine := plannedCluster(t, scenario.Kubernetes{Workers: new(2)}, 31, kubeadmAwaitsTheImage+kindsQuestions)
+	require.NoError(t, c.Create(t.Context(), []string{"app:1"}))
+	require.NoError(t, c.LoadImage(t.Context(), "app:1", "sha256:1"))
+	for _, node := range c.Nodes() {
+		assert.Len(t, engine.calls("exec --privileged "+node+" ctr "), 1, node)
+	}
+}
+
 func TestAFailedCreateQuotesKubeadm(t *testing.T) {
 	failing := `*"kubeadm init"*) fail "the kubelet is not healthy";;`
 	c, _ := plannedCluster(t, scenario.Kubernetes{Workers: new(2)}, 31, failing+kindsQuestions)
-	assert.Regexp(t, "(?s)^creating the cluster: .*\nthe kubelet is not healthy$", c.Create(t.Context()))
+	assert.Regexp(t, "(?s)^creating the cluster: .*\nthe kubelet is not healthy$", c.Create(t.Context(), nil))
 }
 
 func TestKindsPatchesFitTheClusterAndTheHost(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	kind "sigs.k8s.io/kind/pkg/cluster"
+	kindlog "sigs.k8s.io/kind/pkg/log"
 )
 
 // Engine is the command of a container engine: docker or podman.
@@ -54,11 +55,11 @@ func FindEngine(ctx context.Context, preferred string) (Engine, error) {
 	return "", fmt.Errorf("no container engine answers; install or start Docker or Podman (%s)", strings.Join(reasons, "; "))
 }
 
-func (e Engine) provider() *kind.Provider {
+func (e Engine) provider(logger kindlog.Logger) *kind.Provider {
 	if e == "podman" {
-		return kind.NewProvider(kind.ProviderWithPodman())
+		return kind.NewProvider(kind.ProviderWithLogger(logger), kind.ProviderWithPodman())
 	}
-	return kind.NewProvider(kind.ProviderWithDocker())
+	return kind.NewProvider(kind.ProviderWithLogger(logger), kind.ProviderWithDocker())
 }
 
 // identity tells one engine on a machine from another.

@@ -103,6 +103,14 @@ func (c *Cluster) LocalImages(ctx context.Context, images []string) (map[string]
 	return local, nil
 }
 
+// PreloadImages loads those of the images that the engine has. The step that needs one tries again, and reports any error.
+func (c *Cluster) PreloadImages(ctx context.Context, images []string) {
+	local, _ := c.LocalImages(ctx, images)
+	for image, id := range local {
+		_ = c.LoadImage(ctx, image, id)
+	}
+}
+
 // LoadImage copies an image with this ID from the engine into every node, unless they have it. It is safe for concurrent use.
 func (c *Cluster) LoadImage(ctx context.Context, image, id string) error {
 	c.loading.Lock()

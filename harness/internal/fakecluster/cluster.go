@@ -71,6 +71,7 @@ type node struct {
 	controlPlane    bool
 	kubelet, server string
 	dead, restarted bool
+	readyAt         time.Time
 	// serverDownUntil is zero while the API server runs.
 	serverDownUntil time.Time
 	// serverStops ends the watches that were open.
@@ -182,7 +183,7 @@ spec:
     spec: {containers: [{name: coredns, image: "coredns:1"}], tolerations: [{operator: Exists}]}`
 
 // Create starts the API servers and the controllers. CoreDNS is not Ready yet.
-func (c *Cluster) Create(ctx context.Context) error {
+func (c *Cluster) Create(ctx context.Context, _ []string) error {
 	err := c.called(ctx, "Create", "")
 	if err != nil {
 		return err
@@ -271,6 +272,9 @@ func (c *Cluster) LocalImages(_ context.Context, images []string) (map[string]st
 	}
 	return local, nil
 }
+
+// PreloadImages does nothing, since a step loads what it lacks.
+func (c *Cluster) PreloadImages(context.Context, []string) {}
 
 // LoadImage only records the call.
 func (c *Cluster) LoadImage(ctx context.Context, image, _ string) error {

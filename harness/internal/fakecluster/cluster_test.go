@@ -35,7 +35,7 @@ type methods interface {
 	Nodes() []string
 	ControlPlanes() []string
 	EnsureImage(context.Context, cluster.NodeImage) (string, error)
-	Create(context.Context) error
+	Create(context.Context, []string) error
 	Delete(context.Context) error
 	Keep() error
 	FollowAudit(context.Context, string, io.Writer) error

@@ -69,10 +69,12 @@ func setCondition(o object, name string, holds bool, reason string) {
 	o.(*unstructured.Unstructured).Object["status"] = map[string]any{"conditions": []any{condition}}
 }
 
+func (n *node) isReady() bool { return !n.dead && !time.Now().Before(n.readyAt) }
+
 func (c *Cluster) syncNode(o *corev1.Node) {
 	n := c.node(o.Name)
 	o.Status.NodeInfo.KubeletVersion = n.kubelet
-	o.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: conditionStatus(!n.dead)}}
+	o.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: conditionStatus(n.isReady())}}
 }
 
 func (c *Cluster) syncService(service *corev1.Service) {

@@ -34,7 +34,7 @@ func (c *Cluster) schedule(pod *corev1.Pod) (best string) {
 	for _, n := range slices.Backward(all[corev1.Node](c)) {
 		there := filter(pods, func(p *corev1.Pod) bool { return p.Spec.NodeName == n.Name && !finished(p) })
 		repelled := slices.ContainsFunc(there, func(other *corev1.Pod) bool { return repels(pod, other) })
-		if n.Spec.Unschedulable || c.node(n.Name).dead || !fits(pod.Spec, n) || repelled || pinnedTo != "" && pinnedTo != n.Name {
+		if n.Spec.Unschedulable || !c.node(n.Name).isReady() || !fits(pod.Spec, n) || repelled || pinnedTo != "" && pinnedTo != n.Name {
 			continue
 		}
 		siblings := count(there, func(other *corev1.Pod) bool { return labels.Equals(pod.Labels, other.Labels) })

@@ -20,7 +20,7 @@ import (
 // Start gives a default cluster that has been created.
 func Start(t testing.TB) *Cluster {
 	c := New(t, cluster.Spec{})
-	require.NoError(t, c.Create(t.Context()))
+	require.NoError(t, c.Create(t.Context(), nil))
 	return c
 }
 
@@ -102,6 +102,13 @@ func (c *Cluster) called(ctx context.Context, method, argument string) error {
 		return context.Cause(ctx)
 	}
 	return hook(ctx, method, argument)
+}
+
+// DelayNode keeps a node from being Ready for a while.
+func (c *Cluster) DelayNode(name string, delay time.Duration) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.node(name).readyAt = time.Now().Add(delay)
 }
 
 // KillNode stops a node's container, and with it its pods, its API server and its audit stream.

@@ -43,6 +43,8 @@ type Stage struct {
 	Removed  []string
 	// Objects belong to an apply or a delete step.
 	Objects []source.Object
+	// BringsCNI is set on a starting stack without which no node is Ready.
+	BringsCNI bool
 }
 
 // Build renders every step. Its error is scenario.Problems.
@@ -82,7 +84,7 @@ func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config
 	b.target.Nodes, b.ownCNI = len(p.Cluster.Kind.Nodes), network != nil || p.Cluster.Kind.Networking.DisableDefaultCNI
 	b.target.Cluster = source.Cluster{Installed: b.installed, OptIn: p.OptsIn()}
 	p.CheckNetwork = *cmp.Or(s.CheckNetwork, &b.ownCNI)
-	start := Stage{Step: scenario.Step{Timeout: s.Timeout, Settle: s.Settle, Drain: s.Drain}, Title: "starting stack"}
+	start := Stage{Step: scenario.Step{Timeout: s.Timeout, Settle: s.Settle, Drain: s.Drain}, Title: "starting stack", BringsCNI: b.ownCNI}
 	p.Allow = slices.Clone(s.Allow)
 	for i := range len(s.Steps) + 1 {
 		if i == fix.Step {
@@ -111,12 +113,20 @@ func BuildWith(ctx context.Context, s *scenario.Scenario, config scenario.Config
 func (p *Plan) Images() []string {
 	var images []string
 	for _, stage := range p.Stages {
-		for _, release := range stage.Releases {
-			images = append(images, release.Images()...)
-		}
-		if stage.Apply != nil {
-			images = append(images, source.Images(stage.Objects)...)
-		}
+		images = append(images, stage.Images()...)
+	}
+	slices.Sort(images)
+	return slices.Compact(images)
+}
+
+// Images lists the images that one step's objects name.
+func (s Stage) Images() []string {
+	var images []string
+	for _, release := range s.Releases {
+		images = append(images, release.Images()...)
+	}
+	if s.Apply != nil {
+		images = append(images, source.Images(s.Objects)...)
 	}
 	slices.Sort(images)
 	return slices.Compact(images)

@@ -16,7 +16,7 @@ type Cluster interface {
 	action.Cluster
 	EnsureImage(context.Context, cluster.NodeImage) (id string, err error)
 	Pulls() evidence.Pulls
-	Create(context.Context) error
+	Create(ctx context.Context, images []string) error
 	RESTConfig() *rest.Config
 	FollowAudit(ctx context.Context, node string, to io.Writer) error
 	CheckNodes(context.Context) error

@@ -153,7 +153,7 @@ func (r *runner) create(ctx context.Context, cluster Cluster) error {
 	// While the cluster comes up. Each step waits for its own.
 	go cluster.FetchImages(ctx, r.plan.Images())
 	r.Progress.Done(run.Scenario, "creating cluster "+cluster.Name())
-	return cluster.Create(ctx)
+	return cluster.Create(ctx, r.plan.Stages[0].Images())
 }
 
 func (r *runner) release(ctx context.Context, cluster Cluster) error {

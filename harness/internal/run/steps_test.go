@@ -28,6 +28,27 @@ func (o *outcome) images(step int) (images []string) {
 	return images
 }
 
+func TestTheStartingStackWaitsForEveryNodeUnlessItBringsTheCNI(t *testing.T) {
+	for kubernetes, want := range map[string][]string{
+		`"1.31"`: {"control-plane", "worker"},
+		`{version: "1.31", kind: {networking: {disableDefaultCNI: true}}}`: {"control-plane", "control-plane"},
+	} {
+		o := rehearsal{
+			stack:   "kubernetes: " + kubernetes + ", app: {manifests: [old.yaml]}",
+			fields:  "checkNetwork: false",
+			prepare: func(c *fake.Cluster) { c.DelayNode("worker", 5*time.Second) },
+		}.run(t)
+		o.is(finding.Pass)
+		var nodes []string
+		for _, pod := range o.evidence.Steps[0].Settled.State.Pods {
+			if pod.Namespace == "default" {
+				nodes = append(nodes, pod.Node)
+			}
+		}
+		assert.ElementsMatch(t, want, nodes, kubernetes)
+	}
+}
+
 func TestEachKindOfStepWorksAndFails(t *testing.T) {
 	upgraded := func(t *testing.T, o *outcome) { assert.Equal(t, []string{"app:2", "app:2"}, o.images(1)) }
 	cases := map[string]struct {
