@@ -85,10 +85,17 @@ func (l *ledger) denialFinding(step int, d evidence.Denial) *finding.Finding {
 	}
 }
 
-// IsRBACDenial reports whether RBAC refused d, and to a pod that was not already stopping.
+// IsRBACDenial reports whether RBAC refused a call that was needed, as that of a pod that is already stopping is not.
 func IsRBACDenial(d evidence.Denial) bool {
 	stopping := !d.Caller.Terminating.IsZero() && len(d.Times) > 0 && !d.Times[0].Before(d.Caller.Terminating)
-	return !stopping && !rbac.ByAnotherAuthorizer(d.Subject, d.Reason)
+	return !stopping && !rbac.ByAnotherAuthorizer(d.Subject, d.Reason) && !wroteDeletedObject(d)
+}
+
+// wroteDeletedObject reports whether one of Kubernetes' own controllers applied an object that had just been deleted.
+// The API server allows the write, takes it for a create, and refuses that. The controller never meant to create it.
+func wroteDeletedObject(d evidence.Denial) bool {
+	return d.Class == rbac.Authorizer && d.Verb == "create" && d.Caller.UID == "" &&
+		strings.HasPrefix(d.Reason, `RBAC: allowed by ClusterRoleBinding "system:controller:`)
 }
 
 // These are named by Kubernetes, differently in every run.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
 )
 
 func TestDenialsByReview(t *testing.T) {
@@ -29,6 +30,26 @@ func TestDenialsByReview(t *testing.T) {
 			u.Allow = []finding.Matcher{{Kind: "denial", Cause: new("authorizer")}}
 			review(u.step.Settled, evidence.Delegated)
 		}},
+	}.run(t)
+}
+
+func TestACreateThatIsRefusedBehindAnApply(t *testing.T) {
+	const (
+		controller = `RBAC: allowed by ClusterRoleBinding "system:controller:clusterrole-aggregation-controller" of ClusterRole`
+		operator   = `RBAC: allowed by ClusterRoleBinding "operator" of ClusterRole`
+	)
+	refused := func(reason, pod string) func(upgrade) {
+		return func(u upgrade) {
+			d := deny(u.step.Settled, "clusterroles")
+			d.Class, d.Verb, d.Reason, d.Caller.UID = rbac.Authorizer, "create", reason, pod
+		}
+	}
+	cases{
+		"Kubernetes' own controller":         {"pass:", refused(controller, "")},
+		"that controller, when it does POST": {"fail: 1 denial failing", refused("", "")},
+		"a pod under that binding":           {"fail: 1 denial failing", refused(controller, "1")},
+		"an operator":                        {"fail: 1 denial failing", refused(operator, "1")},
+		"a client outside the cluster":       {"fail: 1 denial failing", refused(operator, "")},
 	}.run(t)
 }
 
