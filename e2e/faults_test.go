@@ -19,8 +19,9 @@ import (
 
 const (
 	faults = "fixtures/scenarios/faults.yaml"
-	// upgrading is the last line of progress before step 1.
-	upgrading = "step 0, trial drain"
+	// The last lines of progress before step 1, and before its trial drain.
+	upgrading = "step 0, dry-run evictions"
+	draining  = "step 1, upgrade"
 )
 
 func (u user) disturb(args ...string) *running {
@@ -59,7 +60,7 @@ func TestFaultSignal(t *testing.T) {
 	t.Parallel()
 	for name, send := range signals {
 		for phase, after := range map[string]string{
-			"creating": "creating cluster", "installing": "created cluster", "draining": "starting stack: settled", "upgrading": upgrading,
+			"creating": "creating cluster", "installing": "created cluster", "upgrading": upgrading, "draining": draining,
 		} {
 			t.Run(name+" while "+phase, func(t *testing.T) {
 				r := newUser(t).disturb().until(after)
@@ -75,9 +76,11 @@ func TestFaultSignal(t *testing.T) {
 			r.couldNotTell("interrupted")
 		})
 		t.Run(name+" while deleting", func(t *testing.T) {
-			r := newUser(t).disturb().until("step 1, trial drain")
+			r := newUser(t).disturb().until(draining)
+			// A check follows the last line of progress, so only the node's end shows that the deletion has begun.
+			r.engine("wait", r.cluster+"-control-plane")
 			require.NoError(t, send(r.cmd.Process.Pid))
-			r.ends(0) // all had been seen
+			r.until("interrupted").ends(0) // all had been seen
 		})
 		t.Run(name+" while a download stalls", func(t *testing.T) {
 			u, asked := newUser(t), make(chan struct{})
@@ -97,7 +100,7 @@ func TestFaultSignal(t *testing.T) {
 }
 
 func TestFaultKilledThenClean(t *testing.T) {
-	r := newUser(t).disturb().until("step 1, upgrade")
+	r := newUser(t).disturb().until(draining)
 	require.NoError(t, r.cmd.Process.Kill())
 	r.exit()
 	assert.Equal(t, harness.Error, r.result().Verdict)
@@ -158,7 +161,7 @@ func TestFaultFullDisk(t *testing.T) {
 	}
 	t.Cleanup(func() { assert.NoError(t, syscall.Unmount(disk, 0)) })
 
-	r := u.disturb().until("step 1, upgrade")
+	r := u.disturb().until(draining)
 	require.ErrorIs(t, os.WriteFile(disk+"/filler", make([]byte, 4<<20), 0o600), syscall.ENOSPC)
 	r.ends(3)
 	assert.Contains(t, r.stdout.String(), "no space left on device")
