@@ -134,7 +134,8 @@ func TestFaultAPIServer(t *testing.T) {
 		r.onControlPlane(stopForAWhile)
 		r.ends(1)
 		failing(t, r.result(), "denial", "configmaps")
-		assert.Contains(t, r.read("rehearse-out/faults/evidence.json"), "the API server did not answer")
+		assert.Contains(t, strings.Join(r.result().Errors, "\n"), "the API server did not answer")
+		assert.Contains(t, r.read("rehearse-out/faults/evidence.json"), `"silences"`)
 	})
 	t.Run("killed, it is no regression", func(t *testing.T) {
 		r := newUser(t).disturb().until(upgrading)
