@@ -9,16 +9,16 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/audit"
-	"github.com/kube-rehearse/rehearse/harness/internal/check"
-	"github.com/kube-rehearse/rehearse/harness/internal/collect"
-	"github.com/kube-rehearse/rehearse/harness/internal/component"
-	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/live"
-	"github.com/kube-rehearse/rehearse/harness/internal/run"
-	"github.com/kube-rehearse/rehearse/harness/internal/scan"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster/audit"
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster/collect"
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster/live"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/scan"
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 )
 
 // Allowance accepts the findings that it matches. It needs a Kind and a Reason.

@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	fake "github.com/kube-rehearse/rehearse/harness/internal/fakecluster"
+	fake "github.com/kube-rehearse/rehearse/harness/internal/testing/fakecluster"
 )
 
 var briefly = CheckOptions{Timeout: 30 * time.Second, Settle: 4 * time.Second}

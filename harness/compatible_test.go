@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/component"
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
 type schemaNode struct {

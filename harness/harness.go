@@ -5,10 +5,10 @@ package harness
 import (
 	"context"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/input"
-	"github.com/kube-rehearse/rehearse/harness/internal/run"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
 type (

@@ -1,6 +1,6 @@
 package harness
 
-import "github.com/kube-rehearse/rehearse/harness/internal/replay"
+import "github.com/kube-rehearse/rehearse/harness/internal/command/replay"
 
 // JudgeOptions say how to judge saved evidence: Scenario, Set and Out. The zero value will do, and writes nothing.
 type JudgeOptions = replay.Options

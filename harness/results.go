@@ -1,9 +1,9 @@
 package harness
 
 import (
-	"github.com/kube-rehearse/rehearse/harness/internal/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 // The parts of a report.

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
 // fullMirror adds to the mirror, each at its published URL, the files that the test data keeps beside it.

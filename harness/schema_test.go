@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/component"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 )
 
 func glob(t *testing.T, pattern string) []string {

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	fake "github.com/kube-rehearse/rehearse/harness/internal/fakecluster"
+	fake "github.com/kube-rehearse/rehearse/harness/internal/testing/fakecluster"
 )
 
 func TestCheckQuotesATerminationMessageOnlyWithTheSecrets(t *testing.T) {

@@ -1,9 +1,9 @@
 package harness
 
 import (
-	"github.com/kube-rehearse/rehearse/harness/internal/plan"
-	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/trial"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/trial"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 type (

@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/features"
 
 	"github.com/kube-rehearse/rehearse/harness"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 type resultKey struct{}

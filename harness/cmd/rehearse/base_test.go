@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
 // pullRequest makes the working folder a Git repository. Its commit has a case's old side in deploy, and its working tree the new.

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness"
-	"github.com/kube-rehearse/rehearse/harness/internal/component"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scan"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/scan"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 )
 
 func checkCommand() *cobra.Command {

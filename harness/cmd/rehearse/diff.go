@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/diff"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
 func diffCommand() *cobra.Command {

@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/diff"
-	"github.com/kube-rehearse/rehearse/harness/internal/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
-	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
 func diffed(t *testing.T, want int, args ...string) diff.Report {

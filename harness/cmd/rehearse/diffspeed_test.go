@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
 // The target is 3 s. On a busy machine, go by the processor time.

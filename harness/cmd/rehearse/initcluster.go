@@ -11,10 +11,10 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/capture"
-	"github.com/kube-rehearse/rehearse/harness/internal/component"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/capture"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 )
 
 // requestTimeout bounds each read of a live cluster.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness"
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
 // copyReleased gives an empty working folder with a copy of the first release's output in saved/.

@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness"
-	"github.com/kube-rehearse/rehearse/harness/internal/cluster"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 func doctorCommand() *cobra.Command {
@@ -25,7 +25,7 @@ func doctorCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			for _, d := range cluster.Doctor(cmd.Context(), config.Engine, config.Pull != "never", slices.Sorted(maps.Values(config.NodeImages))) {
+			for _, d := range kind.Doctor(cmd.Context(), config.Engine, config.Pull != "never", slices.Sorted(maps.Values(config.NodeImages))) {
 				switch line := d.Name + ": " + d.Found; {
 				case d.Fatal:
 					cmd.Println("MISSING  " + report.Printable(line+"; "+d.Advice))

@@ -16,8 +16,8 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kube-rehearse/rehearse/harness"
-	"github.com/kube-rehearse/rehearse/harness/internal/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 func main() {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 // choice is a flag with a few values. The first is the default.

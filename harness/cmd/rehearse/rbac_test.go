@@ -8,11 +8,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
-	"github.com/kube-rehearse/rehearse/harness/internal/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
 // The commit also lists ciliumloadbalancerippools a second time, which grants nothing new.

@@ -11,10 +11,10 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/suite"
-	"github.com/kube-rehearse/rehearse/harness/internal/trial"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/trial"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 // results prints each result as it comes, and writes the reports again, so that a command that is killed leaves some.

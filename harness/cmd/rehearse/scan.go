@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/check"
-	"github.com/kube-rehearse/rehearse/harness/internal/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
-	"github.com/kube-rehearse/rehearse/harness/internal/scan"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/scan"
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 func scanCommand() *cobra.Command {

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
 func fileOf(t *testing.T, text string) string {

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 // withSecretVariables has no container engine, so a run ends at once, in error, and writes its reports.

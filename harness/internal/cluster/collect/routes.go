@@ -1,0 +1,73 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+)
+
+func routesOf(ingress networkingv1.Ingress) (routes []evidence.Route) {
+	backends := []*networkingv1.IngressBackend{ingress.Spec.DefaultBackend}
+	for _, rule := range ingress.Spec.Rules {
+		for _, path := range cmp.Or(rule.HTTP, &networkingv1.HTTPIngressRuleValue{}).Paths {
+			backends = append(backends, &path.Backend)
+		}
+	}
+	for _, backend := range backends {
+		if backend != nil && backend.Service != nil {
+			routes = append(routes, evidence.Route{
+				From:    evidence.Ref{Kind: "Ingress", Namespace: ingress.Namespace, Name: ingress.Name},
+				Service: serviceRef(ingress.Namespace, backend.Service.Name),
+				Port:    cmp.Or(backend.Service.Port.Name, strconv.Itoa(int(backend.Service.Port.Number))),
+			})
+		}
+	}
+	return slices.Compact(routes)
+}
+
+type webhook struct {
+	evidence.Webhook
+	ca []byte
+}
+
+func (r *reader) webhooks(ctx context.Context, crds definitions) (all []webhook) {
+	const defaultPort = int32(443)
+	admission := func(name string, config admissionv1.WebhookClientConfig, policy *admissionv1.FailurePolicyType) {
+		if s := config.Service; s != nil {
+			all = append(all, webhook{evidence.Webhook{
+				Name: name, Service: serviceRef(s.Namespace, s.Name), Port: *cmp.Or(s.Port, new(defaultPort)),
+				Ignored: policy != nil && *policy == admissionv1.Ignore,
+			}, config.CABundle})
+		}
+	}
+	api := r.client.AdmissionregistrationV1()
+	for _, c := range list(ctx, r, api.ValidatingWebhookConfigurations().List, everything).Items {
+		for _, w := range c.Webhooks {
+			admission(w.Name, w.ClientConfig, w.FailurePolicy)
+		}
+	}
+	for _, c := range list(ctx, r, api.MutatingWebhookConfigurations().List, everything).Items {
+		for _, w := range c.Webhooks {
+			admission(w.Name, w.ClientConfig, w.FailurePolicy)
+		}
+	}
+	for _, kind := range crds.kinds() {
+		conversion := crds[kind].spec.Conversion
+		if conversion == nil || conversion.Webhook == nil || conversion.Webhook.ClientConfig == nil {
+			continue
+		}
+		if config := conversion.Webhook.ClientConfig; config.Service != nil {
+			all = append(all, webhook{evidence.Webhook{
+				Name: crds[kind].Name, Conversion: true, Service: serviceRef(config.Service.Namespace, config.Service.Name),
+				Port: *cmp.Or(config.Service.Port, new(defaultPort)),
+			}, config.CABundle})
+		}
+	}
+	return all
+}

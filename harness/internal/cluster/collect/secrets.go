@@ -1,0 +1,79 @@
+package collect
+
+import (
+	"bytes"
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+var notHelms = metav1.ListOptions{FieldSelector: "type!=helm.sh/release.v1"}
+
+// learnSecrets reads the Secrets so that their data can be kept out of the evidence.
+func learnSecrets(ctx context.Context, client kubernetes.Interface, scrubber *evidence.Scrubber) error {
+	secrets, err := listInPages(ctx, client.CoreV1().Secrets("").List, notHelms)
+	if err != nil {
+		return fmt.Errorf("reading Secrets, to keep them out of the report: %w", err)
+	}
+	for _, secret := range secrets.Items {
+		for key, value := range secret.Data {
+			// These name things, and hiding them would hide those names everywhere.
+			public := secret.Type == corev1.SecretTypeServiceAccountToken && key == corev1.ServiceAccountNamespaceKey ||
+				secret.Type == corev1.SecretTypeBootstrapToken && key != "token-secret"
+			if !public {
+				scrubber.Learn(value)
+			}
+		}
+	}
+	return nil
+}
+
+// readSecrets adds a keyed digest of each value. It leaves out those that Kubernetes and Helm keep for themselves.
+func (r *InventoryReader) readSecrets(ctx context.Context, inventory *evidence.Inventory, declared []source.Declared) error {
+	secrets, err := listInPages(ctx, r.Patient.CoreV1().Secrets("").List, notHelms)
+	if err != nil {
+		return skipForbidden(inventory, "Secret", err)
+	}
+	sources := map[evidence.Ref]map[string]evidence.SecretSource{}
+	for _, d := range declared {
+		sources[d.Ref()] = d.Sources
+	}
+	for _, secret := range secrets.Items {
+		if secret.Type == corev1.SecretTypeServiceAccountToken || secret.Type == corev1.SecretTypeBootstrapToken {
+			continue
+		}
+		ref := evidence.Ref{Kind: "Secret", Namespace: secret.Namespace, Name: secret.Name}
+		for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
+			mac := hmac.New(sha256.New, r.digestKey)
+			mac.Write(secret.Data[key])
+			inventory.Secrets = append(inventory.Secrets, evidence.Secret{
+				Ref: ref, Key: key, Digest: fmt.Sprintf("%.8x", mac.Sum(nil)),
+				Shape: shapeOf(secret.Data[key]), Source: sources[ref][key],
+			})
+		}
+	}
+	return nil
+}
+
+var token = regexp.MustCompile(`^[!-~]{1,256}\n?$`)
+
+func shapeOf(value []byte) evidence.SecretShape {
+	switch {
+	case bytes.Contains(value, []byte("-----BEGIN ")):
+		return evidence.PEM
+	case token.Match(value):
+		return evidence.Token
+	}
+	return evidence.Document
+}

@@ -1,0 +1,303 @@
+// Package install changes a cluster: it installs and upgrades components, and does the other steps' actions.
+package install
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+// Installer remembers what it has installed in one cluster, so that it can upgrade and prune it.
+type Installer struct {
+	// Loaded images are in the nodes, and must win over a pull.
+	Loaded []string
+
+	config    *rest.Config
+	dynamic   dynamic.Interface
+	discovery discovery.CachedDiscoveryInterface
+	mapper    *restmapper.DeferredDiscoveryRESTMapper
+	installed map[string]installed
+	revisions map[string]revisions
+	// applied holds the objects of the apply steps.
+	applied []source.Object
+	// deleted holds the keys of the objects that a delete step has named since they were last applied.
+	deleted map[string]bool
+	// named holds what has been named for deletion since TakeNamed.
+	named []evidence.Key
+}
+
+type installed struct {
+	release *source.Release
+	// objects are as they were sent, each with its namespace if it has one.
+	objects []source.Object
+	// sameValues: it is an upgrade of a chart that left the values as they were.
+	sameValues bool
+}
+
+// New connects to a cluster.
+func New(config *rest.Config) (*Installer, error) {
+	config = limitCalls(config)
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	direct, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	cached := memory.NewMemCacheClient(direct)
+	return &Installer{
+		config: config, dynamic: client, discovery: cached,
+		mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached), installed: map[string]installed{}, deleted: map[string]bool{},
+		revisions: map[string]revisions{},
+	}, nil
+}
+
+// Install installs or upgrades a component, and counts the objects that it created, changed or removed.
+func (in *Installer) Install(ctx context.Context, release *source.Release) (changed int, err error) {
+	in.mapper.Reset()
+	old, upgrade := in.installed[release.Name]
+	watched := slices.Concat(old.objects, in.placed(release.Objects, release.Namespace))
+	if release.Chart != nil {
+		watched = append(watched, release.Chart.CRDs...)
+	}
+	before, err := in.fingerprints(ctx, watched)
+	if err != nil {
+		return 0, err
+	}
+	if upgrade && (!sameHome(old.release, release) || release.Replace && !sameObjects(old.release, release)) {
+		if err := in.uninstall(ctx, release.Name); err != nil {
+			return 0, err
+		}
+		old, upgrade = installed{}, false
+	}
+	if release.MakesNamespaces {
+		if err := in.MakeNamespaces(ctx, release.Objects); err != nil {
+			return 0, err
+		}
+	}
+	// Until it is known better, so that a failed install still has its workloads.
+	// The old objects stay in it, to be pruned by the next attempt.
+	in.installed[release.Name] = installed{
+		release: release, objects: source.Overlay(old.objects, in.placed(release.Objects, release.Namespace)),
+	}
+	objects := release.Objects
+	revision, stored := in.revisions[release.Name][release.Order]
+	switch {
+	case release.Chart == nil && release.Deployed != nil:
+		objects, err = in.sync(ctx, release)
+	case release.Chart == nil:
+		err = in.apply(ctx, objects, release.Namespace, componentManager)
+	case release.Rollback && stored:
+		objects, err = in.helmRollback(ctx, release, revision)
+	default:
+		objects, err = in.helm(ctx, release, upgrade)
+	}
+	if err != nil {
+		return 0, err
+	}
+	objects = in.placed(objects, release.Namespace)
+	sameValues := upgrade && release.Chart != nil && release.Chart.SameValues(old.release.Chart)
+	in.installed[release.Name] = installed{release, objects, sameValues}
+	in.undelete(objects)
+	if release.Chart == nil {
+		if err := in.prune(ctx, old.objects, release); err != nil {
+			return 0, err
+		}
+	}
+	after, err := in.fingerprints(ctx, append(watched, objects...))
+	for key, fingerprint := range after {
+		if before[key] != fingerprint {
+			changed++
+		}
+	}
+	return changed, err
+}
+
+// sameHome tells whether one release can be upgraded to the other, as against replaced by it.
+func sameHome(a, b *source.Release) bool {
+	if a.Chart == nil || b.Chart == nil {
+		return a.Chart == b.Chart
+	}
+	return a.Chart.Release == b.Chart.Release && a.Namespace == b.Namespace
+}
+
+// sameObjects keeps an upgrade that changes nothing from looking like one, for having replaced everything.
+func sameObjects(a, b *source.Release) bool {
+	return slices.EqualFunc(a.Objects, b.Objects, func(a, b source.Object) bool { return reflect.DeepEqual(a.Object, b.Object) })
+}
+
+// Remove uninstalls a component, and counts its objects.
+func (in *Installer) Remove(ctx context.Context, name string) (int, error) {
+	old := in.installed[name].objects
+	for _, o := range old {
+		in.named = append(in.named, o.EvidenceKey())
+	}
+	return len(old), in.uninstall(ctx, name)
+}
+
+func (in *Installer) uninstall(ctx context.Context, name string) error {
+	old := in.installed[name]
+	delete(in.installed, name)
+	delete(in.revisions, name) // Helm's history goes with the release
+	if old.release.Chart != nil {
+		return in.helmUninstall(ctx, old.release)
+	}
+	return in.prune(ctx, old.objects, nil)
+}
+
+// placed gives copies whose namespace is the one that they will have. A kind that is not served yet is left as it is.
+func (in *Installer) placed(objects []source.Object, namespace string) []source.Object {
+	placed := make([]source.Object, len(objects))
+	for i, o := range objects {
+		placed[i] = o.Copy()
+		_, _ = in.client(placed[i], namespace)
+	}
+	return placed
+}
+
+// client also sets or clears the object's namespace, as its kind requires.
+func (in *Installer) client(o source.Object, namespace string) (dynamic.ResourceInterface, error) {
+	gvk := o.GroupVersionKind()
+	mapping, err := in.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil {
+		return nil, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		o.SetNamespace("")
+	} else {
+		o.SetNamespace(cmp.Or(o.GetNamespace(), namespace, metav1.NamespaceDefault))
+	}
+	return in.dynamic.Resource(mapping.Resource).Namespace(o.GetNamespace()), nil
+}
+
+// existing reaches an object under any version that is served, since its own may have been removed.
+// It gives nil if the kind is not served at all.
+func (in *Installer) existing(o source.Object) (dynamic.ResourceInterface, error) {
+	gvk := o.GroupVersionKind()
+	mapping, err := in.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if meta.IsNoMatchError(err) {
+		mapping, err = in.mapper.RESTMapping(gvk.GroupKind())
+	}
+	if meta.IsNoMatchError(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return in.dynamic.Resource(mapping.Resource).Namespace(o.GetNamespace()), nil
+}
+
+// live gives nil for an object that does not exist.
+func (in *Installer) live(ctx context.Context, o source.Object) (*unstructured.Unstructured, error) {
+	client, err := in.existing(o)
+	if client == nil || o.GetName() == "" {
+		return nil, err
+	}
+	found, err := client.Get(ctx, o.GetName(), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, fmt.Errorf("reading %s: %w", o, err)
+	}
+	return found, nil
+}
+
+// fingerprints sums what a user can set in each object. One that does not exist has the zero sum.
+func (in *Installer) fingerprints(ctx context.Context, objects []source.Object) (map[string][sha256.Size]byte, error) {
+	sums := map[string][sha256.Size]byte{}
+	for _, o := range source.Overlay(nil, objects) {
+		found, err := in.live(ctx, o)
+		// A custom resource cannot be read while its conversion webhook is being replaced.
+		if apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		sums[o.Key()] = [sha256.Size]byte{}
+		if found != nil {
+			delete(found.Object, "status")
+			found.SetResourceVersion("")
+			found.SetManagedFields(nil)
+			data, _ := json.Marshal(found.Object) // it came from JSON
+			sums[o.Key()] = sha256.Sum256(data)
+		}
+	}
+	return sums, nil
+}
+
+// Identities maps the objects of the other components, and kube-system, to their UIDs.
+func (in *Installer) Identities(ctx context.Context, except []string) (map[string]string, error) {
+	in.mapper.Reset()
+	objects := []source.Object{namespaceObject(metav1.NamespaceSystem)}
+	for name, c := range in.installed {
+		if !slices.Contains(except, name) {
+			objects = append(objects, c.objects...)
+		}
+	}
+	uids := map[string]string{}
+	for _, o := range objects {
+		if o.GetKind() == "Pod" || o.GetKind() == "Job" { // a drain or a time to live removes these
+			continue
+		}
+		if found, err := in.live(ctx, o); err != nil {
+			return nil, err
+		} else if found != nil {
+			uids[o.String()] = string(found.GetUID())
+		}
+	}
+	return uids, nil
+}
+
+func rollsOut(o source.Object) bool {
+	return o.GroupVersionKind().Group == "apps" && slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, o.GetKind())
+}
+
+// Workloads gives a component's long-running workloads, with their images.
+func (in *Installer) Workloads(component string) []evidence.WantedImages {
+	var workloads []evidence.WantedImages
+	for _, o := range in.installed[component].objects {
+		if rollsOut(o) {
+			workloads = append(workloads, evidence.WantedImages{Workload: o.Ref(), Images: source.Images([]source.Object{o})})
+		}
+	}
+	return workloads
+}
+
+// Components maps each installed component to its workloads.
+func (in *Installer) Components() map[string][]evidence.Ref {
+	components := map[string][]evidence.Ref{}
+	for name := range in.installed {
+		for _, w := range in.Workloads(name) {
+			components[name] = append(components[name], w.Workload)
+		}
+	}
+	return components
+}
+
+// Hooks names a chart's hooks.
+func (in *Installer) Hooks(release *source.Release) []evidence.Ref {
+	var hooks []evidence.Ref
+	if release.Chart != nil {
+		for _, o := range in.placed(release.Chart.Hooks, release.Namespace) {
+			hooks = append(hooks, o.Ref())
+		}
+	}
+	return hooks
+}

@@ -1,0 +1,160 @@
+// Package suite loads scenarios with the machine's configuration, picks among them, and runs them.
+package suite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+// LoadOptions say how to read scenarios. The zero value will do.
+type LoadOptions struct {
+	// Set overrides the scenarios' variables.
+	Set map[string]string
+	// Mirror serves every URL from Mirror/HOST/PATH, with no network.
+	Mirror string
+	// AllowMissing makes a file that the mirror lacks a failed download, and not bad input.
+	AllowMissing bool
+	// AllowUnserved leaves the APIs that Kubernetes lacks for the caller to report, from Plan.Unserved.
+	AllowUnserved bool
+	// Config is the machine's configuration file. The default is $REHEARSE_CONFIG.
+	Config string
+	// Settle watches every step for at least this long, whatever the scenario says.
+	Settle time.Duration
+	// Rollback adds "rollback: all" after each scenario's last upgrade of a component.
+	Rollback bool
+
+	// Base is a Git revision. The one path is then a chart, a kustomization, manifests or a GitOps tree: at that
+	// revision it is the starting stack, and the working tree is the upgrade.
+	Base string
+	// Kubernetes, Namespace and Skip go with Base. So do Release and the files of Values, for a chart.
+	Kubernetes, Namespace, Release string
+	Values, Skip                   []string
+	// AllowTree reads a GitOps tree that has no Base, as a starting stack with no upgrade.
+	AllowTree bool
+	// AllowUnread makes a change that cannot be read a warning, and not bad input.
+	AllowUnread bool
+}
+
+// Selection picks among the scenarios and their cells. The zero value picks all.
+type Selection struct {
+	Only  []string
+	Shard report.Shard
+}
+
+// Machine is what every scenario of one command shares.
+type Machine struct {
+	LoadOptions
+	scenario.Config
+	NewCluster run.NewCluster
+}
+
+// Open reads the machine's configuration.
+func Open(options LoadOptions) (*Machine, error) {
+	if info, err := os.Stat(options.Mirror); options.Mirror != "" && (err != nil || !info.IsDir()) {
+		return nil, input.Problems{{Message: "the mirror " + options.Mirror + " is not a folder"}}
+	}
+	config, err := scenario.LoadConfig(cmp.Or(options.Config, os.Getenv("REHEARSE_CONFIG")))
+	newCluster := run.Kind(config.Engine, stateDir(), filepath.Join(cacheDir(), "images"))
+	return &Machine{options, config, newCluster}, err
+}
+
+// Fetcher gives a new one, since none may be shared between goroutines.
+func (m *Machine) Fetcher(warn func(string)) *source.Fetcher {
+	fetcher := &source.Fetcher{Mirror: m.LoadOptions.Mirror, MayLack: m.AllowMissing, Cache: filepath.Join(cacheDir(), "downloads"), Warn: warn}
+	if m.Config.Mirror.Value != "" {
+		fetcher.Stock = source.Locate(m.Config.Mirror)
+	}
+	return fetcher
+}
+
+// Clean deletes the clusters that earlier runs kept or lost, and names them.
+func (m *Machine) Clean(ctx context.Context) ([]string, error) {
+	engine, err := kind.FindEngine(ctx, m.Engine)
+	if err != nil {
+		return nil, err
+	}
+	return kind.Clean(ctx, engine, stateDir())
+}
+
+func cacheDir() string {
+	base, err := os.UserCacheDir()
+	if err != nil {
+		base = os.TempDir()
+	}
+	dir := cmp.Or(os.Getenv("REHEARSE_CACHE"), filepath.Join(base, "rehearse"))
+	// The engine mounts from it, and a run step reads the kubeconfig from another folder.
+	if absolute, err := filepath.Abs(dir); err == nil {
+		return absolute
+	}
+	return dir
+}
+
+func stateDir() string { return filepath.Join(cacheDir(), "clusters") }
+
+// Suite is one shard's scenarios, rendered, and the cells of every shard.
+type Suite struct {
+	Scenarios []*Scenario
+	Shard     report.Shard
+	Planned   []report.Planned
+}
+
+// Load reads every scenario, and renders those that are selected. Bad input gives scenario.Problems, all of them at once.
+func Load(ctx context.Context, paths []string, options LoadOptions, selection Selection) (Suite, error) {
+	suite := Suite{Shard: selection.Shard}
+	machine, err := Open(options)
+	if err != nil {
+		return suite, err
+	}
+	var problems input.Problems
+	read, err := machine.read(paths, selection.Only)
+	problems.Gather(err)
+	var warnings map[*scenario.Scenario][]string
+	if options.Rollback && err == nil {
+		warnings = addRollbacks(read, &problems)
+	}
+	// By name, so that every runner shares them out alike, in whatever order its paths were given.
+	byName := slices.SortedFunc(slices.Values(read), func(a, b *scenario.Scenario) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
+	fetcher := machine.Fetcher(nil)
+	for _, spec := range read {
+		spec.WatchAtLeast(options.Settle)
+		planned := report.Planned{Name: spec.Name.Value, File: spec.File, Of: spec.Base, Matrix: spec.Cell}
+		if n := selection.Shard.Of; n > 0 {
+			planned.Shard = report.Shard{Index: slices.Index(byName, spec)%n + 1, Of: n}
+		}
+		suite.Planned = append(suite.Planned, planned)
+		if planned.Shard == selection.Shard {
+			s := &Scenario{Machine: machine, Warnings: warnings[spec], only: selection.Only}
+			problems.Gather(s.render(ctx, spec, fetcher))
+			suite.Scenarios = append(suite.Scenarios, s)
+		}
+	}
+	if len(suite.Scenarios) > 0 && options.Base == "" {
+		first := suite.Scenarios[0]
+		first.Warnings = append(first.Warnings, scenario.PassedOver(paths)...)
+	}
+	return suite, cmp.Or(context.Cause(ctx), problems.Err())
+}
+
+// One loads a path that must come to one scenario, or one cell.
+func One(ctx context.Context, path string, options LoadOptions, only []string) (*Scenario, error) {
+	suite, err := Load(ctx, []string{path}, options, Selection{Only: only})
+	if err != nil {
+		return nil, err
+	} else if n := len(suite.Scenarios); n != 1 {
+		message := fmt.Sprintf("this takes one scenario, and there are %d; pick one with --only or --set", n)
+		return nil, input.Problems{{Pos: input.Pos{File: path}, Message: message}}
+	}
+	return suite.Scenarios[0], nil
+}

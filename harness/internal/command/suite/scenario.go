@@ -1,0 +1,172 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"al.essio.dev/pkg/shellescape"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+// Scenario is a scenario, or one cell of a matrix, with all its charts and manifests rendered.
+type Scenario struct {
+	Machine *Machine
+	Plan    *plan.Plan
+	// Warnings say what was not as asked, such as a download that a cached copy stood in for.
+	Warnings []string
+	// Hold, if it is set, pauses its run.
+	Hold *run.Hold
+
+	fix plan.Fix
+	// written is the scenario before its gitops components were read, which may take downloads too.
+	written *scenario.Scenario
+	// only is the selection that it was loaded with.
+	only []string
+	// isVariant: it was changed after loading, so no command of run's repeats it.
+	isVariant bool
+}
+
+func (s *Scenario) render(ctx context.Context, spec *scenario.Scenario, fetcher *source.Fetcher) (err error) {
+	fetcher.Warn = func(message string) { s.Warnings = append(s.Warnings, message) }
+	s.Plan, err = s.build(ctx, spec, fetcher)
+	s.scrubTitles()
+	err = s.scrubProblems(err)
+	// A variant expects nothing, and may be there to show the API server's refusal.
+	if s.Plan == nil || s.Machine.AllowUnserved || s.isVariant {
+		return err
+	}
+	problems := s.Plan.Unserved()
+	problems.Gather(err)
+	return problems.Err()
+}
+
+// Vary renders a changed scenario under a longer name. It expects nothing, so that its verdict is that of its findings.
+func (s *Scenario) Vary(ctx context.Context, suffix string, spec scenario.Scenario, fix plan.Fix) (*Scenario, error) {
+	spec.Name.Value, spec.Expect = scenario.SafeName(s.Plan.Scenario.Name.Value+"."+suffix), nil
+	spec.Base, spec.Cell = spec.Name.Value, nil
+	variant := &Scenario{Machine: s.Machine, fix: fix, isVariant: true}
+	return variant, variant.render(ctx, &spec, s.Machine.Fetcher(nil))
+}
+
+// DefaultOut is where reports and evidence go.
+const DefaultOut = "rehearse-out"
+
+// RunOptions say how to run a scenario. The zero value will do.
+type RunOptions struct {
+	// Out gets a folder of evidence, named after the scenario. The default is DefaultOut.
+	Out string
+	// Keep leaves the cluster running, until Clean.
+	Keep bool
+	// Strict fails the run on preexisting findings and warnings too.
+	Strict   bool
+	Progress run.Progress
+}
+
+// Filled has the defaults in place of what was left out.
+func (o RunOptions) Filled() RunOptions {
+	o.Out, o.Progress = cmp.Or(o.Out, DefaultOut), cmp.Or[run.Progress](o.Progress, run.Silent{})
+	return o
+}
+
+// Run takes the scenario through a cluster of its own. then may be nil.
+func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (report.Scenario, *evidence.Run) {
+	options = options.Filled()
+	if s.NoChange() {
+		return s.unchanged(options), &evidence.Run{Scenario: s.Plan.Scenario.Name.Value, File: s.Plan.Scenario.File}
+	}
+	err := report.CheckEvidence(filepath.Join(options.Out, s.Plan.Scenario.Name.Value))
+	if err != nil {
+		return s.refused(err)
+	}
+	result, seen := run.Scenario(ctx, s.Plan, run.Options{
+		NewCluster: s.Machine.NewCluster,
+		Out:        options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress,
+		Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict), Scrubber: s.Machine.scrubber(),
+	})
+	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
+	result.Notes = append(result.Notes, s.Warnings...)
+	return result, seen
+}
+
+// refused is the result of a run that could not start.
+func (s *Scenario) refused(why error) (report.Scenario, *evidence.Run) {
+	spec := s.Plan.Scenario
+	seen := &evidence.Run{Scenario: spec.Name.Value, File: spec.File}
+	seen.Errors = append(seen.Errors, evidence.UnscrubbedText(why.Error()))
+	result := check.Judge(seen)
+	result.Of, result.Matrix = spec.Base, spec.Cell
+	return result, seen
+}
+
+// rerun is the command that runs just this cell.
+func (s *Scenario) rerun(strict bool) string {
+	if s.isVariant {
+		return ""
+	}
+	spec := s.Plan.Scenario
+	words := append([]string{"rehearse", "run", spec.File}, s.Machine.comparisonFlags(s.only)...)
+	if len(spec.Cell) > 0 {
+		words = append(words, "--only", spec.Name.Value)
+	}
+	command := shellescape.QuoteCommand(words)
+	for _, name := range slices.Sorted(maps.Keys(s.Machine.Set)) {
+		if _, declared := spec.Vars[name]; declared {
+			command += " --set " + s.setArgument(name)
+		}
+	}
+	words = nil
+	for _, flag := range [][]string{{"--mirror", s.Machine.LoadOptions.Mirror}, {"--config", s.Machine.LoadOptions.Config}} {
+		if flag[1] != "" {
+			words = append(words, flag...)
+		}
+	}
+	if settle := s.Machine.Settle; settle > 0 {
+		words = append(words, "--settle", settle.String())
+	}
+	if s.Machine.Rollback {
+		words = append(words, "--rollback")
+	}
+	if strict {
+		words = append(words, "--strict")
+	}
+	return strings.TrimSpace(command + " " + shellescape.QuoteCommand(words))
+}
+
+// Persist runs the scenario again, up to retries times, while the machine alone keeps it from a verdict.
+// Each earlier attempt keeps its evidence, and is in the result.
+func (s *Scenario) Persist(ctx context.Context, options RunOptions, retries int) report.Scenario {
+	options = options.Filled()
+	var attempts []report.Attempt
+	for {
+		result, seen := s.Run(ctx, options, nil)
+		result.Attempts = attempts
+		if len(attempts) == retries || ctx.Err() != nil || result.Evidence == "" || !check.InfrastructureFault(seen) {
+			return result
+		}
+		kept := fmt.Sprintf("%s.attempt-%d", result.Evidence, len(attempts)+1)
+		attempt := report.Attempt{Errors: result.Errors, Seconds: result.Seconds, Evidence: kept}
+		again := &Scenario{Machine: s.Machine, fix: s.fix, only: s.only} // rendered anew, since a download may be what failed
+		err := again.render(ctx, s.written, s.Machine.Fetcher(nil))
+		if err == nil {
+			err = report.MoveEvidence(filepath.Join(options.Out, result.Evidence), filepath.Join(options.Out, kept))
+		}
+		if err != nil {
+			result.Notes = append(result.Notes, "not tried again: "+err.Error())
+			return result
+		}
+		options.Progress.Done(result.Name, "trying again after an infrastructure error: "+result.Errors[0])
+		s, attempts = again, append(attempts, attempt)
+	}
+}

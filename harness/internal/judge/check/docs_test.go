@@ -1,0 +1,146 @@
+package check
+
+import (
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+)
+
+// sectionsOfKinds gives the text of docs/findings.md under each heading.
+func sectionsOfKinds(t *testing.T) map[finding.Kind]string {
+	page, err := os.ReadFile("../../../../docs/findings.md")
+	require.NoError(t, err)
+	sections := map[finding.Kind]string{}
+	for _, section := range strings.Split(string(page), "\n## ")[1:] {
+		heading, text, _ := strings.Cut(section, "\n")
+		sections[finding.Kind(heading)] = text
+	}
+	return sections
+}
+
+var (
+	causeRow = regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|")
+	// The causes of a denial are declared as classes of refusal and kinds of review.
+	causeComment = regexp.MustCompile(`is a cause of|^Causes of|classes of refusal|kinds of review`)
+)
+
+// declaredCauses reads the constants whose comment says that they are causes.
+func declaredCauses(t *testing.T) (causes []string) {
+	for _, folder := range []string{".", "../drain", "../../model/evidence", "../health", "../../model/rbac"} {
+		files, err := filepath.Glob(folder + "/*.go")
+		require.NoError(t, err)
+		for _, file := range files {
+			source, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ParseComments)
+			require.NoError(t, err)
+			for _, declaration := range source.Decls {
+				group, isGroup := declaration.(*ast.GenDecl)
+				if !isGroup || group.Tok != token.CONST || !causeComment.MatchString(group.Doc.Text()) {
+					continue
+				}
+				for _, spec := range group.Specs {
+					cause, err := strconv.Unquote(spec.(*ast.ValueSpec).Values[0].(*ast.BasicLit).Value)
+					require.NoError(t, err)
+					causes = append(causes, cause)
+				}
+			}
+		}
+	}
+	// A pull is an error, and never a finding.
+	return slices.DeleteFunc(causes, func(cause string) bool { return cause == health.CannotPull || cause == health.Pulling })
+}
+
+func TestTheManualHasEveryKindAndCause(t *testing.T) {
+	sections := sectionsOfKinds(t)
+	var documented []string
+	for _, kind := range finding.Kinds() {
+		require.Contains(t, sections, kind, "docs/findings.md needs a section")
+		for _, row := range causeRow.FindAllStringSubmatch(sections[kind], -1) {
+			documented = append(documented, row[1])
+		}
+	}
+	assert.ElementsMatch(t, declaredCauses(t), documented, "each cause in the code needs one row in docs/findings.md")
+}
+
+func TestTheManualsAllowancesMatchRealFindings(t *testing.T) {
+	runs, err := os.ReadDir(filepath.Join(recordings, "lab"))
+	require.NoError(t, err)
+	recorded := map[finding.Kind][]finding.Finding{}
+	for _, run := range runs {
+		for _, f := range judgeRecording(t, "lab/"+run.Name()).Findings {
+			recorded[f.Kind] = append(recorded[f.Kind], f)
+		}
+	}
+	sections := sectionsOfKinds(t)
+	for _, kind := range finding.Kinds() {
+		_, example, _ := strings.Cut(sections[kind], "```yaml\n")
+		example, _, _ = strings.Cut(example, "```")
+		file := filepath.Join(t.TempDir(), "allow.yaml")
+		require.NoError(t, os.WriteFile(file, []byte(example), 0o600))
+		loaded, err := scenario.LoadMatchers(file, nil, nil)
+		require.NoError(t, err, kind)
+		allowance := loaded[0].Allow[0]
+		assert.EqualValues(t, kind, allowance.Kind)
+		if kind != finding.DeprecatedAPI { // no recorded run has one
+			assert.True(t, slices.ContainsFunc(recorded[kind], allowance.Matches), "the example of %s matches nothing", kind)
+		}
+		for _, f := range recorded[kind] {
+			if f.Cause != "" {
+				assert.Contains(t, sections[kind], "\n| `"+f.Cause+"` |", "the cause is under another kind")
+			}
+		}
+	}
+}
+
+// stringLiterals gives the text of every string in the product's code, with an ellipsis for each verb of a format.
+func stringLiterals(t *testing.T) (texts []string) {
+	verb := regexp.MustCompile(`%(\[\d\])?[a-z]`)
+	err := filepath.WalkDir("../../..", func(file string, _ fs.DirEntry, err error) error {
+		if err != nil || filepath.Ext(file) != ".go" || strings.HasSuffix(file, "_test.go") {
+			return err
+		}
+		source, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.SkipObjectResolution)
+		if err != nil {
+			return err
+		}
+		for node := range ast.Preorder(source) {
+			if literal, isLiteral := node.(*ast.BasicLit); isLiteral && literal.Kind == token.STRING {
+				text, _ := strconv.Unquote(literal.Value) // it has parsed
+				texts = append(texts, verb.ReplaceAllString(text, "…"))
+			}
+		}
+		return nil
+	})
+	require.NoError(t, err)
+	return texts
+}
+
+func TestTroubleshootingQuotesRealMessages(t *testing.T) {
+	page, err := os.ReadFile("../../../../docs/troubleshooting.md")
+	require.NoError(t, err)
+	code := strings.Join(stringLiterals(t), "\n")
+	firstCells := regexp.MustCompile("(?m)^\\| (`.*?) \\| ").FindAllStringSubmatch(string(page), -1)
+	require.NotEmpty(t, firstCells)
+	for _, cell := range firstCells {
+		for _, quoted := range regexp.MustCompile("`(.*?)`").FindAllStringSubmatch(cell[1], -1) {
+			// Some messages are put together from several strings.
+			for part := range strings.SplitSeq(quoted[1], "…") {
+				assert.True(t, strings.Contains(code, part), "docs/troubleshooting.md quotes %q, and the code has no %q", quoted[1], part)
+			}
+		}
+	}
+}

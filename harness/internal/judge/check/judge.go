@@ -1,0 +1,120 @@
+package check
+
+import (
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+)
+
+// Judge gives a run's findings and verdict.
+func Judge(run *evidence.Run) report.Scenario {
+	l := newLedger(run)
+	result := report.Scenario{
+		Name: run.Scenario, File: run.File, Rerun: string(run.Rerun), Strict: run.Strict, Images: images(run),
+		Steps: []report.Step{}, NotReproduced: []string{},
+	}
+	for _, err := range run.Errors {
+		l.cannotTell("%s", err)
+	}
+	for _, s := range run.Steps {
+		l.judgeStep(s)
+		step := summarise(run, s)
+		step.Changes = l.changes(s)
+		result.Steps = append(result.Steps, step)
+		if s.Index == 0 {
+			result.Started = s.From.UTC().Truncate(time.Second)
+		}
+		if s.Settled != nil {
+			result.Kubernetes = s.Settled.State.Version
+		}
+	}
+	l.prove()
+	l.addNotes()
+	l.tellOfPulls()
+	result.Checked = l.checked()
+	result.Findings, result.Timeline = l.list(), l.timeline()
+	result.Errors, result.Notes = report.OrEmpty(l.errors), report.OrEmpty(l.notes)
+
+	switch {
+	case len(run.Steps) == 0 || BrokenStart(run):
+		result.Verdict = finding.Error
+	case len(run.Expect) > 0:
+		missing, unexpected := reproduce(run.Expect, result.Findings, run.Strict)
+		result.NotReproduced = report.OrEmpty(slices.Concat(missing, unexpected))
+		// A finding that is missing may have been lost with the evidence; one too many is real.
+		result.Verdict = verdict(unexpected != nil || missing != nil && l.errors == nil, l.errors)
+		result.Reproduced = result.Verdict == finding.Pass
+	default:
+		result.Verdict = verdict(l.anyFails(), l.errors)
+	}
+	return result
+}
+
+func verdict(failed bool, errors []string) finding.Verdict {
+	switch {
+	case failed:
+		return finding.Fail
+	case len(errors) > 0:
+		return finding.Error
+	}
+	return finding.Pass
+}
+
+// BrokenStart reports whether the starting stack is one that no upgrade can be judged against.
+func BrokenStart(run *evidence.Run) bool {
+	l := newLedger(run)
+	l.judgeStep(run.Steps[0])
+	return l.isBaseline(0) && len(l.errors) > 0
+}
+
+// Seconds rounds a duration for a report.
+func Seconds(d time.Duration) float64 { return math.Round(max(0, d.Seconds())*10) / 10 }
+
+func images(run *evidence.Run) map[string]string {
+	all := map[string]string{}
+	for _, o := range run.Observations() {
+		for _, pod := range o.State.Pods {
+			maps.Copy(all, pod.Digests)
+		}
+	}
+	maps.Copy(all, run.Images)
+	return all
+}
+
+func summarise(run *evidence.Run, s evidence.Step) report.Step {
+	out := report.Step{
+		Step: s.Index, Title: s.Title, Seconds: Seconds(s.Length()),
+		Idle: []string{}, Unavailable: []report.Unavailable{},
+	}
+	for _, o := range outagesOf(run, s) {
+		if !o.Missing {
+			out.Unavailable = append(out.Unavailable, report.Unavailable{Object: o.Of.String(), Seconds: Seconds(o.Duration)})
+		}
+	}
+	out.Unavailable = append(out.Unavailable, requestOutages(run, s)...)
+	for _, name := range slices.Sorted(maps.Keys(s.Workloads)) {
+		workloads := sets.New(s.Workloads[name]...)
+		if s.Settled != nil && len(workloads) > 0 && !workloads.HasAny(s.Settled.Writers...) {
+			out.Idle = append(out.Idle, name)
+		}
+	}
+	return out
+}
+
+func (l *ledger) addNotes() {
+	for _, unseen := range l.run.Unseen {
+		l.note("could not see %s", unseen)
+	}
+	for i, allowance := range l.run.Allow {
+		if !l.usedAllowances[i] && allowance.Line != 0 {
+			l.note("the allowance at %s matched nothing", allowance.Where())
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package check
+
+import (
+	"fmt"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+)
+
+// NoPods is a cause of an unhealthy finding.
+const NoPods = "no-pods"
+
+// workloadsWithNoPods finds those that had pods, and are left wanting none. With none, a workload looks healthy.
+func workloadsWithNoPods(m *moment) {
+	before := m.run.Before(m.step.Index)
+	if before == nil || !m.now.taken {
+		return
+	}
+	for _, w := range m.seen.State.Workloads {
+		had := m.indexOf(before).Workloads[w.Ref].Desired
+		if _, judged := m.unhealthy[w.Ref]; judged || w.Desired > 0 || had == 0 || !w.IsLongRunning() {
+			continue
+		}
+		f := m.about(finding.Unhealthy, w.Ref, NoPods)
+		f.Cause, f.Quote = NoPods, "spec.replicas: 0"
+		f.Message = fmt.Sprintf("%s had %s, and is left with none", w.Ref, plural(had, "pod"))
+		declared := m.now.objects[evidence.Key{Ref: w.Ref, Group: "apps"}].Declared
+		switch {
+		case w.Kind == "DaemonSet":
+			f.Message, f.Quote = f.Message+": no node fits it", "status.desiredNumberScheduled: 0"
+		case declared != nil && declared.ZeroReplicas, m.step.Action == evidence.Command, m.run.External:
+			f.Status = finding.Warning
+		}
+		m.report(f)
+		m.mayRecover(f)
+		m.unhealthy[w.Ref] = f
+	}
+}

@@ -1,0 +1,202 @@
+package diff
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/crdschema"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+// changedCRDs finds the versions and fields that a CRD loses. customObjects says which known objects that harms.
+func changedCRDs(c *change) {
+	// Most releases tighten some rule of most of their CRDs, so those make one warning a component.
+	tightened := map[string][]string{}
+	compare := func(old, now *definition, applied bool) {
+		for _, rule := range c.compareCRD(old, now, applied) {
+			tightened[now.component] = append(tightened[now.component], now.defines.Kind+" "+rule)
+		}
+	}
+	for _, w := range c.writes {
+		if w.now.definition != nil && w.old != nil {
+			compare(w.old.definition, w.now.definition, true)
+		}
+	}
+	for _, release := range c.stage.Releases {
+		for _, skipped := range c.skippedCRDs(release) {
+			if live := c.after.objects[skipped.key]; live != nil {
+				compare(live.definition, skipped.definition, false)
+			}
+		}
+	}
+	for _, component := range slices.Sorted(maps.Keys(tightened)) {
+		rules := tightened[component]
+		c.report(Risk{
+			Kind: finding.APIError, Cause: Tightened, Status: finding.Warning,
+			Component: cmp.Or(component, appliedObjects), Details: rules,
+			what: "tightens " + plural(len(rules), "rule") + " in its CRDs, which objects that exist may not meet",
+		})
+	}
+}
+
+// compareCRD reports what a CRD loses, and gives the rules that it tightens.
+// It only warns of a CRD that the step does not apply, since sooner or later somebody must.
+func (c *change) compareCRD(old, now *definition, applied bool) (tightened []string) {
+	report := func(r Risk) {
+		if !applied {
+			r.Status, r.what = finding.Warning, "in crds/, once it is applied, "+r.what
+		}
+		r.on = now.object
+		c.report(r)
+	}
+	var unserved, dropped []string
+	for _, was := range old.versions {
+		switch is := now.version(was.name); {
+		case is.name == "" && was.stored:
+			report(Risk{
+				Kind: finding.UpgradeFailed, Cause: check.StoredVersion, Details: []string{was.name},
+				what:   "loses the version that its objects are stored in, so the API server refuses the update",
+				Advice: "first store them in a version that stays, and take this one out of the CRD's status.storedVersions",
+			})
+		case is.name == "":
+			unserved = append(unserved, was.name+" is removed, which the API server refuses while status.storedVersions lists it")
+		case was.served && !is.served:
+			unserved = append(unserved, was.name+" is no longer served")
+		case was.served:
+			narrowed := crdschema.Narrowed(was.schema, is.schema)
+			if was.hasStatus && !is.hasStatus {
+				narrowed.Dropped = append(narrowed.Dropped, "the status subresource")
+			}
+			dropped = append(dropped, prefixed(was.name+": ", narrowed.Dropped)...)
+			tightened = append(tightened, prefixed(was.name+": ", narrowed.Tightened)...)
+		}
+	}
+	if unserved != nil {
+		report(Risk{Kind: finding.RemovedAPI, Status: finding.Warning, what: "loses " + plural(len(unserved), "version"), Details: unserved})
+	}
+	if dropped != nil {
+		report(Risk{
+			Kind: finding.Lost, Cause: check.FieldDropped, Status: finding.Warning, Details: dropped,
+			what: "drops " + plural(len(dropped), "field"),
+		})
+	}
+	return tightened
+}
+
+func (c *change) skippedCRDs(release *source.Release) (skipped []*object) {
+	if release.Chart == nil || release.Transient || release.Rollback {
+		return nil
+	}
+	for _, rendered := range release.Chart.SkippedCRDs {
+		o := c.after.place(release, rendered, fromCRDsFolder)
+		if o.definition != nil {
+			skipped = append(skipped, o)
+		}
+	}
+	return skipped
+}
+
+// staleCRDs finds the CRDs in a chart's crds/ that the cluster will lack, or have an older form of.
+func staleCRDs(c *change) {
+	for _, release := range c.stage.Releases {
+		var stale []string
+		byHook := true
+		for _, skipped := range c.skippedCRDs(release) {
+			if why := c.staleness(release, skipped); why != "" {
+				stale = append(stale, skipped.key.Name+" "+why)
+				byHook = byHook && c.hookMay(release.Name, skipped, "patch", "update")
+			}
+		}
+		if stale == nil {
+			continue
+		}
+		r := Risk{
+			Kind: finding.APIError, Cause: check.StaleCRD, Status: finding.Warning, Component: release.Name, Details: stale,
+			what:   fmt.Sprintf("is left with %s, since Helm does not upgrade crds/", plural(len(stale), "stale CRD")),
+			Advice: adviceForCRDs(release),
+		}
+		if byHook {
+			r.what += ", unless its hook applies them"
+		}
+		c.report(r)
+	}
+}
+
+func adviceForCRDs(release *source.Release) string {
+	if release.Tool() == scenario.Flux {
+		return "set upgrade.crds to CreateReplace in the HelmRelease"
+	}
+	return "apply the chart's crds/ before the upgrade"
+}
+
+// staleness is empty for a CRD that is as the chart has it.
+func (c *change) staleness(release *source.Release, skipped *object) string {
+	live := c.after.objects[skipped.key]
+	if live == nil {
+		// A release that has always skipped its crds/ has them from somewhere that is not in sight.
+		for _, old := range c.skippedBefore(release.Name) {
+			if old.key == skipped.key {
+				live = old
+			}
+		}
+	}
+	switch {
+	case live == nil && c.before.objects[skipped.key] != nil:
+		return "" // the step deletes it, which is a risk of its own
+	case live == nil && c.before.releases[release.Name] == nil:
+		return "" // a first install that skips its crds/ has them from elsewhere
+	case live == nil:
+		return "is not installed"
+	case sameSchemas(live.field("spec.versions"), skipped.field("spec.versions")):
+		return ""
+	}
+	return "stays as it was"
+}
+
+func (c *change) skippedBefore(component string) []*object {
+	if old := c.before.releases[component]; old != nil {
+		return c.skippedCRDs(old)
+	}
+	return nil
+}
+
+// sameSchemas ignores descriptions, which change in most releases and do nothing.
+func sameSchemas(a, b any) bool {
+	switch a := a.(type) {
+	case []any:
+		b, isList := b.([]any)
+		return isList && slices.EqualFunc(a, b, sameSchemas)
+	case map[string]any:
+		b, isMap := b.(map[string]any)
+		return isMap && maps.EqualFunc(withoutDescription(a), withoutDescription(b), sameSchemas)
+	}
+	return reflect.DeepEqual(a, b)
+}
+
+func withoutDescription(schema map[string]any) map[string]any {
+	if _, isText := schema["description"].(string); isText { // a map is a field of that name
+		schema = maps.Clone(schema)
+		delete(schema, "description")
+	}
+	return schema
+}
+
+func prefixed(prefix string, lines []string) (out []string) {
+	for _, line := range lines {
+		out = append(out, prefix+line)
+	}
+	return out
+}
+
+func plural(count int, noun string) string {
+	if count == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", count, noun)
+}

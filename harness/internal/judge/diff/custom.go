@@ -1,0 +1,111 @@
+package diff
+
+import (
+	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+// customObjects holds each custom object against the CRD that the cluster will have, and reports what is new.
+func customObjects(c *change) {
+	skipped := map[string]*object{}
+	for _, release := range c.stage.Releases {
+		for _, crd := range c.skippedCRDs(release) {
+			skipped[crd.definition.defines.String()] = crd
+		}
+	}
+	for _, o := range c.after.where(func(o *object) bool { return !source.IsBuiltIn(o.Object) }) {
+		u := customUpdate{
+			old: c.before.objects[o.key], now: o,
+			oldCRD: c.before.definitions[o.groupKind()], crd: c.after.definitions[o.groupKind()],
+		}
+		if u.old == u.now && u.oldCRD == u.crd {
+			continue
+		}
+		inChart := skipped[o.groupKind().String()]
+		for _, r := range u.risks(c.lacksCRD(inChart)) {
+			if inChart != nil {
+				r.Advice = adviceForCRDs(c.after.releases[inChart.component])
+			}
+			if inChart != nil && r.Status == "" && c.hookMay(inChart.component, inChart, "patch", "update") {
+				r.Status, r.what = finding.Warning, r.what+", unless a hook applies the CRD first"
+			}
+			r.on = o
+			c.report(r)
+		}
+	}
+}
+
+// lacksCRD reports whether a CRD is in a crds/ that was installed before the step, and has come too late for that.
+func (c *change) lacksCRD(inChart *object) bool {
+	if inChart == nil || c.after.objects[inChart.key] != nil {
+		return false
+	}
+	old := c.before.releases[inChart.component]
+	return old != nil && old.Chart != nil && len(old.Chart.SkippedCRDs) == 0
+}
+
+// customUpdate is a custom object and its CRD, before and after a step. All but now may be nil.
+type customUpdate struct {
+	old, now    *object
+	oldCRD, crd *definition
+}
+
+func (u customUpdate) risks(lacksCRD bool) (risks []Risk) {
+	version := u.now.GroupVersionKind().Version
+	switch {
+	case lacksCRD:
+		return []Risk{{Kind: finding.UpgradeFailed, Cause: check.StaleCRD, what: "is of a kind whose CRD is not installed, so it cannot be applied"}}
+	case u.crd == nil:
+		return nil
+	case !u.crd.version(version).served:
+		return []Risk{{
+			Kind: finding.RemovedAPI, Details: []string{u.now.GetAPIVersion()},
+			what: "is written in a version that its CRD does not serve, so applying it fails",
+		}}
+	}
+	if dropped := u.droppedFields(); len(dropped) > 0 {
+		risks = append(risks, Risk{
+			Kind: finding.Lost, Cause: check.FieldDropped, Details: dropped,
+			what: "has " + plural(len(dropped), "field") + " that its CRD lacks, which the API server drops or refuses",
+		})
+	}
+	changed, unchanged := u.violations()
+	if changed != nil {
+		risks = append(risks, Risk{
+			Kind: finding.UpgradeFailed, Cause: Invalid, Details: changed, what: "does not fit its CRD's schema, so the API server refuses it",
+		})
+	}
+	if unchanged != nil {
+		risks = append(risks, Risk{
+			Kind: finding.APIError, Cause: check.Unwritable, Status: finding.Warning, Details: unchanged,
+			what: "no longer fits its CRD's schema. It may stay as it is, but could not be created again",
+		})
+	}
+	return risks
+}
+
+func (u customUpdate) droppedFields() []string {
+	dropped := u.crd.schemas().Unknown(u.now.Unstructured)
+	if len(dropped) == 0 || u.old == nil || u.oldCRD == nil {
+		return dropped
+	}
+	already := u.oldCRD.schemas().Unknown(u.old.Unstructured)
+	return slices.DeleteFunc(dropped, func(path string) bool { return slices.Contains(already, path) })
+}
+
+// violations sets apart those of values that the step leaves alone, which the API server lets an update keep.
+func (u customUpdate) violations() (changed, unchanged []string) {
+	now := u.crd.schemas().Violations(u.now.Unstructured)
+	for _, v := range now {
+		switch {
+		case u.old == nil || !slices.ContainsFunc(u.crd.schemas().Violations(u.old.Unstructured), v.Same):
+			changed = append(changed, v.Message)
+		case u.oldCRD == nil || !slices.ContainsFunc(u.oldCRD.schemas().Violations(u.old.Unstructured), v.Same):
+			unchanged = append(unchanged, v.Message)
+		}
+	}
+	return changed, unchanged
+}

@@ -1,0 +1,65 @@
+package diff
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+)
+
+func TestAComment(t *testing.T) {
+	step := charts(t, docs(claim, deployment), edit(deployment, "web:1", "web:2"))
+	assert.Equal(t, strings.ReplaceAll(`## rehearse diff: 1 failing risk
+
+### 's, step 1: upgrade app 1.0.0 → 2.0.0'
+
+**Failing:** 'PersistentVolumeClaim default/data' is deleted, so its pods lose its data. To keep it, first give it the annotation helm.sh/resource-policy: keep.
+
+| Component | From | To |
+| --- | --- | --- |
+| 'app' | '1.0.0' | '2.0.0' |
+| 'app' | 'old.test/web:1' | 'old.test/web:2' |
+
+<details><summary>Objects: 0 added, 1 removed, 1 changed</summary>
+
+'''text
+- PersistentVolumeClaim default/data
+~ Deployment default/web
+'''
+
+</details>
+
+<sub>`+limits+"</sub>\n", "'", "`"), (&Report{Steps: []Step{step}}).Markdown())
+}
+
+func TestUsersTextStaysInsideCode(t *testing.T) {
+	const text = "@team `` </details> | [a](b)\n```\n# title \x1b[2J"
+	markdown := (&Report{Steps: []Step{{
+		Scenario: text, Title: text, Versions: []Move{{text, text, text}}, Objects: Objects{Added: []string{text}},
+		Permissions: rbac.Diff{Gained: []rbac.Permission{{Call: rbac.Call{Subject: text, Verb: text, Resource: text}}}},
+		Risks:       []Risk{{Status: finding.Allowed, Object: text, what: "goes", Details: []string{text}, Reason: text}},
+	}}, Unread: []string{text}, Notes: []string{text}}).Markdown()
+	assert.NotContains(t, markdown, "\x1b")
+	// The text holds three backticks, so every span and block needs four.
+	assert.NotContains(t, regexp.MustCompile("(?s)````.*?````").ReplaceAllString(markdown, ""), "@team")
+}
+
+func TestALongCommentKeepsItsFailingRisks(t *testing.T) {
+	var steps []Step
+	for i := range 300 {
+		long := []string{strings.Repeat("x", 5000), strings.Repeat("y", 5000)}
+		steps = append(steps, Step{Step: i, Risks: []Risk{{Status: finding.Warning, Object: fmt.Sprint("Item ", i), what: "goes", Details: long}}})
+	}
+	steps = append(steps, Step{Risks: []Risk{{Status: finding.Failing, Object: "Item last", what: "is lost"}}})
+	markdown := (&Report{Steps: steps}).Markdown()
+	assert.Less(t, len(markdown), 65536)
+	assert.Contains(t, markdown, "1 failing risk, 300 warnings")
+	assert.Contains(t, markdown, "`Item last` is lost")
+	assert.Contains(t, markdown, "left out")
+	assert.Zero(t, strings.Count(markdown, "```")%2)
+}

@@ -1,0 +1,77 @@
+package diff
+
+import (
+	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+)
+
+// The causes that only a diff gives. The others are those of a run's findings.
+const (
+	Immutable       = "immutable"
+	Invalid         = "invalid"
+	NotOwned        = "not-owned"
+	StoredManifest  = "stored-manifest"
+	Tightened       = "tightened"
+	DanglingBinding = "dangling-binding"
+)
+
+// statuses are those that a risk can have, the gravest first.
+var statuses = []finding.Status{finding.Failing, finding.Warning, finding.Preexisting, finding.Allowed}
+
+// Risk is a fault that the rendered objects show. Its kind is that of the finding that a run would make of it.
+type Risk struct {
+	Kind  finding.Kind `json:"kind"`
+	Cause string       `json:"cause,omitempty"`
+	// Status is failing only if the rendered objects are enough to show that a run would fail.
+	Status    finding.Status `json:"status"`
+	Component string         `json:"component,omitempty"`
+	// Object is "Kind namespace/name".
+	Object  string   `json:"object,omitempty"`
+	Message string   `json:"message"`
+	Details []string `json:"details,omitempty"`
+	// Advice, like what, holds only our own words, so Markdown need not quote it.
+	Advice string `json:"advice,omitempty"`
+	// Reason is the allowance's.
+	Reason string `json:"reason,omitempty"`
+
+	// what is the message after its subject.
+	what string
+	on   *object
+}
+
+// subject is what the message starts with.
+func (r Risk) subject() string {
+	if r.Object != "" {
+		return r.Object
+	}
+	return r.Component
+}
+
+// report completes a risk and adds it. One with no status is failing.
+func (c *change) report(r Risk) {
+	f := finding.Finding{Kind: r.Kind, Cause: r.Cause, Step: c.index}
+	if r.on != nil {
+		r.Object, r.Component = r.on.key.String(), r.on.component
+		f.Object, f.Group, f.Namespace, f.Name = r.Object, r.on.key.Group, r.on.key.Namespace, r.on.key.Name
+	}
+	if r.Kind == finding.UpgradeFailed {
+		f.Name = r.Component
+	}
+	switch {
+	case r.Status != "":
+	case c.afterCommand:
+		r.Status, r.what = finding.Warning, r.what+", unless the command of an earlier step has seen to that"
+	default:
+		r.Status = finding.Failing
+	}
+	r.Message = strings.TrimSpace(r.subject() + " " + r.what)
+	f.Message = r.Message
+	for _, allowance := range c.allow {
+		if allowance.Matches(f) {
+			r.Status, r.Reason = finding.Allowed, allowance.Reason
+			break
+		}
+	}
+	c.risks = append(c.risks, r)
+}

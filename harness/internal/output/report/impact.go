@@ -1,0 +1,70 @@
+package report
+
+import (
+	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+)
+
+// impact is a sort of finding, as the people who use the cluster would meet it.
+type impact struct {
+	kind finding.Kind
+	// causes is nil for all the other causes of the kind.
+	causes []string
+	Title  string
+	// Seen is what they would have seen.
+	Seen string
+}
+
+// impacts is in the order in which users would notice them. A story is headed by the first that it has.
+var impacts = []impact{
+	{finding.Unavailable, []string{"requests-fail"}, "Requests fail", "Clients get errors, or no answer."},
+	{finding.Lost, nil, "Objects are deleted", "They are gone, with what they held. A rollback does not bring data back."},
+	{finding.Lost, []string{"changed"}, "A Secret changed", "Whatever was set up with the old value rejects the new one."},
+	{finding.Lost, []string{"field-dropped"}, "A field is dropped", "The setting is gone from the object, and has no effect."},
+	{finding.Unavailable, nil, "Downtime is over the limit", "Clients got errors for longer than the scenario allows."},
+	{finding.UpgradeFailed, nil, "The step failed", "The command ends with an error, and may leave its work half done."},
+	{finding.Unhealthy, []string{"unavailable"}, "An API is down", "kubectl and controllers get errors for its resources."},
+	{finding.Unreachable, []string{"webhook"}, "A webhook is down", "The API server cannot call it for the objects that it covers."},
+	{finding.Unreachable, nil, "Connections fail", "Clients cannot connect."},
+	{finding.Unhealthy, []string{"crashing"}, "Pods crash", "The pods exit, and do not become Ready."},
+	{finding.Unhealthy, []string{"no-pods"}, "No pods are left", "The workload looks healthy, and nothing runs."},
+	{finding.Unhealthy, []string{"not-rolled-out", "cannot-create-pods"}, "The rollout is stuck", "The new version does not take over."},
+	{finding.Unhealthy, []string{"failed"}, "A workload fails", "Its work is not done."},
+	{finding.Unhealthy, []string{"restarted", "flapping"}, "Pods are unstable", "They drop out of service, and come back."},
+	{finding.Unhealthy, []string{"not-reconciled"}, "Changes are ignored", "The object is accepted, and nothing happens."},
+	{finding.Unhealthy, []string{"stuck-deleting"}, "Deletion hangs", "kubectl delete does not return."},
+	{finding.Unhealthy, nil, "Not ready", "It does not become ready, and what depends on it waits or fails."},
+	{finding.Abandoned, nil, "A controller stopped", "Its objects are accepted, and nothing happens."},
+	{finding.APIError, []string{"unreadable", "unwritable"}, "kubectl fails", "So does any other client of these objects."},
+	{finding.Undrainable, nil, "Node drains hang", "kubectl drain does not finish, and neither does a node upgrade."},
+	{finding.RemovedAPI, nil, "An API is gone", "Calls to that version get 404 Not Found."},
+	{finding.APIError, nil, "API calls fail", "The program keeps retrying, and that part of its work is not done."},
+	{finding.Denial, nil, "Permission denied", "The program is refused. Its pods may stay Ready while that work is not done."},
+	{finding.Revoked, nil, "Permission revoked", "Nothing at first. The program is refused when it renews its watch."},
+	{finding.HotLoop, nil, "A controller loops", "The API server carries a constant load of writes."},
+	{finding.DeprecatedAPI, nil, "An API is deprecated", "Nothing yet. The calls fail once Kubernetes removes that version."},
+}
+
+// rankOf is the place of a finding's impact, or one past the last for a kind that a later release added.
+func rankOf(f finding.Finding) int {
+	rank := len(impacts)
+	for i, candidate := range impacts {
+		switch {
+		case candidate.kind != f.Kind:
+		case slices.Contains(candidate.causes, f.Cause):
+			return i
+		case candidate.causes == nil:
+			rank = i
+		}
+	}
+	return rank
+}
+
+func impactOf(f finding.Finding) impact {
+	rank := rankOf(f)
+	if rank == len(impacts) {
+		return impact{Title: "Failing"}
+	}
+	return impacts[rank]
+}

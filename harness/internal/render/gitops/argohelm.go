@@ -1,0 +1,154 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+type argoHelm struct {
+	ReleaseName, Namespace            string
+	ValueFiles, APIVersions           []string
+	IgnoreMissingValueFiles, SkipCRDs bool
+	Values                            string
+	ValuesObject                      map[string]any
+	Parameters                        []struct {
+		Name, Value string
+		ForceString bool
+	}
+	FileParameters []struct{ Name, Path string }
+}
+
+// remoteChart takes a URL with no scheme for an OCI registry, as Argo CD does.
+func (s argoSource) remoteChart() scenario.Helm {
+	h := scenario.Helm{Chart: scenario.Text{Value: s.Chart}, Repo: s.RepoURL, Version: s.TargetRevision}
+	switch {
+	case strings.HasPrefix(s.RepoURL, "oci://") && (s.Chart == "" || strings.HasSuffix(s.RepoURL, "/"+s.Chart)):
+		h.Chart.Value, h.Repo = s.RepoURL, ""
+	case !strings.Contains(s.RepoURL, "://"):
+		h.Repo = "oci://" + s.RepoURL
+	}
+	return h
+}
+
+// argoChart merges a chart's values as Argo CD does: files, then values or valuesObject, then parameters.
+func (r *reader) argoChart(ctx context.Context, app application, s argoSource, h scenario.Helm) error {
+	u, options := app.unit, cmp.Or(s.Helm, &argoHelm{})
+	h.Pos, h.Chart.Pos = u.at, u.at
+	h.Release, h.Namespace, h.SkipCRDs = cmp.Or(options.ReleaseName, u.name), cmp.Or(options.Namespace, u.namespace), options.SkipCRDs
+	r.describeChart(u, h)
+	environment := strings.NewReplacer(
+		"$ARGOCD_APP_NAMESPACE", u.namespace, "${ARGOCD_APP_NAMESPACE}", u.namespace,
+		"$ARGOCD_APP_NAME", u.name, "${ARGOCD_APP_NAME}", u.name,
+	)
+	values := scenario.Values{}
+	for _, name := range options.ValueFiles {
+		more, err := r.argoValues(ctx, app, s, h, environment.Replace(name))
+		if err != nil && (!errors.Is(err, os.ErrNotExist) || !options.IgnoreMissingValueFiles) {
+			return err
+		}
+		values = source.MergeValues(values, more)
+	}
+	inline := scenario.Values(options.ValuesObject)
+	if inline == nil {
+		var err error
+		if inline, err = source.ParseValues("", []byte(options.Values)); err != nil {
+			return fmt.Errorf("helm.values: %v", err) //nolint:errorlint // its lines are not a file's
+		}
+	}
+	h.Values = source.MergeValues(values, inline)
+	for _, p := range options.Parameters {
+		parse := strvals.ParseInto
+		if p.ForceString {
+			parse = strvals.ParseIntoString
+		}
+		if err := parse(p.Name+"="+escapeCommas(environment.Replace(p.Value)), h.Values); err != nil {
+			return fmt.Errorf("the parameter %s: %w", p.Name, err)
+		}
+	}
+	for _, p := range options.FileParameters {
+		err := strvals.ParseIntoFile(p.Name+"=file", h.Values, func([]rune) (any, error) {
+			data, err := r.argoFile(ctx, app, s, h, p.Path)
+			return string(data), err
+		})
+		if err != nil {
+			return fmt.Errorf("the parameter %s: %w", p.Name, err)
+		}
+	}
+	u.deployed.Charts, u.deployed.APIs = append(u.deployed.Charts, h), append(u.deployed.APIs, options.APIVersions...)
+	return nil
+}
+
+// escapeCommas keeps a parameter one value, unless it is a list in braces.
+func escapeCommas(value string) string {
+	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
+		return value
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(value, `\,`, ","), ",", `\,`)
+}
+
+func (r *reader) argoValues(ctx context.Context, app application, s argoSource, h scenario.Helm, name string) (scenario.Values, error) {
+	// helm-secrets gives a file a scheme, and may put a key before it.
+	scheme, rest, hasScheme := strings.Cut(name, "://")
+	isSecret := hasScheme && strings.HasPrefix(scheme, "secrets")
+	if isSecret {
+		name = rest[strings.LastIndexByte(rest, '?')+1:]
+	}
+	data, err := r.argoFile(ctx, app, s, h, name)
+	if err != nil {
+		return nil, err
+	}
+	values, err := source.ParseValues(name, data)
+	if _, bySOPS := values["sops"].(map[string]any); isSecret || bySOPS {
+		r.cannotRead(app.unit, app.Object, fmt.Sprintf("%s takes values from %s, which is encrypted", app.unit.id, name),
+			"the release goes without them; give a copy of the Application with test values under overlay in a scenario", digest(data))
+		last := &r.unread[len(r.unread)-1]
+		last.id, last.Name = last.id+" "+name, filepath.Base(name)
+		return nil, nil
+	}
+	return values, err
+}
+
+// valuesRef begins the path of a file in another of an Application's sources.
+var valuesRef = regexp.MustCompile(`^\$([\w-]+)/`)
+
+func (r *reader) argoFile(ctx context.Context, app application, s argoSource, h scenario.Helm, name string) ([]byte, error) {
+	inside := name
+	switch ref := valuesRef.FindStringSubmatch(name); {
+	case source.IsURL(name):
+		return r.fetcher.Read(ctx, name)
+	case ref != nil:
+		i := slices.IndexFunc(app.sources, func(s argoSource) bool { return s.Ref == ref[1] })
+		if i < 0 {
+			return nil, fmt.Errorf("no source has ref: %s, which %s needs", ref[1], name)
+		}
+		s, inside = app.sources[i], strings.TrimPrefix(name, ref[0])
+	case !isLocal(h):
+		return r.fetcher.ChartFile(ctx, h, name)
+	case !strings.HasPrefix(name, "/"):
+		inside = filepath.Join(s.Path, name)
+	}
+	git := s.git()
+	// The file may be missing, so its folder tells whether the source is this repository.
+	dir, err := r.open(ctx, app.unit, git, filepath.Dir(inside))
+	if err != nil {
+		return nil, err
+	}
+	file := filepath.Join(dir, filepath.Base(inside))
+	if !exists(file) {
+		return nil, fmt.Errorf("%s: %w", inside, os.ErrNotExist)
+	}
+	r.claim(app.unit, file)
+	return r.fetcher.Read(ctx, file)
+}

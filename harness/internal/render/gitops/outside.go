@@ -1,0 +1,280 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/types"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+const giveCluster = "give the folder of the whole cluster as the path, and choose releases with --only"
+
+// nameOutside records what acts on the path from elsewhere in the repository, when the path is a part of a cluster's
+// tree. That is not followed: several clusters may deploy one folder, each in its own way.
+func (r *reader) nameOutside(ctx context.Context, used map[string]bool) error {
+	if r.repository == nil || !exists(r.path) || IsChart(r.path) {
+		return nil
+	}
+	objects, err := r.objectsOutside(ctx, used, "toolkit.fluxcd.io/", "argoproj.io/")
+	if err != nil {
+		return err
+	}
+	isPart := false
+	for _, o := range objects {
+		if !isDeclaration(o) || r.byID[idOf(o)] != nil {
+			continue
+		}
+		deploys, fields := r.fluxActs(o, objects)
+		if o.GetKind() == "Application" {
+			deploys, fields = r.argoActs(o)
+		}
+		isPart = isPart || deploys
+		for _, f := range fields {
+			r.nameActing(o, f)
+		}
+	}
+	if !isPart {
+		return nil
+	}
+	return r.nameLacked(ctx, used)
+}
+
+// field is a part of a declaration that changes the objects which it deploys.
+type field struct {
+	name, digest string
+	// isMoot: it would change none of those at the path.
+	isMoot bool
+}
+
+func (r *reader) nameActing(o source.Object, f field) {
+	what := fmt.Sprintf("%s deploys this path from outside it, so the objects go without its %s", idOf(o), f.name)
+	if f.name == "postBuild" {
+		what += ", and each ${VARIABLE} stays as written"
+	}
+	r.cannotRead(nil, o, what, giveCluster, f.digest)
+	last := &r.unread[len(r.unread)-1]
+	last.aspect, last.isOutside, last.isMoot = f.name, true, f.isMoot
+}
+
+// fluxActs tells whether a Kustomization deploys the path, and what it changes there. others may hold its source.
+func (r *reader) fluxActs(o source.Object, others []source.Object) (deploys bool, fields []field) {
+	var spec kustomizationSpec
+	if o.GetKind() != "Kustomization" || decodeSpec(o, &spec) != nil || spec.SourceRef.Kind != "GitRepository" {
+		return false, nil
+	}
+	git := gitSource{isOwn: true}
+	if i := slices.IndexFunc(others, func(s source.Object) bool { return idOf(s) == spec.SourceRef.id(o) }); i >= 0 {
+		var repository gitRepository
+		_ = decodeSpec(others[i], &repository) // with no URL, its path decides
+		git = gitSource{url: repository.URL, isOwn: spec.SourceRef.Name == fluxSystem}
+	}
+	if !r.deploysPath(git, spec.Path) {
+		return false, nil
+	}
+	written, _ := o.Object["spec"].(map[string]any)
+	for _, name := range []string{
+		"targetNamespace", "patches", "patchesStrategicMerge", "patchesJson6902", "images", "components",
+		"namePrefix", "nameSuffix", "commonMetadata", "postBuild",
+	} {
+		if written[name] == nil {
+			continue
+		}
+		isMoot := name == "targetNamespace" && r.isAllIn(spec.TargetNamespace) || name == "postBuild" && !r.hasVariables()
+		fields = append(fields, field{name, digest(written[name]), isMoot})
+	}
+	if spec.PostBuild != nil && r.hasVariables() {
+		for _, ref := range spec.PostBuild.SubstituteFrom {
+			r.lacked = append(r.lacked, ref.id(o))
+		}
+	}
+	return true, fields
+}
+
+// argoActs is fluxActs for an Application.
+func (r *reader) argoActs(o source.Object) (deploys bool, fields []field) {
+	var spec applicationSpec
+	if decodeSpec(o, &spec) != nil {
+		return false, nil
+	}
+	if spec.Source != nil {
+		spec.Sources = append(spec.Sources, *spec.Source)
+	}
+	for _, s := range spec.Sources {
+		if s.Path == "" || !r.deploysPath(s.git(), s.Path) {
+			continue
+		}
+		deploys = true
+		if e := s.Kustomize.edit(); !e.isEmpty() {
+			fields = append(fields, field{name: "kustomize options", digest: digest(e)})
+		}
+		if s.Plugin != nil {
+			fields = append(fields, field{name: "plugin", digest: digest(s.Plugin)})
+		}
+	}
+	namespace := spec.Destination.Namespace
+	namesNone := func(o source.Object) bool { return o.GetNamespace() == "" && !isClusterWide(o) }
+	if deploys && namespace != "" {
+		isMoot := namespace == cmp.Or(r.Namespace, "default") || !slices.ContainsFunc(r.rootObjects(), namesNone)
+		fields = append(fields, field{"destination namespace", namespace, isMoot})
+	}
+	return deploys, fields
+}
+
+// rootObjects gives the objects that were read straight from the path, and so had nothing done to them.
+func (r *reader) rootObjects() (objects []source.Object) {
+	for _, u := range r.units {
+		switch {
+		case u.id == rootID || u.isPart() && u.parent.id == rootID:
+			objects = append(objects, u.objects...)
+		case u.parent != nil && u.parent.id == rootID && r.objects[u.id].Unstructured != nil:
+			objects = append(objects, r.objects[u.id])
+		}
+	}
+	for _, o := range r.objects {
+		if source.IsForGitOps(o) && !isDeclaration(o) {
+			objects = append(objects, o)
+		}
+	}
+	return objects
+}
+
+func (r *reader) isAllIn(namespace string) bool {
+	return !slices.ContainsFunc(r.rootObjects(), func(o source.Object) bool {
+		return !isClusterWide(o) && r.byID[rootID].namespaceOf(o) != namespace
+	})
+}
+
+func (r *reader) hasVariables() bool {
+	return slices.ContainsFunc(r.rootObjects(), func(o source.Object) bool {
+		text, _ := json.Marshal(o.Object) // it came from JSON
+		return strings.Contains(string(text), "${")
+	})
+}
+
+// deploysPath reports whether a folder of a Git source takes in any of the path.
+func (r *reader) deploysPath(git gitSource, inside string) bool {
+	dir := filepath.Join(r.root, inside)
+	isThis := git.isOwn || r.isThis(git.url) || r.mayBeThis(git, inside, dir, false)
+	return isThis && r.reachesPath(dir, map[string]bool{})
+}
+
+// reachesPath follows kustomizations by their paths alone, since a build of each would be slow, and may download.
+func (r *reader) reachesPath(path string, seen map[string]bool) bool {
+	path = resolved(path)
+	if seen[path] || !exists(path) {
+		return false
+	}
+	seen[path] = true
+	file := source.KustomizationIn(path)
+	if isWithin(r.path, path) || file == r.path || file == "" && isWithin(path, r.path) {
+		return true
+	}
+	var next []string
+	if file != "" {
+		k := kustomizationAt(file)
+		for _, name := range slices.Concat(k.Resources, k.Components) {
+			next = append(next, filepath.Join(path, name))
+		}
+	} else if input.IsFolder(path) {
+		for _, entry := range search(path, func(dir string) bool { return source.KustomizationIn(dir) != "" }) {
+			if entry.IsFolder {
+				next = append(next, entry.Path)
+			}
+		}
+	}
+	return slices.ContainsFunc(next, func(path string) bool { return r.reachesPath(path, seen) })
+}
+
+// kustomizationAt is empty for a file that cannot be read, which deploys nothing.
+func kustomizationAt(file string) (k types.Kustomization) {
+	data, _ := input.ReadFile(file, longestText)
+	_ = k.Unmarshal(input.ToUTF8(data))
+	k.FixKustomization()
+	return k
+}
+
+// nameLacked records each source, ConfigMap and Secret that the path lacks, and that the repository has.
+// It goes by kind and name, since a kustomization may give the namespace.
+func (r *reader) nameLacked(ctx context.Context, used map[string]bool) error {
+	slices.Sort(r.lacked)
+	for _, id := range slices.Compact(r.lacked) {
+		kind, _, _ := strings.Cut(id, " ")
+		name := filepath.Base(id)
+		if id == objectID("GitRepository", fluxSystem, fluxSystem) {
+			continue
+		}
+		objects, err := r.objectsOutside(ctx, used, name)
+		if err != nil {
+			return err
+		}
+		objects = slices.DeleteFunc(objects, func(o source.Object) bool {
+			isIt := objectID(kind, cmp.Or(o.GetNamespace(), filepath.Dir(aliases(id)[1])), o.GetName()) == id
+			return o.GetKind() != kind || !isIt
+		})
+		if len(objects) > 0 {
+			r.unread = slices.DeleteFunc(r.unread, func(u unread) bool { return u.id == id && u.digest == "" })
+		}
+		for _, o := range objects {
+			r.cannotRead(nil, o, id+" is needed, and is not under this path", giveCluster, digest(o.Object))
+			last := &r.unread[len(r.unread)-1]
+			last.id, last.isOutside = id, true
+		}
+	}
+	return nil
+}
+
+// objectsOutside gives the objects of the files that hold any of the texts, and that the tree does not read.
+// A kustomization gives those that it generates, if one of the texts is a name among them.
+func (r *reader) objectsOutside(ctx context.Context, used map[string]bool, texts ...string) (objects []source.Object, err error) {
+	files, err := r.repository.YAMLWith(ctx, r.At.Value, texts...)
+	if err != nil {
+		return nil, fmt.Errorf("searching the repository for what deploys %s: %w", r.GitOps.Value, err)
+	}
+	for _, name := range files {
+		file := filepath.Join(r.repositoryRoot, name)
+		if used[file] || isWithin(r.path, file) {
+			continue
+		}
+		data, _ := input.ReadFile(file, longestText)
+		more, _ := source.Parse(source.Relative(file), data) // a chart's template holds none
+		if source.KustomizationIn(filepath.Dir(file)) == file {
+			more = r.generated(ctx, file, texts)
+		}
+		for _, o := range more {
+			o.From = r.labelled(o.From)
+			objects = append(objects, o)
+		}
+	}
+	return objects, nil
+}
+
+func (r *reader) generated(ctx context.Context, file string, names []string) []source.Object {
+	k := kustomizationAt(file)
+	maps := slices.DeleteFunc(k.ConfigMapGenerator, func(g types.ConfigMapArgs) bool { return !slices.Contains(names, g.Name) })
+	secrets := slices.DeleteFunc(k.SecretGenerator, func(g types.SecretArgs) bool { return !slices.Contains(names, g.Name) })
+	if len(maps)+len(secrets) == 0 {
+		return nil
+	}
+	for i := range maps {
+		maps[i].Behavior = "" // it is built without its base
+	}
+	for i := range secrets {
+		secrets[i].Behavior = ""
+	}
+	build := r.newBuild(nil)
+	build.Edit = func(only *types.Kustomization) {
+		*only = types.Kustomization{
+			ConfigMapGenerator: maps, SecretGenerator: secrets, GeneratorOptions: &types.GeneratorOptions{DisableNameSuffixHash: true},
+		}
+	}
+	objects, _ := build.File(ctx, file) // one that fails generates nothing
+	return objects
+}

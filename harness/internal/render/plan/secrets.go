@@ -1,0 +1,50 @@
+package plan
+
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+// Secrets lists the values of the rendered Secrets, some of which will be gone before anything could read them.
+func (p *Plan) Secrets() [][]byte {
+	var values [][]byte
+	if reading := p.Scenario.Reading; reading != nil {
+		values = slices.Clone(reading.Secrets)
+	}
+	for _, stage := range p.Stages {
+		values = append(values, source.SecretValues(stage.Objects)...)
+		for _, release := range stage.Releases {
+			values = append(values, source.SecretValues(release.All())...)
+		}
+	}
+	return values
+}
+
+// SecretSettings lists the Helm values that come from a Secret. A chart may quote any one of them on its own.
+func (p *Plan) SecretSettings() (values [][]byte) {
+	if p.Scenario.Reading == nil {
+		return nil
+	}
+	for _, text := range p.Scenario.Reading.Secrets {
+		var root yaml.Node
+		if yaml.Unmarshal(text, &root) == nil {
+			values = append(values, scalars(&root)...)
+		}
+	}
+	return values
+}
+
+func scalars(n *yaml.Node) (values [][]byte) {
+	if n.Kind == yaml.ScalarNode {
+		return [][]byte{[]byte(n.Value)}
+	}
+	for i, child := range n.Content {
+		if isKey := n.Kind == yaml.MappingNode && i%2 == 0; !isKey {
+			values = append(values, scalars(child)...)
+		}
+	}
+	return values
+}

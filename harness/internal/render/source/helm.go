@@ -1,0 +1,154 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/jinja"
+)
+
+// Chart is a Helm release, ready to install.
+type Chart struct {
+	Release string
+	Version string
+	Wait    bool
+	// TakeOwnership is Helm's flag of that name.
+	TakeOwnership bool
+	// CRDs come from crds/, and are empty when the release skips them.
+	CRDs []Object
+	// SkippedCRDs are in their place then.
+	SkippedCRDs []Object
+	Hooks       []Object
+	// Unrendered has an error for each template that only the cluster can render. Its objects are missing from the release.
+	Unrendered []error
+
+	// overlooked names the templates of which Helm drops an object.
+	overlooked []string
+
+	files    []*loader.BufferedFile
+	values   scenario.Values
+	skipCRDs bool
+	target   Target
+	// looksUp: a template called lookup. lookedUp holds what it found of the scenario's other objects.
+	looksUp  bool
+	lookedUp []map[string]any
+}
+
+// Load gives a fresh chart and values, because Helm changes both as it works.
+func (c *Chart) Load() (*chart.Chart, scenario.Values, error) {
+	loaded, err := loader.LoadFiles(c.files)
+	return loaded, runtime.DeepCopyJSON(c.values), err
+}
+
+// SameValues reports whether two releases were given the same values, and looked up the same objects of others.
+func (c *Chart) SameValues(other *Chart) bool {
+	return reflect.DeepEqual(c.values, other.values) && reflect.DeepEqual(c.lookedUp, other.lookedUp)
+}
+
+// Target is the cluster that a component is rendered for.
+type Target struct {
+	Kubernetes string
+	// APIs are the GROUP/VERSION and GROUP/VERSION/KIND that earlier components add.
+	APIs    []string
+	Upgrade bool
+	Nodes   int
+	// Vars and Authority are the scenario's.
+	Vars      scenario.Values
+	Authority *Authority
+	// Files are those of --vars.
+	Files jinja.Definitions
+	// Fixes are by component.
+	Fixes   map[string]Fix
+	Cluster Cluster
+}
+
+func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target, into *Release) error {
+	h := c.Helm
+	loaded, err := r.findChart(ctx, h)
+	if err != nil {
+		return err
+	}
+	into.Namespace = cmp.Or(h.Namespace, into.Namespace)
+	into.Chart = &Chart{
+		Release: cmp.Or(h.Release, c.Name), Version: loaded.Metadata.Version, Wait: h.Wait,
+		values: MergeValues(r.Values(ctx, h), target.Fixes[c.Name].Values),
+	}
+	if err := chartutil.ValidateReleaseName(into.Chart.Release); err != nil {
+		return fmt.Errorf("release %q: %w", into.Chart.Release, err)
+	}
+	for _, f := range loaded.Raw {
+		into.Chart.files = append(into.Chart.files, &loader.BufferedFile{Name: f.Name, Data: f.Data})
+	}
+	into.Chart.skipCRDs, into.Chart.target = h.SkipCRDs, target
+	if err := cmp.Or(context.Cause(ctx), into.template(ctx)); err != nil {
+		return err
+	}
+	r.nameWhatIsLeftOut(h.Chart.Pos, into)
+	return nil
+}
+
+func (r *Renderer) nameWhatIsLeftOut(at input.Pos, rel *Release) {
+	for _, err := range rel.Chart.Unrendered {
+		r.unread(at, err)
+	}
+	for _, file := range rel.Chart.overlooked {
+		r.warnOnce(input.Pos{File: file}, errors.New("a --- seems to be missing between two objects, so Helm installs only one of them"))
+	}
+	if len(rel.All())+len(rel.Chart.SkippedCRDs)+len(rel.Chart.Unrendered) == 0 {
+		r.warnOnce(at, fmt.Errorf("release %s renders no object", rel.Chart.Release))
+	}
+	for _, o := range rel.All() {
+		// For a cluster, Plan.Unserved finds these, and leaves out the hooks that never run.
+		if message := misspelling(o); message != "" && !r.ForCluster {
+			r.Problems.Add(o.From, "%s", message)
+		}
+	}
+}
+
+// Values merges a release's defaults, files and inline values, in that order.
+func (r *Renderer) Values(ctx context.Context, h *scenario.Helm) scenario.Values {
+	merged := MergeValues(nil, h.Defaults)
+	for _, ref := range h.ValuesFiles {
+		data, err := r.Read(ctx, Locate(ref))
+		if err != nil {
+			r.fail(ref.Pos, err)
+			continue
+		}
+		// Helm's own reader would drop all but the first document, even an empty one.
+		var problems input.Problems
+		eachDocument(Public(Locate(ref)), data, &problems, func(start input.Pos, document json.RawMessage) {
+			var values map[string]any
+			if json.Unmarshal(document, &values) != nil {
+				problems.Add(start, "values must be a map")
+			}
+			merged = MergeValues(merged, values)
+		})
+		if len(problems) > 0 {
+			r.forget(Locate(ref))
+			r.fail(ref.Pos, problems)
+		}
+	}
+	return MergeValues(merged, h.Values)
+}
+
+// MergeValues lays top over base as Helm does, and changes neither.
+func MergeValues(base, top scenario.Values) scenario.Values {
+	merged := map[string]any{}
+	for _, layer := range []scenario.Values{top, base} {
+		if layer != nil {
+			merged = chartutil.MergeTables(merged, runtime.DeepCopyJSON(layer))
+		}
+	}
+	return merged
+}
