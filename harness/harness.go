@@ -8,7 +8,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
 type (
@@ -66,12 +65,6 @@ func Load(ctx context.Context, paths []string, options LoadOptions) ([]*Scenario
 func (s *Scenario) Run(ctx context.Context, options RunOptions) Result {
 	result, _ := s.loaded.Run(ctx, options, nil)
 	return result
-}
-
-// WriteReport writes report.json, junit.xml, summary.md and report.html into a folder.
-func WriteReport(dir string, results []Result) (Report, error) {
-	r := Report{APIVersion: scenario.APIVersion, Scenarios: results}.Completed()
-	return r, r.Write(dir)
 }
 
 // Clean deletes the clusters that earlier runs kept or lost, and names them. It touches no other.

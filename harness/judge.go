@@ -7,4 +7,7 @@ type JudgeOptions = replay.Options
 
 // Judge judges saved evidence again, with no cluster. dir is one run's folder, or has several at any depth.
 // It is never changed. Bad input, such as a folder with no evidence, gives Problems.
-func Judge(dir string, options JudgeOptions) (Report, error) { return replay.Judge(dir, options) }
+func Judge(dir string, options JudgeOptions) (Report, error) {
+	judged, err := replay.Judge(dir, options)
+	return Report(judged), err
+}

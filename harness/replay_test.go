@@ -38,17 +38,21 @@ func TestRecordedRunsKeepTheirVerdicts(t *testing.T) {
 	}
 }
 
-// byStatus keeps the order of an outline's lines within each status. One that was recorded from a report.json has
+// byStatus drops the words of each message and error, so that they may improve.
+// It keeps the order of an outline's lines within each status. One that was recorded from a report.json has
 // its failing findings first, and one from a result has them in order of time.
 func byStatus(outline string) map[string][]string {
 	lines := map[string][]string{}
 	for line := range strings.Lines(outline) {
-		_, rest, _ := strings.Cut(line, " ")
-		status, _, _ := strings.Cut(rest, " ")
-		if strings.HasPrefix(line, "error: ") {
-			status = "error"
+		const fieldsBeforeMessage = 6
+		switch fields := strings.Fields(line); {
+		case fields[0] == "error:":
+			lines["error"] = append(lines["error"], fields[0])
+		case len(fields) == 1:
+			lines["verdict"] = append(lines["verdict"], fields[0])
+		default:
+			lines[fields[1]] = append(lines[fields[1]], strings.Join(fields[:fieldsBeforeMessage], " "))
 		}
-		lines[status] = append(lines[status], line)
 	}
 	return lines
 }

@@ -3,49 +3,47 @@ package harness
 import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // The parts of a report.
 type (
-	// Report is report.json.
-	Report = report.Report
 	// Shard is one of several runs that share out the scenarios. The zero Shard is a whole run.
-	Shard = report.Shard
+	Shard = result.Shard
 	// Planned is a scenario that some shard is to run.
-	Planned = report.Planned
+	Planned = result.Planned
 	// TrialResult is the answer of verify, fix or bisect, as a report has it.
-	TrialResult = report.Trial
+	TrialResult = result.Trial
 )
 
 // The parts of a result.
 type (
 	// Result is one scenario's part of a Report.
-	Result = report.Scenario
+	Result = result.Scenario
 	// Step is the starting stack, or one step that ran.
-	Step = report.Step
+	Step = result.Step
 	// Unavailable is how long something was out in a step.
-	Unavailable = report.Unavailable
+	Unavailable = result.Unavailable
 	// Changes is what a step did to the cluster.
-	Changes = report.Changes
+	Changes = result.Changes
 	// ImageChange is an image that gave way to another in a step.
-	ImageChange = report.ImageChange
+	ImageChange = result.ImageChange
 	// Checked says what a verdict covers.
-	Checked = report.Checked
+	Checked = result.Checked
 	// Coverage is what the checks of one area looked at.
-	Coverage = report.Coverage
+	Coverage = result.Coverage
 	// Watched is how long a step was watched.
-	Watched = report.Watched
+	Watched = result.Watched
 	// Requests sums up one of the scenario's requests.
-	Requests = report.Requests
+	Requests = result.Requests
 	// Attempt is a run that was made again after an infrastructure error.
-	Attempt = report.Attempt
+	Attempt = result.Attempt
 	// Timeline is a run on one axis of time.
-	Timeline = report.Timeline
+	Timeline = result.Timeline
 	// Lane is one row of a Timeline.
-	Lane = report.Lane
+	Lane = result.Lane
 	// Mark is a moment, or a stretch of time, in a Lane.
-	Mark = report.Mark
+	Mark = result.Mark
 	// Finding is one fault, or one thing that looked like one.
 	Finding = finding.Finding
 	// Call is what the authorizer is asked about.

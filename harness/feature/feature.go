@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/features"
 
 	"github.com/kube-rehearse/rehearse/harness"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
@@ -54,4 +55,4 @@ type testLog struct{ t *testing.T }
 
 func (testLog) Doing(string, string) {}
 
-func (l testLog) Done(scenario, text string) { l.t.Log(scenario + ": " + report.Printable(text)) }
+func (l testLog) Done(scenario, text string) { l.t.Log(scenario + ": " + words.Printable(text)) }

@@ -11,8 +11,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/scan"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 )
 
@@ -53,7 +53,7 @@ Denials come from the audit log if you give one, and from pod logs and Events. I
 			return cannotTell(err)
 		}
 		running := &suite.RunOptions{Out: *out}
-		results, err := startResults(cmd, running, report.Report{})
+		results, err := startResults(cmd, running, result.Report{})
 		if err != nil {
 			return err
 		}

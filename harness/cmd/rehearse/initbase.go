@@ -15,7 +15,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 )
@@ -63,7 +63,7 @@ func initFromBase(cmd *cobra.Command, flags *loadFlags, args []string) error {
 		return err
 	}
 	warn(cmd, s.Warnings)
-	cmd.Printf("wrote %s, and a schema for your editor\nnext: add requests and allowances to it, then rehearse run %[1]s\n", report.Printable(file))
+	cmd.Printf("wrote %s, and a schema for your editor\nnext: add requests and allowances to it, then rehearse run %[1]s\n", words.Printable(file))
 	return nil
 }
 

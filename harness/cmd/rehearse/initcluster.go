@@ -13,7 +13,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/capture"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 )
 
@@ -63,7 +63,7 @@ func describeDraft(cmd *cobra.Command, draft *capture.Draft, file string) {
 			cmd.Printf("\n%s\n", title)
 		}
 		for _, line := range lines {
-			cmd.Printf("  %s\n", report.Printable(line))
+			cmd.Printf("  %s\n", words.Printable(line))
 		}
 	}
 	var releases, secrets []string

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kube-rehearse/rehearse/harness"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/replay"
 )
 
 func judgeCommand() *cobra.Command {
@@ -18,7 +18,7 @@ It is never changed. The exit codes are those of run.`,
   rehearse judge rehearse-out/upgrade --scenario upgrade.yaml --out judged`,
 		Args: exactly(1, "one folder of evidence"),
 	}
-	var options harness.JudgeOptions
+	var options replay.Options
 	cmd.Flags().StringVar(&options.Out, "out", "", "write the reports and a copy of the evidence to `DIR`")
 	cmd.Flags().StringVar(&options.Scenario, "scenario", "", "take allow and expect from this scenario `FILE`")
 	set := cmd.Flags().StringArray("set", nil, "override a variable of that scenario, as `NAME=VALUE`; may be repeated")
@@ -30,7 +30,7 @@ It is never changed. The exit codes are those of run.`,
 		if err != nil {
 			return err
 		}
-		judged, err := harness.Judge(dirs[0], options)
+		judged, err := replay.Judge(dirs[0], options)
 		if err != nil {
 			return cannotTell(err)
 		}

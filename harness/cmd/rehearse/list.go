@@ -14,7 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
@@ -85,8 +87,8 @@ func listCommand() *cobra.Command {
 	return cmd
 }
 
-func describe(s *suite.Scenario, all []report.Planned) listed {
-	spec, shard := s.Plan.Scenario, report.Shard{Index: 1, Of: len(all)}
+func describe(s *suite.Scenario, all []result.Planned) listed {
+	spec, shard := s.Plan.Scenario, result.Shard{Index: 1, Of: len(all)}
 	for _, other := range all {
 		if other.Name < spec.Name.Value {
 			shard.Index++
@@ -108,14 +110,14 @@ func printTable(cmd *cobra.Command, cells []listed, images []string) error {
 	table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprintln(table, "NAME\tVERSIONS\tFILE")
 	for _, c := range cells {
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, report.Printable(report.Versions(c.Versions)), report.Printable(c.File))
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\n", c.Name, words.Printable(report.Versions(c.Versions)), words.Printable(c.File))
 	}
 	for _, c := range cells {
 		printReleases(table, c)
 	}
 	_, _ = fmt.Fprintln(table, "\nIMAGES")
 	for _, image := range images {
-		_, _ = fmt.Fprintln(table, report.Printable(image))
+		_, _ = fmt.Fprintln(table, words.Printable(image))
 	}
 	return table.Flush()
 }
@@ -127,7 +129,7 @@ func printReleases(table io.Writer, c listed) {
 	for i, r := range c.Releases {
 		row := []string{strconv.Itoa(i + 1), r.Name, r.Chart, r.Version, strings.Join(r.After, ", "), stateOf(r)}
 		for j, text := range row {
-			row[j] = report.Printable(cmp.Or(text, "-"))
+			row[j] = words.Printable(cmp.Or(text, "-"))
 		}
 		_, _ = fmt.Fprintln(table, strings.Join(row, "\t"))
 	}

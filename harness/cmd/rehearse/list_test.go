@@ -9,7 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 )
 
 func withMatrix(t *testing.T) {
@@ -43,7 +44,7 @@ func TestAnInfrastructureErrorIsRetriedAndStopsNoOtherCell(t *testing.T) {
 	withMatrix(t)
 	code, _, _ := rehearse(t, "run", ".", "--retries", "2", "--parallel", "2")
 	assert.Equal(t, 3, code)
-	r, err := report.ReadJSON[report.Report]("rehearse-out/report.json")
+	r, err := outdir.ReadJSON[result.Report]("rehearse-out/report.json")
 	require.NoError(t, err)
 	require.Len(t, r.Scenarios, 3)
 	for _, s := range r.Scenarios {

@@ -9,8 +9,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // loadFlags are those of every command that reads scenarios.
@@ -107,8 +108,8 @@ func (f *loadFlags) parse() (err error) {
 	}
 	if f.shard != "" {
 		_, _ = fmt.Sscanf(f.shard, "%d/%d", &f.Shard.Index, &f.Shard.Of) // what it could not read shows below
-		if s := f.Shard; s.String() != f.shard || s.Index < 1 || s.Index > s.Of || s.Of > report.MostShards {
-			return fmt.Errorf("--shard takes I/N, with I from 1 to N and N up to %d, not %q", report.MostShards, f.shard)
+		if s := f.Shard; s.String() != f.shard || s.Index < 1 || s.Index > s.Of || s.Of > result.MostShards {
+			return fmt.Errorf("--shard takes I/N, with I from 1 to N and N up to %d, not %q", result.MostShards, f.shard)
 		}
 	}
 	return nil
@@ -158,7 +159,7 @@ func validateCommand() *cobra.Command {
 		}
 		var unreachable []error
 		for _, s := range loaded.Scenarios {
-			name, file, missing := s.Plan.Scenario.Name.Value, report.Printable(s.Plan.Scenario.File), s.Plan.Unreachable
+			name, file, missing := s.Plan.Scenario.Name.Value, words.Printable(s.Plan.Scenario.File), s.Plan.Unreachable
 			switch warn(cmd, s.Warnings); {
 			case s.NoChange():
 				cmd.Printf("ok, and no change  %s  (%s)\n", name, file)

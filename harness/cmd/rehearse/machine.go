@@ -10,7 +10,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 func doctorCommand() *cobra.Command {
@@ -28,12 +28,12 @@ func doctorCommand() *cobra.Command {
 			for _, d := range kind.Doctor(cmd.Context(), config.Engine, config.Pull != "never", slices.Sorted(maps.Values(config.NodeImages))) {
 				switch line := d.Name + ": " + d.Found; {
 				case d.Fatal:
-					cmd.Println("MISSING  " + report.Printable(line+"; "+d.Advice))
+					cmd.Println("MISSING  " + words.Printable(line+"; "+d.Advice))
 					err = cannotTell(errors.New("this machine cannot run a cluster yet"))
 				case d.Advice != "":
-					cmd.Println("warning  " + report.Printable(line+"; "+d.Advice))
+					cmd.Println("warning  " + words.Printable(line+"; "+d.Advice))
 				default:
-					cmd.Println("ok       " + report.Printable(line))
+					cmd.Println("ok       " + words.Printable(line))
 				}
 			}
 			return err

@@ -17,7 +17,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 func main() {
@@ -95,7 +95,7 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 	}
 	if result.error != nil {
 		for line := range strings.SplitSeq(withoutSecrets(cmd, result.error), "\n") {
-			root.PrintErrln(report.Printable(line))
+			root.PrintErrln(words.Printable(line))
 		}
 	}
 	return result.code

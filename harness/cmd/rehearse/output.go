@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
@@ -46,7 +47,7 @@ func printJSON[T any](cmd *cobra.Command, value T) error {
 
 func warn(cmd *cobra.Command, warnings []string) {
 	for _, warning := range warnings {
-		cmd.PrintErrln("warning: " + report.Printable(warning))
+		cmd.PrintErrln("warning: " + words.Printable(warning))
 	}
 }
 

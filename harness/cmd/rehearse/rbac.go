@@ -15,6 +15,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
@@ -109,7 +110,7 @@ func readAccess(dir string) (*evidence.Access, error) {
 		}
 		file = filepath.Join(dir, inner[0])
 	}
-	return report.ReadJSON[*evidence.Access](file)
+	return outdir.ReadJSON[*evidence.Access](file)
 }
 
 func (d rbacDiff) lines(access *evidence.Access, before *rbac.Policy, partlyRead bool) []string {

@@ -11,7 +11,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
 )
 
@@ -59,7 +59,7 @@ subjects: [{kind: ServiceAccount, namespace: shop, name: app}]
 
 func TestDiff(t *testing.T) {
 	saved := t.TempDir()
-	require.NoError(t, report.WriteJSON(filepath.Join(saved, "shop", evidence.AccessFile), evidence.Access{
+	require.NoError(t, outdir.WriteJSON(filepath.Join(saved, "shop", evidence.AccessFile), evidence.Access{
 		APIVersion: scenario.APIVersion, Policy: rbac.BuiltIn(nil), Uses: []evidence.Use{{Call: rbac.Call{Subject: rbac.ServiceAccount("shop", "app"), Verb: "list", Resource: "pods", Namespace: "shop"}}},
 	}))
 	for _, c := range []struct {

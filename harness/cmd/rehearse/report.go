@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 )
 
 func reportCommand() *cobra.Command {
@@ -20,12 +20,12 @@ The exit code is the one that a single run of them all would have had; a missing
 	out := cmd.Flags().String("out", suite.DefaultOut, "write the merged reports and evidence to `DIR`")
 	baseline := cmd.Flags().String("baseline", "", "mark what is new, still failing and fixed since the report in `DIR`")
 	cmd.RunE = func(cmd *cobra.Command, dirs []string) error {
-		merged, err := report.Merge(dirs, *out, *baseline)
+		merged, err := outdir.Merge(dirs, *out, *baseline)
 		if err != nil {
 			return err
 		}
 		if *baseline != "" {
-			earlier, err := report.ReadBaseline(*baseline)
+			earlier, err := outdir.ReadBaseline(*baseline)
 			if err != nil {
 				return err
 			}

@@ -11,15 +11,18 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/spf13/cobra"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/command/experiment"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
-	"github.com/kube-rehearse/rehearse/harness/internal/command/trial"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 // results prints each result as it comes, and writes the reports again, so that a command that is killed leaves some.
 type results struct {
-	report.Report
+	result.Report
 	printer  report.Printer
 	out      string
 	progress *report.Progress
@@ -30,18 +33,18 @@ type results struct {
 }
 
 // startResults also sets the options' Progress. end must follow.
-func startResults(cmd *cobra.Command, options *suite.RunOptions, empty report.Report) (*results, error) {
+func startResults(cmd *cobra.Command, options *suite.RunOptions, empty result.Report) (*results, error) {
 	mustCleanUp.Store(true)
 	r := &results{Report: empty, printer: printer(cmd), openEnded: empty.Planned == nil}
 	r.APIVersion = scenario.APIVersion
 	if r.openEnded {
-		r.Planned = []report.Planned{{Name: cmd.CommandPath()}}
+		r.Planned = []result.Planned{{Name: cmd.CommandPath()}}
 	}
 	lock, err := claimFolder(options.Out)
 	if err == nil {
 		// An earlier run's reports must not outlive the start of this one.
 		r.out = lock.Path()
-		err = r.Completed().Write(r.out)
+		err = outdir.Write(r.out, r.Completed())
 	}
 	if errors.Is(err, syscall.ENOSPC) {
 		return nil, cannotTell(fmt.Errorf("--out: %w", err))
@@ -49,7 +52,7 @@ func startResults(cmd *cobra.Command, options *suite.RunOptions, empty report.Re
 		return nil, fmt.Errorf("--out: %w", err)
 	}
 	if r.out != options.Out {
-		cmd.PrintErrln(report.Printable("another run is writing to " + options.Out + ", so this one writes to " + r.out))
+		cmd.PrintErrln(words.Printable("another run is writing to " + options.Out + ", so this one writes to " + r.out))
 	}
 	progress, stop := report.NewProgress(cmd.ErrOrStderr(), terminalWidth(cmd.ErrOrStderr()))
 	r.progress, r.stop = progress, func() { stop(); _ = lock.Close() }
@@ -70,15 +73,15 @@ func claimFolder(out string) (*flock.Flock, error) {
 	}
 }
 
-func (r *results) add(result report.Scenario) {
+func (r *results) add(result result.Scenario) {
 	r.progress.Around(func() {
 		r.printer.Scenario(result)
 		r.Scenarios = append(r.Scenarios, result)
-		r.err = r.Completed().Write(r.out)
+		r.err = outdir.Write(r.out, r.Completed())
 	})
 }
 
-func (r *results) tell(conclusion trial.Conclusion) {
+func (r *results) tell(conclusion experiment.Conclusion) {
 	r.progress.Around(func() { r.printer.Lines(slices.Concat([]string{""}, conclusion.Lines, []string{""})) })
 }
 
@@ -87,7 +90,7 @@ func (r *results) end() error {
 	r.stop()
 	if r.openEnded {
 		r.Planned = nil
-		r.err = r.Completed().Write(r.out)
+		r.err = outdir.Write(r.out, r.Completed())
 	}
 	if r.err != nil {
 		return cannotTell(fmt.Errorf("writing the reports: %w", r.err))

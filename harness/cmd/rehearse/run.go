@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 func addRunFlags(cmd *cobra.Command) *suite.RunOptions {
@@ -44,7 +44,7 @@ deploys at that revision is installed, and then upgraded to the working tree. If
 		if err != nil {
 			return err
 		}
-		results, err := startResults(cmd, options, report.Report{Shard: loaded.Shard, Planned: loaded.Planned})
+		results, err := startResults(cmd, options, result.Report{Shard: loaded.Shard, Planned: loaded.Planned})
 		if err != nil {
 			return err
 		}
@@ -54,7 +54,7 @@ deploys at that revision is installed, and then upgraded to the working tree. If
 		}
 		for _, s := range loaded.Scenarios {
 			group.Go(func() error {
-				results.add(s.Persist(cmd.Context(), *options, *retries))
+				results.add(s.RunWithRetries(cmd.Context(), *options, *retries))
 				return nil
 			})
 		}

@@ -11,7 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 )
 
 // withSecretVariables has no container engine, so a run ends at once, in error, and writes its reports.
@@ -51,7 +52,7 @@ func TestNoSecretFromSetReachesAReport(t *testing.T) {
 		return err
 	}))
 
-	written, err := report.ReadJSON[report.Report]("out/report.json")
+	written, err := outdir.ReadJSON[result.Report]("out/report.json")
 	require.NoError(t, err)
 	again := exec.CommandContext(t.Context(), shell, "-c", `rehearse() { printf '%s|' "$@"; }; `+written.Scenarios[0].Rerun)
 	again.Env = []string{"SECRET_DB_PASSWORD=a b", "SECRET_MIRROR=c", "SECRET_WORD=d"}

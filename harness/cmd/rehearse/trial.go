@@ -9,15 +9,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/command/experiment"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
-	"github.com/kube-rehearse/rehearse/harness/internal/command/trial"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 // onTrial makes a command of a question about one scenario.
-func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *results) (trial.Conclusion, error)) *cobra.Command {
+func onTrial(cmd *cobra.Command, ask func(context.Context, *experiment.Trial, *results) (experiment.Conclusion, error)) *cobra.Command {
 	flags, options := addLoadFlags(cmd).withSettle(cmd).withBase(cmd), addRunFlags(cmd)
 	cmd.Args = exactly(1, "one scenario, or one PATH with --base")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
@@ -31,16 +31,16 @@ func onTrial(cmd *cobra.Command, ask func(context.Context, *trial.Trial, *result
 		if err != nil {
 			return cannotTell(err)
 		}
-		results, err := startResults(cmd, options, report.Report{})
+		results, err := startResults(cmd, options, result.Report{})
 		if err != nil {
 			return err
 		}
 		if s.NoChange() {
-			results.add(s.Persist(cmd.Context(), *options, 0))
+			results.add(s.RunWithRetries(cmd.Context(), *options, 0))
 			results.Conclude(cmd.Name(), verdictOfNoChange(cmd), []string{"nothing to " + cmd.Name() + ": " + suite.NoChangeNote})
 			return results.end()
 		}
-		t := trial.New(s, *options)
+		t := experiment.New(s, *options)
 		t.Ran, t.Parallel = results.add, parallel(cmd, s)
 		conclusion, err := ask(cmd.Context(), t, results)
 		if err != nil {
@@ -83,7 +83,7 @@ Exit 0 is only for red, then green.`,
 	cmd.MarkFlagsOneRequired("fix", "fix-values", "fix-patch")
 	interactive := cmd.Flags().Bool("interactive", false, "try the fix again at each Enter, in a cluster made ready while you edit it")
 	defer cmd.MarkFlagsMutuallyExclusive("interactive", "keep") // once onTrial has added it
-	return onTrial(cmd, func(ctx context.Context, t *trial.Trial, results *results) (trial.Conclusion, error) {
+	return onTrial(cmd, func(ctx context.Context, t *experiment.Trial, results *results) (experiment.Conclusion, error) {
 		if cmd.Flags().Changed("step") {
 			candidate.Step = step
 		}
@@ -115,10 +115,10 @@ func fixCommand() *cobra.Command {
 Then prove the result in a fresh cluster, and only then write fix.yaml and exit 0.`,
 		Example: "  rehearse fix bug.yaml --out fixed --kubebuilder",
 	}
-	var options trial.FixOptions
+	var options experiment.FixOptions
 	cmd.Flags().BoolVar(&options.AllowDangerous, "allow-dangerous", false, "let it grant Secrets, escalate, bind, impersonate, exec and the like")
 	cmd.Flags().BoolVar(&options.Markers, "kubebuilder", false, "give each rule as a +kubebuilder:rbac marker too")
-	return onTrial(cmd, func(ctx context.Context, t *trial.Trial, _ *results) (trial.Conclusion, error) {
+	return onTrial(cmd, func(ctx context.Context, t *experiment.Trial, _ *results) (experiment.Conclusion, error) {
 		found, err := t.Fix(ctx, options)
 		return found.Conclusion, err
 	})
@@ -137,7 +137,7 @@ Exit 0 means that a culprit was found.`,
 	}
 	addParallelFlag(cmd)
 	versions := cmd.Flags().String("versions", "", "search the values of a variable, oldest first, as `NAME=A,B,C`")
-	return onTrial(cmd, func(ctx context.Context, t *trial.Trial, _ *results) (trial.Conclusion, error) {
+	return onTrial(cmd, func(ctx context.Context, t *experiment.Trial, _ *results) (experiment.Conclusion, error) {
 		if !cmd.Flags().Changed("versions") {
 			return t.Bisect(ctx).Conclusion, nil
 		}

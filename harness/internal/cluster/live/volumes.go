@@ -12,6 +12,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/drain"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
 // pinned is what kind's storage ties to the node of one drain.
@@ -56,7 +57,7 @@ func (d Drainer) findPinned(ctx context.Context, record *evidence.Drain) (p pinn
 func (d Drainer) returnStranded(ctx context.Context, record *evidence.Drain, p pinned, state evidence.State) error {
 	waiting := map[string]evidence.Caller{}
 	for _, pod := range state.Pods {
-		if slices.Contains(p.workloads, pod.Workload) && health.PodCause(pod) == health.Unschedulable {
+		if slices.Contains(p.workloads, pod.Workload) && health.PodCause(pod) == finding.Unschedulable {
 			waiting[pod.UID] = pod.Caller
 		}
 	}

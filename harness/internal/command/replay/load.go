@@ -7,7 +7,8 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 )
 
 // savedRun is one folder of evidence.
@@ -16,16 +17,16 @@ type savedRun struct {
 	dir, relative string
 	run           *evidence.Run
 	// live is its result in the report beside it, if there is one.
-	live *report.Scenario
+	live *result.Scenario
 	// siblings are all the results in that report, if the report too is in the folder that is judged.
-	siblings []report.Scenario
+	siblings []result.Scenario
 }
 
 var attemptSuffix = regexp.MustCompile(`\.attempt-\d+$`)
 
 // load reads every run under root. Its error is scenario.Problems.
 func load(root string) ([]savedRun, error) {
-	folders, err := report.Folders(root)
+	folders, err := outdir.Folders(root)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +36,7 @@ func load(root string) ([]savedRun, error) {
 		problems.Add(input.Pos{File: root}, "no %s is in this folder, at any depth", evidence.File)
 	}
 	var runs []savedRun
-	reports := map[string][]report.Scenario{}
+	reports := map[string][]result.Scenario{}
 	for _, dir := range folders {
 		// An attempt that was made again has no verdict of its own.
 		if final := attemptSuffix.ReplaceAllString(dir, ""); final != dir && slices.Contains(folders, final) {
@@ -56,19 +57,19 @@ func load(root string) ([]savedRun, error) {
 }
 
 // liveResults gives none for a report that is missing or damaged: the evidence can be judged without it.
-func liveResults(dir string) []report.Scenario {
-	r, err := report.Read(dir)
+func liveResults(dir string) []result.Scenario {
+	r, err := outdir.Read(dir)
 	if err != nil {
 		return nil
 	}
 	return r.Scenarios
 }
 
-func newSavedRun(root, dir string, run *evidence.Run, results []report.Scenario) savedRun {
+func newSavedRun(root, dir string, run *evidence.Run, results []result.Scenario) savedRun {
 	relative, _ := filepath.Rel(root, dir) // dir is under root
 	absolute, _ := filepath.Abs(dir)       // without it, only the live result is lost
 	s := savedRun{dir: dir, relative: filepath.ToSlash(relative), run: run}
-	i := slices.IndexFunc(results, func(r report.Scenario) bool { return r.Evidence == filepath.Base(absolute) })
+	i := slices.IndexFunc(results, func(r result.Scenario) bool { return r.Evidence == filepath.Base(absolute) })
 	if i >= 0 {
 		s.live = &results[i]
 	}

@@ -9,8 +9,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 )
 
 // Options say how to judge saved evidence. The zero value judges it as it was, and writes nothing.
@@ -24,32 +25,32 @@ type Options struct {
 }
 
 // Judge judges every run at any depth in dir, and changes nothing there. Bad input gives scenario.Problems.
-func Judge(dir string, options Options) (report.Report, error) {
+func Judge(dir string, options Options) (result.Report, error) {
 	runs, err := load(dir)
 	if err != nil {
-		return report.Report{}, err
+		return result.Report{}, err
 	}
 	if options.Scenario != "" {
 		err = replaceMatchers(runs, options.Scenario, options.Set)
 		if err != nil {
-			return report.Report{}, err
+			return result.Report{}, err
 		}
 	}
-	r := report.Report{APIVersion: scenario.APIVersion}
+	r := result.Report{APIVersion: scenario.APIVersion}
 	sources := map[string]string{}
 	for _, run := range runs {
-		result := run.judge()
+		judged := run.judge()
 		// Two folders may each hold a run of one scenario.
-		if slices.ContainsFunc(r.Scenarios, func(s report.Scenario) bool { return s.Name == result.Name }) {
-			result.Name, result.Of, result.Matrix = run.relative, "", nil
+		if slices.ContainsFunc(r.Scenarios, func(s result.Scenario) bool { return s.Name == judged.Name }) {
+			judged.Name, judged.Of, judged.Matrix = run.relative, "", nil
 		}
-		result.Evidence = scenario.SafeName(result.Name)
-		sources[result.Evidence] = run.dir
-		for i, attempt := range result.Attempts {
-			result.Attempts[i].Evidence = result.Evidence + filepath.Ext(filepath.Base(attempt.Evidence))
-			sources[result.Attempts[i].Evidence] = filepath.Join(run.dir, "..", filepath.Base(attempt.Evidence))
+		judged.Evidence = scenario.SafeName(judged.Name)
+		sources[judged.Evidence] = run.dir
+		for i, attempt := range judged.Attempts {
+			judged.Attempts[i].Evidence = judged.Evidence + filepath.Ext(filepath.Base(attempt.Evidence))
+			sources[judged.Attempts[i].Evidence] = filepath.Join(run.dir, "..", filepath.Base(attempt.Evidence))
 		}
-		r.Scenarios = append(r.Scenarios, result)
+		r.Scenarios = append(r.Scenarios, judged)
 	}
 	r.Scenarios = append(r.Scenarios, withoutEvidence(runs)...)
 	r = r.Completed()
@@ -60,7 +61,7 @@ func Judge(dir string, options Options) (report.Report, error) {
 }
 
 // judge adds what the evidence does not hold, and only the report of the live run knows.
-func (s savedRun) judge() report.Scenario {
+func (s savedRun) judge() result.Scenario {
 	result := check.Judge(s.run)
 	for _, step := range result.Steps {
 		result.Seconds += step.Seconds
@@ -74,8 +75,8 @@ func (s savedRun) judge() report.Scenario {
 
 // withoutEvidence gives an error for each scenario that the runs' reports name and that left no evidence.
 // A run that was cut short would otherwise be judged green.
-func withoutEvidence(runs []savedRun) []report.Scenario {
-	var results []report.Scenario
+func withoutEvidence(runs []savedRun) []result.Scenario {
+	var results []result.Scenario
 	known := map[string]bool{}
 	for _, s := range runs {
 		known[s.run.Scenario] = true
@@ -87,7 +88,7 @@ func withoutEvidence(runs []savedRun) []report.Scenario {
 		for _, live := range s.siblings {
 			if !known[live.Name] {
 				known[live.Name] = true
-				results = append(results, report.Scenario{
+				results = append(results, result.Scenario{
 					Name: live.Name, File: live.File, Of: live.Of, Matrix: live.Matrix, Verdict: finding.Error,
 					NotRun: true, Errors: []string{"the report names it, but it has no " + evidence.File},
 				})
@@ -97,16 +98,16 @@ func withoutEvidence(runs []savedRun) []report.Scenario {
 	return results
 }
 
-func save(r report.Report, sources map[string]string, dir, out string) error {
-	changesDir := report.Within(out, dir)
+func save(r result.Report, sources map[string]string, dir, out string) error {
+	changesDir := outdir.Within(out, dir)
 	for name, from := range sources {
 		to := filepath.Join(out, name)
 		// Evidence that is already in its place is not copied.
-		inPlace := report.Within(to, from) && report.Within(from, to)
-		changesDir = changesDir || report.Within(to, dir) && !inPlace
+		inPlace := outdir.Within(to, from) && outdir.Within(from, to)
+		changesDir = changesDir || outdir.Within(to, dir) && !inPlace
 	}
 	if changesDir {
 		return input.Problems{{Message: "--out " + out + " would change " + dir + "; choose a folder outside it"}}
 	}
-	return r.WriteWithEvidence(out, sources)
+	return outdir.WriteWithEvidence(out, r, sources)
 }

@@ -14,9 +14,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/settle"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 // ExternalCluster judges a cluster that is not ours, and changes nothing in it. Each Look is one step.
@@ -92,7 +92,7 @@ func (c *ExternalCluster) look(ctx context.Context, step *evidence.Step) error {
 }
 
 // Judge stops watching, and gives the verdict.
-func (c *ExternalCluster) Judge() report.Scenario {
+func (c *ExternalCluster) Judge() result.Scenario {
 	c.observer.Stop()
 	c.observer.Complete(c.run)
 	c.run.Unseen = append(c.run.Unseen, "whether evicted pods would find room: every eviction was a dry run")

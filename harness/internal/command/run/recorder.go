@@ -10,7 +10,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/collect"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 )
 
 // recorder keeps a run's folder of evidence. Nothing is written there without being scrubbed.
@@ -29,7 +29,7 @@ func (r *recorder) conceal(secrets [][]byte) {
 
 // clear removes an earlier run's evidence, and nothing else that may share its folder.
 func (r *recorder) clear() error {
-	if err := report.RemoveEvidence(r.dir); err != nil {
+	if err := outdir.RemoveEvidence(r.dir); err != nil {
 		return err
 	}
 	return r.write()
@@ -54,10 +54,10 @@ func (r *recorder) save(ctx context.Context, s *session) error {
 	s.observer.Complete(r.run)
 	failures := []error{r.write(), os.MkdirAll(filepath.Join(r.dir, "logs"), 0o755)}
 	for name, text := range files {
-		failures = append(failures, report.WriteFile(filepath.Join(r.dir, name), []byte(r.scrubber.Text(text))))
+		failures = append(failures, outdir.WriteFile(filepath.Join(r.dir, name), []byte(r.scrubber.Text(text))))
 	}
 	if r.run.Access != nil {
-		failures = append(failures, report.WriteJSON(filepath.Join(r.dir, evidence.AccessFile), r.run.Access))
+		failures = append(failures, outdir.WriteJSON(filepath.Join(r.dir, evidence.AccessFile), r.run.Access))
 	}
 	return cmp.Or(failures...)
 }
@@ -65,7 +65,7 @@ func (r *recorder) save(ctx context.Context, s *session) error {
 // write scrubs the run, and saves it.
 func (r *recorder) write() error {
 	r.scrubber.Run(r.run)
-	if err := report.WriteJSON(filepath.Join(r.dir, evidence.File), r.run); err != nil {
+	if err := outdir.WriteJSON(filepath.Join(r.dir, evidence.File), r.run); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
 	return nil

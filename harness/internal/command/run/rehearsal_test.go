@@ -19,7 +19,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 	fake "github.com/kube-rehearse/rehearse/harness/internal/testing/fakecluster"
 )
 
@@ -52,7 +53,7 @@ type (
 
 // outcome has its cluster and interrupt during the run, and the rest after it.
 type outcome struct {
-	report.Scenario
+	result.Scenario
 	t         *testing.T
 	cluster   *fake.Cluster
 	interrupt context.CancelCauseFunc
@@ -111,7 +112,7 @@ func (r rehearsal) run(t *testing.T) *outcome {
 	require.Empty(t, o.pending, "the run never got there: %v", o.Errors)
 	assert.Equal(t, !r.keep, slices.Contains(o.cluster.Calls(), "Delete"))
 
-	saved, err := report.ReadJSON[evidence.Run](filepath.Join(o.dir, evidence.File))
+	saved, err := outdir.ReadJSON[evidence.Run](filepath.Join(o.dir, evidence.File))
 	require.NoError(t, err)
 	replayed := check.Judge(&saved)
 	assert.Equal(t, o.Verdict, replayed.Verdict)

@@ -12,8 +12,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/live"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
@@ -59,7 +59,7 @@ type runner struct {
 }
 
 // Scenario runs a plan and judges it. Whatever goes wrong is in the result.
-func Scenario(ctx context.Context, p *plan.Plan, options Options) (report.Scenario, *evidence.Run) {
+func Scenario(ctx context.Context, p *plan.Plan, options Options) (result.Scenario, *evidence.Run) {
 	started, s := time.Now(), p.Scenario
 	run := &evidence.Run{
 		APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict,

@@ -10,8 +10,8 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
@@ -162,12 +162,12 @@ func (s *Scenario) NoChange() bool {
 // NoChangeNote is the reason for a pass with no cluster.
 const NoChangeNote = "no change in what is deployed, so no cluster was made"
 
-func (s *Scenario) unchanged(options RunOptions) report.Scenario {
+func (s *Scenario) unchanged(options RunOptions) result.Scenario {
 	spec := s.Plan.Scenario
-	return report.Scenario{
+	return result.Scenario{
 		Name: spec.Name.Value, File: spec.File, Of: spec.Base, Matrix: spec.Cell, Verdict: finding.Pass,
 		Strict: options.Strict, Rerun: s.rerun(options.Strict), Notes: append([]string{NoChangeNote}, s.Warnings...),
-		Findings: []finding.Finding{}, Errors: []string{}, NotReproduced: []string{}, Steps: []report.Step{},
+		Findings: []finding.Finding{}, Errors: []string{}, NotReproduced: []string{}, Steps: []result.Step{},
 		Images: map[string]string{},
 	}
 }

@@ -13,8 +13,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -50,7 +50,7 @@ type LoadOptions struct {
 // Selection picks among the scenarios and their cells. The zero value picks all.
 type Selection struct {
 	Only  []string
-	Shard report.Shard
+	Shard result.Shard
 }
 
 // Machine is what every scenario of one command shares.
@@ -106,8 +106,8 @@ func stateDir() string { return filepath.Join(cacheDir(), "clusters") }
 // Suite is one shard's scenarios, rendered, and the cells of every shard.
 type Suite struct {
 	Scenarios []*Scenario
-	Shard     report.Shard
-	Planned   []report.Planned
+	Shard     result.Shard
+	Planned   []result.Planned
 }
 
 // Load reads every scenario, and renders those that are selected. Bad input gives scenario.Problems, all of them at once.
@@ -129,9 +129,9 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 	fetcher := machine.Fetcher(nil)
 	for _, spec := range read {
 		spec.WatchAtLeast(options.Settle)
-		planned := report.Planned{Name: spec.Name.Value, File: spec.File, Of: spec.Base, Matrix: spec.Cell}
+		planned := result.Planned{Name: spec.Name.Value, File: spec.File, Of: spec.Base, Matrix: spec.Cell}
 		if n := selection.Shard.Of; n > 0 {
-			planned.Shard = report.Shard{Index: slices.Index(byName, spec)%n + 1, Of: n}
+			planned.Shard = result.Shard{Index: slices.Index(byName, spec)%n + 1, Of: n}
 		}
 		suite.Planned = append(suite.Planned, planned)
 		if planned.Shard == selection.Shard {

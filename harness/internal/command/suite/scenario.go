@@ -14,8 +14,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -81,12 +82,12 @@ func (o RunOptions) Filled() RunOptions {
 }
 
 // Run takes the scenario through a cluster of its own. then may be nil.
-func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (report.Scenario, *evidence.Run) {
+func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (result.Scenario, *evidence.Run) {
 	options = options.Filled()
 	if s.NoChange() {
 		return s.unchanged(options), &evidence.Run{Scenario: s.Plan.Scenario.Name.Value, File: s.Plan.Scenario.File}
 	}
-	err := report.CheckEvidence(filepath.Join(options.Out, s.Plan.Scenario.Name.Value))
+	err := outdir.CheckEvidence(filepath.Join(options.Out, s.Plan.Scenario.Name.Value))
 	if err != nil {
 		return s.refused(err)
 	}
@@ -101,7 +102,7 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (
 }
 
 // refused is the result of a run that could not start.
-func (s *Scenario) refused(why error) (report.Scenario, *evidence.Run) {
+func (s *Scenario) refused(why error) (result.Scenario, *evidence.Run) {
 	spec := s.Plan.Scenario
 	seen := &evidence.Run{Scenario: spec.Name.Value, File: spec.File}
 	seen.Errors = append(seen.Errors, evidence.UnscrubbedText(why.Error()))
@@ -144,29 +145,29 @@ func (s *Scenario) rerun(strict bool) string {
 	return strings.TrimSpace(command + " " + shellescape.QuoteCommand(words))
 }
 
-// Persist runs the scenario again, up to retries times, while the machine alone keeps it from a verdict.
+// RunWithRetries runs the scenario again, up to retries times, while the machine alone keeps it from a verdict.
 // Each earlier attempt keeps its evidence, and is in the result.
-func (s *Scenario) Persist(ctx context.Context, options RunOptions, retries int) report.Scenario {
+func (s *Scenario) RunWithRetries(ctx context.Context, options RunOptions, retries int) result.Scenario {
 	options = options.Filled()
-	var attempts []report.Attempt
+	var attempts []result.Attempt
 	for {
-		result, seen := s.Run(ctx, options, nil)
-		result.Attempts = attempts
-		if len(attempts) == retries || ctx.Err() != nil || result.Evidence == "" || !check.InfrastructureFault(seen) {
-			return result
+		last, seen := s.Run(ctx, options, nil)
+		last.Attempts = attempts
+		if len(attempts) == retries || ctx.Err() != nil || last.Evidence == "" || !check.InfrastructureFault(seen) {
+			return last
 		}
-		kept := fmt.Sprintf("%s.attempt-%d", result.Evidence, len(attempts)+1)
-		attempt := report.Attempt{Errors: result.Errors, Seconds: result.Seconds, Evidence: kept}
+		kept := fmt.Sprintf("%s.attempt-%d", last.Evidence, len(attempts)+1)
+		attempt := result.Attempt{Errors: last.Errors, Seconds: last.Seconds, Evidence: kept}
 		again := &Scenario{Machine: s.Machine, fix: s.fix, only: s.only} // rendered anew, since a download may be what failed
 		err := again.render(ctx, s.written, s.Machine.Fetcher(nil))
 		if err == nil {
-			err = report.MoveEvidence(filepath.Join(options.Out, result.Evidence), filepath.Join(options.Out, kept))
+			err = outdir.MoveEvidence(filepath.Join(options.Out, last.Evidence), filepath.Join(options.Out, kept))
 		}
 		if err != nil {
-			result.Notes = append(result.Notes, "not tried again: "+err.Error())
-			return result
+			last.Notes = append(last.Notes, "not tried again: "+err.Error())
+			return last
 		}
-		options.Progress.Done(result.Name, "trying again after an infrastructure error: "+result.Errors[0])
+		options.Progress.Done(last.Name, "trying again after an infrastructure error: "+last.Errors[0])
 		s, attempts = again, append(attempts, attempt)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
@@ -40,7 +40,7 @@ expect: [{kind: denial}]
 func TestShardsShareOutTheCellsByName(t *testing.T) {
 	workspace(t)
 	for index, want := range map[int][]string{1: {"s_to-a", "s_to-c"}, 2: {"s_to-b"}} {
-		shard := report.Shard{Index: index, Of: 2}
+		shard := result.Shard{Index: index, Of: 2}
 		loaded, err := Load(t.Context(), []string{"."}, LoadOptions{}, Selection{Shard: shard})
 		require.NoError(t, err)
 		var names []string
@@ -59,7 +59,7 @@ func TestAResultSaysHowToRunItAgain(t *testing.T) {
 	options := LoadOptions{Set: map[string]string{"note": "two words"}, Mirror: "."}
 	s, err := One(t.Context(), "s.yaml", options, []string{"to=b"})
 	require.NoError(t, err)
-	result := s.Persist(t.Context(), RunOptions{Strict: true}, 2)
+	result := s.RunWithRetries(t.Context(), RunOptions{Strict: true}, 2)
 	assert.Equal(t, finding.Error, result.Verdict)
 	assert.Equal(t, "rehearse run s.yaml --only s_to-b --set 'note=two words' --mirror . --strict", result.Rerun)
 	assert.Equal(t, map[string]string{"to": "b"}, result.Matrix)

@@ -34,7 +34,7 @@ func abandoned(m *moment) {
 		if !slices.ContainsFunc(objects, isOwn) || slices.ContainsFunc(controllers, meantToStop) {
 			f.Status = finding.Warning
 		}
-		m.reportEffect(f, append(m.troubleOf(controllers), m.current[m.id(finding.APIError, Unreadable, crd.Name)]))
+		m.reportEffect(f, append(m.troubleOf(controllers), m.current[m.id(finding.APIError, finding.Unreadable, crd.Name)]))
 		m.mayRecover(f)
 		m.unhealthy[crdRef(crd.Name)] = f
 	}

@@ -17,13 +17,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
-// Causes of an api-error finding about a pod's calls.
-const (
-	NotFound    = "not-found"
-	ServerError = "server-error"
-	Rejected    = "rejected"
-)
-
 // missingAPIs finds the pods that keep asking for an API that is not served.
 func missingAPIs(m *moment) {
 	if m.now.taken && m.now.Calls == nil {
@@ -34,7 +27,7 @@ func missingAPIs(m *moment) {
 			continue
 		}
 		name := crdName(call.Resource, call.Group)
-		f := m.callFinding(call, NotFound, "which is not served")
+		f := m.callFinding(call, finding.NotFound, "which is not served")
 		if _, exists := m.now.crds[name]; exists && m.crdOnceServed(name, call.Version) && call.Subresource == "" {
 			f.Kind, f.Cause = finding.RemovedAPI, ""
 			f.ID = m.id(f.Kind, call.Subject, path.Join(call.Group, call.Version), call.Resource)
@@ -47,12 +40,12 @@ func missingAPIs(m *moment) {
 // failingCalls finds the pods whose calls a webhook, a conversion, a validation or an API's own server keeps failing.
 func failingCalls(m *moment) {
 	for _, call := range m.now.calls().Failing {
-		cause, why := Rejected, "which is rejected"
+		cause, why := finding.Rejected, "which is rejected"
 		switch code := call.Last.Code; {
 		case code == http.StatusNotFound, code == http.StatusGatewayTimeout, call.Subresource == "eviction":
 			continue
 		case code >= http.StatusInternalServerError:
-			cause, why = ServerError, "which fails"
+			cause, why = finding.ServerError, "which fails"
 		}
 		f := m.callFinding(call, cause, why)
 		m.reportCall(f, call, func() []*finding.Finding {
@@ -95,7 +88,7 @@ func (m *moment) crdOnceServed(name, version string) bool {
 
 func (m *moment) lostCRD(name string) *finding.Finding {
 	crd := evidence.Object{Ref: crdRef(name), Group: "apiextensions.k8s.io"}
-	return m.current[m.aboutObject(finding.Lost, Deleted, crd).ID]
+	return m.current[m.aboutObject(finding.Lost, finding.Deleted, crd).ID]
 }
 
 // callFinding is one for all of a subject's reads of a resource, and one for all its writes.

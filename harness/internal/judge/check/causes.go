@@ -42,7 +42,7 @@ func (m *moment) troubleOf(workloads []evidence.Ref) (causes []*finding.Finding)
 			continue
 		}
 		for _, calls := range m.refused[workload] {
-			if calls.finding.Status == finding.Failing || calls.finding.Cause == string(evidence.SelfReview) {
+			if calls.finding.Status == finding.Failing || calls.finding.Cause == finding.SelfReview {
 				causes = append(causes, calls.finding)
 			}
 		}

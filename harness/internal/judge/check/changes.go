@@ -10,14 +10,14 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // changes compares the cluster at a step's end with the cluster before it.
-func (l *ledger) changes(step evidence.Step) report.Changes {
+func (l *ledger) changes(step evidence.Step) result.Changes {
 	before := l.run.Before(step.Index)
 	if before == nil || step.Settled == nil {
-		return report.Changes{}
+		return result.Changes{}
 	}
 	then, now := l.revisions(before), l.revisions(step.Settled)
 	added, changed, removed := sets.New[string](), sets.New[string](), sets.New[string]()
@@ -36,7 +36,7 @@ func (l *ledger) changes(step evidence.Step) report.Changes {
 		}
 	}
 	l.declaredChanges(l.inventoryOf(before), l.inventoryOf(step.Settled), added, removed)
-	changes := report.Changes{
+	changes := result.Changes{
 		Added: slices.Sorted(maps.Keys(added)), Changed: slices.Sorted(maps.Keys(changed)),
 		Removed: slices.Sorted(maps.Keys(removed)), Images: l.imageChanges(before, step.Observations()),
 	}
@@ -94,11 +94,11 @@ func (l *ledger) declaredChanges(before, now *inventory, added, removed sets.Set
 }
 
 // imageChanges also reads the pods after the drain, since only that replaces those of an OnDelete workload.
-func (l *ledger) imageChanges(before *evidence.Observation, after []*evidence.Observation) (changes []report.ImageChange) {
+func (l *ledger) imageChanges(before *evidence.Observation, after []*evidence.Observation) (changes []result.ImageChange) {
 	then, last, seen := l.imagesByWorkload(before), l.imagesByWorkload(after[len(after)-1]), l.imagesByWorkload(after...)
 	for _, workload := range sets.List(sets.KeySet(then).Union(sets.KeySet(seen))) {
 		for _, change := range pairImages(then[workload], seen[workload].Difference(then[workload]), last[workload]) {
-			i := slices.IndexFunc(changes, func(c report.ImageChange) bool { return c.From == change.From && c.To == change.To })
+			i := slices.IndexFunc(changes, func(c result.ImageChange) bool { return c.From == change.From && c.To == change.To })
 			if i < 0 {
 				i, changes = len(changes), append(changes, change)
 			}
@@ -122,10 +122,10 @@ func (l *ledger) imagesByWorkload(observations ...*evidence.Observation) map[str
 }
 
 // pairImages matches one workload's new images with its old ones. A stalled rollout leaves an old one running.
-func pairImages(old, arrived, running sets.Set[string]) (changes []report.ImageChange) {
+func pairImages(old, arrived, running sets.Set[string]) (changes []result.ImageChange) {
 	gone := old.Difference(running)
 	for _, image := range sets.List(arrived) {
-		change := report.ImageChange{To: image}
+		change := result.ImageChange{To: image}
 		for _, candidate := range sets.List(old) {
 			if repository(candidate) == repository(image) && (change.From == "" || gone.Has(candidate)) {
 				change.From = candidate
@@ -138,7 +138,7 @@ func pairImages(old, arrived, running sets.Set[string]) (changes []report.ImageC
 		changes = append(changes, change)
 	}
 	for _, image := range sets.List(gone) {
-		changes = append(changes, report.ImageChange{From: image})
+		changes = append(changes, result.ImageChange{From: image})
 	}
 	return changes
 }

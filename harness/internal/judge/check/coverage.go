@@ -5,17 +5,17 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // coverage is what the checks say of themselves, by area.
-type coverage []*report.Coverage
+type coverage []*result.Coverage
 
-func (c *coverage) of(area string) *report.Coverage {
-	i := slices.IndexFunc(*c, func(known *report.Coverage) bool { return known.Check == area })
+func (c *coverage) of(area string) *result.Coverage {
+	i := slices.IndexFunc(*c, func(known *result.Coverage) bool { return known.Check == area })
 	if i < 0 {
 		i = len(*c)
-		*c = append(*c, &report.Coverage{Check: area, Counts: map[string]int{}, Unseen: []string{}})
+		*c = append(*c, &result.Coverage{Check: area, Counts: map[string]int{}, Unseen: []string{}})
 	}
 	return (*c)[i]
 }
@@ -35,8 +35,8 @@ func (m *moment) unseen(format string, args ...any) {
 // isFinal reports whether this is the last observation of the run's last step.
 func (m *moment) isFinal() bool { return m.step.Index == len(m.run.Steps)-1 && m.isLast() }
 
-func (l *ledger) checked() report.Checked {
-	checked := report.Checked{Requests: l.requests}
+func (l *ledger) checked() result.Checked {
+	checked := result.Checked{Requests: l.requests}
 	for _, area := range l.coverage {
 		checked.Checks = append(checked.Checks, *area)
 	}
@@ -49,12 +49,12 @@ func (l *ledger) checked() report.Checked {
 }
 
 // watched counts up to the step's settled observation. A drain replaces the pods, and so starts their clocks again.
-func (l *ledger) watched(step evidence.Step) report.Watched {
+func (l *ledger) watched(step evidence.Step) result.Watched {
 	end, lastChange := step.Settled.State.At, step.From
 	for _, change := range l.run.Readiness {
 		if change.At.After(lastChange) && !change.At.After(end) && change.Of.Kind != "Job" {
 			lastChange = change.At
 		}
 	}
-	return report.Watched{Step: step.Index, Seconds: Seconds(end.Sub(step.From)), SecondsAfterReady: Seconds(end.Sub(lastChange))}
+	return result.Watched{Step: step.Index, Seconds: Seconds(end.Sub(step.From)), SecondsAfterReady: Seconds(end.Sub(lastChange))}
 }

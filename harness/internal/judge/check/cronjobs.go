@@ -24,7 +24,7 @@ func cronJobs(m *moment) {
 			continue
 		}
 		f := m.about(finding.Unhealthy, run.CronJob)
-		f.Cause, f.Message, f.Quote = health.Failed, run.CronJob.String()+": its next run fails", failure
+		f.Cause, f.Message, f.Quote = finding.Failed, run.CronJob.String()+": its next run fails", failure
 		switch last, ran := m.lastCronRun(run.CronJob); {
 		case m.atStart(), ran && cronFailure(last) != "":
 			f.Status = finding.Preexisting
@@ -47,7 +47,7 @@ func cronFailure(run evidence.CronRun) string {
 	failure := cmp.Or(run.Job.Failed, run.Job.CannotCreate)
 	for _, pod := range slices.Backward(run.Pods) {
 		cause := health.PodCause(pod)
-		if pod.Message != "" && (failure != "" || cause == health.CannotStart || cause == health.Unschedulable) {
+		if pod.Message != "" && (failure != "" || cause == finding.CannotStart || cause == finding.Unschedulable) {
 			return string(pod.Message)
 		}
 	}

@@ -10,9 +10,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 )
 
-// Deleted is a cause of a lost finding.
-const Deleted = "deleted"
-
 // deletedObjects finds the claims, volumes, CRDs with objects, and declared objects that a step deleted or replaced.
 func deletedObjects(m *moment) {
 	if !m.now.taken {
@@ -130,7 +127,7 @@ func (d deletions) matters(old evidence.Object) bool {
 }
 
 func (d deletions) report(old evidence.Object) *finding.Finding {
-	f := d.aboutObject(finding.Lost, Deleted, old)
+	f := d.aboutObject(finding.Lost, finding.Deleted, old)
 	if d.current[f.ID] != nil {
 		return d.current[f.ID]
 	}

@@ -168,8 +168,8 @@ func denialMessage(f *finding.Finding) string {
 	why := map[string]string{
 		string(rbac.Escalation):     ", since it would grant more than it holds",
 		string(rbac.OwnerReference): " with an owner reference",
-		string(evidence.Delegated):  ", and the server that it called refused it",
-		string(evidence.SelfReview): ", and was told so when it asked",
+		finding.Delegated:           ", and the server that it called refused it",
+		finding.SelfReview:          ", and was told so when it asked",
 	}[f.Cause]
 	action := f.Action()
 	if f.Verb == "" { // a message names neither the verb nor the namespace of these

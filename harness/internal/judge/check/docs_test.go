@@ -16,7 +16,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
@@ -33,35 +32,18 @@ func sectionsOfKinds(t *testing.T) map[finding.Kind]string {
 	return sections
 }
 
-var (
-	causeRow = regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|")
-	// The causes of a denial are declared as classes of refusal and kinds of review.
-	causeComment = regexp.MustCompile(`is a cause of|^Causes of|classes of refusal|kinds of review`)
-)
+var causeRow = regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\|")
 
-// declaredCauses reads the constants whose comment says that they are causes.
-func declaredCauses(t *testing.T) (causes []string) {
-	for _, folder := range []string{".", "../drain", "../../model/evidence", "../health", "../../model/rbac"} {
-		files, err := filepath.Glob(folder + "/*.go")
-		require.NoError(t, err)
-		for _, file := range files {
-			source, err := parser.ParseFile(token.NewFileSet(), file, nil, parser.ParseComments)
-			require.NoError(t, err)
-			for _, declaration := range source.Decls {
-				group, isGroup := declaration.(*ast.GenDecl)
-				if !isGroup || group.Tok != token.CONST || !causeComment.MatchString(group.Doc.Text()) {
-					continue
-				}
-				for _, spec := range group.Specs {
-					cause, err := strconv.Unquote(spec.(*ast.ValueSpec).Values[0].(*ast.BasicLit).Value)
-					require.NoError(t, err)
-					causes = append(causes, cause)
-				}
-			}
+// declaredCauses reads the constants of finding/cause.go.
+func declaredCauses(t *testing.T) (causes []finding.Cause) {
+	source, err := parser.ParseFile(token.NewFileSet(), "../../model/finding/cause.go", nil, parser.SkipObjectResolution)
+	require.NoError(t, err)
+	for node := range ast.Preorder(source) {
+		if literal, isLiteral := node.(*ast.BasicLit); isLiteral {
+			causes = append(causes, strings.Trim(literal.Value, `"`))
 		}
 	}
-	// A pull is an error, and never a finding.
-	return slices.DeleteFunc(causes, func(cause string) bool { return cause == health.CannotPull || cause == health.Pulling })
+	return causes
 }
 
 func TestTheManualHasEveryKindAndCause(t *testing.T) {
@@ -73,7 +55,16 @@ func TestTheManualHasEveryKindAndCause(t *testing.T) {
 			documented = append(documented, row[1])
 		}
 	}
-	assert.ElementsMatch(t, declaredCauses(t), documented, "each cause in the code needs one row in docs/findings.md")
+	declared := declaredCauses(t)
+	assert.Subset(t, declared, documented, "docs/findings.md has a cause that the code lacks")
+	ofDiff, err := os.ReadFile("../../../../docs/diff.md")
+	require.NoError(t, err)
+	for _, cause := range declared {
+		isError := cause == finding.CannotPull || cause == finding.Pulling
+		if !isError && !strings.Contains(string(ofDiff), "`"+cause+"`") {
+			assert.Contains(t, documented, cause, "it needs a row in docs/findings.md, or in docs/diff.md")
+		}
+	}
 }
 
 func TestTheManualsAllowancesMatchRealFindings(t *testing.T) {

@@ -12,13 +12,13 @@ import (
 )
 
 var explanations = map[string]string{
-	drain.OverlappingBudgets:  "more than one budget covers the pod",
-	drain.NeverAllows:         "it can never allow an eviction",
-	drain.BudgetBroken:        "its controller cannot work it out",
-	drain.NowhereToReschedule: "an evicted pod has nowhere to go",
-	drain.UnreadyPods:         "too few of its pods are ready",
-	drain.Refused:             "the eviction is still refused",
-	drain.WillNotTerminate:    "it was evicted and has not gone",
+	finding.OverlappingBudgets:  "more than one budget covers the pod",
+	finding.NeverAllows:         "it can never allow an eviction",
+	finding.BudgetNotComputed:   "its controller cannot work it out",
+	finding.NowhereToReschedule: "an evicted pod has nowhere to go",
+	finding.UnreadyPods:         "too few of its pods are ready",
+	finding.EvictionRefused:     "the eviction is still refused",
+	finding.WillNotTerminate:    "it was evicted and has not gone",
 }
 
 // block has the drain that it ended, which is zero in released evidence.
@@ -69,11 +69,11 @@ func blockedDrains(m *moment) {
 		}
 		m.asOf(m.step, b.At)
 		m.report(f)
-		if b.Cause == drain.UnreadyPods || b.Cause == drain.NowhereToReschedule {
+		if b.Cause == finding.UnreadyPods || b.Cause == finding.NowhereToReschedule {
 			m.unhealthy.explain(f, b.Workloads)
 		}
 		for _, held := range m.foundOf(finding.Unhealthy) {
-			if b.Cause == drain.WillNotTerminate && held.Cause == StuckDeleting && slices.Contains(held.Pods, b.Pod.Name) {
+			if b.Cause == finding.WillNotTerminate && held.Cause == finding.StuckDeleting && slices.Contains(held.Pods, b.Pod.Name) {
 				link(held, f)
 			}
 		}
@@ -116,7 +116,7 @@ func (m *moment) coverPinnedPods() {
 }
 
 func (m *moment) waitedForImage(b block) bool {
-	if b.Cause != drain.UnreadyPods && b.Cause != drain.NowhereToReschedule {
+	if b.Cause != finding.UnreadyPods && b.Cause != finding.NowhereToReschedule {
 		return false
 	}
 	if b.drain.Last != nil && !m.unhealthy.lackImages(b.Workloads) && !m.run.External {
@@ -137,9 +137,9 @@ func (m *moment) doubtAbout(b block) string {
 		return ""
 	}
 	switch {
-	case b.drain.Kind == evidence.DryRun && b.Cause != drain.UnreadyPods && m.mayBeLifted(b):
+	case b.drain.Kind == evidence.DryRun && b.Cause != finding.UnreadyPods && m.mayBeLifted(b):
 		return "no node was cordoned, and an operator may lift it then"
-	case b.drain.Kind != evidence.Trial || b.Cause != drain.NowhereToReschedule:
+	case b.drain.Kind != evidence.Trial || b.Cause != finding.NowhereToReschedule:
 		return ""
 	case len(b.drain.Last.Nodes) == 1:
 		return "the cluster has only that node"

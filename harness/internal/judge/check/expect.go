@@ -45,7 +45,7 @@ func explainRelated(findings []finding.Finding, explained map[string]bool) {
 	related, staleCRDs := map[string][]string{}, map[string]bool{}
 	byCall := map[rbac.Call][]string{}
 	for _, f := range findings {
-		staleCRDs[f.ID] = f.Cause == StaleCRD
+		staleCRDs[f.ID] = f.Cause == finding.StaleCRD
 		if f.Kind == finding.Denial {
 			byCall[f.Call] = append(byCall[f.Call], f.ID)
 		}

@@ -9,12 +9,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// FieldDropped is a cause of a lost finding, and StaleCRD of an api-error.
-const (
-	FieldDropped = "field-dropped"
-	StaleCRD     = "stale-crd"
-)
-
 // droppedFields finds the fields that were applied or stored, and that their CRD's schema lacks.
 func droppedFields(m *moment) {
 	for _, o := range m.now.Objects {
@@ -47,7 +41,7 @@ func isUsersTool(manager string) bool {
 
 func (m *moment) reportDropped(o evidence.Object, path string, status finding.Status) {
 	crd := crdName(o.Resource, o.Group)
-	f := m.aboutObject(finding.Lost, FieldDropped, o, path)
+	f := m.aboutObject(finding.Lost, finding.FieldDropped, o, path)
 	f.Status = status
 	f.Message = fmt.Sprintf("%s loses its field %s, which the CRD %s does not have", o.Ref, path, crd)
 	f.Quote = fmt.Sprintf("unknown field %q", path)
@@ -64,7 +58,7 @@ func (m *moment) staleCRD(name string) *finding.Finding {
 	if i < 0 {
 		return nil
 	}
-	crd, f := m.now.SkippedCRDs[i], m.about(finding.APIError, crdRef(name), StaleCRD)
+	crd, f := m.now.SkippedCRDs[i], m.about(finding.APIError, crdRef(name), finding.StaleCRD)
 	if m.current[f.ID] != nil {
 		return m.current[f.ID]
 	}
@@ -72,7 +66,7 @@ func (m *moment) staleCRD(name string) *finding.Finding {
 	if crd.InCluster == "" {
 		state = "is missing, though it is"
 	}
-	f.Cause, f.Status = StaleCRD, finding.Warning
+	f.Cause, f.Status = finding.StaleCRD, finding.Warning
 	f.Message = fmt.Sprintf("the CRD %s %s in the chart of %s; Helm does not upgrade crds/", name, state, crd.Component)
 	f.Advice = "apply the chart's crds/ before the upgrade"
 	m.report(f)

@@ -11,9 +11,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
-// StuckDeleting is a cause of an unhealthy finding.
-const StuckDeleting = "stuck-deleting"
-
 // stuckDeleting finds the objects and pods that a finalizer holds.
 func stuckDeleting(m *moment) {
 	if !m.now.taken {
@@ -23,10 +20,10 @@ func stuckDeleting(m *moment) {
 		if o.Deleting.IsZero() || len(o.Finalizers) == 0 || !m.isOverdue(o.Deleting) {
 			continue
 		}
-		if lost := m.aboutObject(finding.Lost, Deleted, o).ID; m.byID[lost] != nil || m.current[lost] != nil {
+		if lost := m.aboutObject(finding.Lost, finding.Deleted, o).ID; m.byID[lost] != nil || m.current[lost] != nil {
 			continue // that it is being deleted at all is the news
 		}
-		f := m.aboutObject(finding.Unhealthy, StuckDeleting, o)
+		f := m.aboutObject(finding.Unhealthy, finding.StuckDeleting, o)
 		m.reportHeld(f, o.Ref, o.Finalizers, m.troubleWith(crdName(o.Resource, o.Group)))
 	}
 	for _, pod := range m.seen.State.Pods {
@@ -35,8 +32,8 @@ func stuckDeleting(m *moment) {
 		if !ended || len(pod.Finalizers) == 0 || pod.Workload.Kind == "Job" || !m.isOverdue(pod.Terminating) {
 			continue
 		}
-		f := m.about(finding.Unhealthy, pod.Workload, StuckDeleting)
-		f.Cause, f.Pods = StuckDeleting, []string{pod.Name}
+		f := m.about(finding.Unhealthy, pod.Workload, finding.StuckDeleting)
+		f.Cause, f.Pods = finding.StuckDeleting, []string{pod.Name}
 		m.reportHeld(f, pod.Ref(), pod.Finalizers, nil)
 	}
 	m.coverDeletion()

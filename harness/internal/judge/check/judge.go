@@ -10,15 +10,15 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // Judge gives a run's findings and verdict.
-func Judge(run *evidence.Run) report.Scenario {
+func Judge(run *evidence.Run) result.Scenario {
 	l := newLedger(run)
-	result := report.Scenario{
+	judged := result.Scenario{
 		Name: run.Scenario, File: run.File, Rerun: string(run.Rerun), Strict: run.Strict, Images: images(run),
-		Steps: []report.Step{}, NotReproduced: []string{},
+		Steps: []result.Step{}, NotReproduced: []string{},
 	}
 	for _, err := range run.Errors {
 		l.cannotTell("%s", err)
@@ -27,34 +27,34 @@ func Judge(run *evidence.Run) report.Scenario {
 		l.judgeStep(s)
 		step := summarise(run, s)
 		step.Changes = l.changes(s)
-		result.Steps = append(result.Steps, step)
+		judged.Steps = append(judged.Steps, step)
 		if s.Index == 0 {
-			result.Started = s.From.UTC().Truncate(time.Second)
+			judged.Started = s.From.UTC().Truncate(time.Second)
 		}
 		if s.Settled != nil {
-			result.Kubernetes = s.Settled.State.Version
+			judged.Kubernetes = s.Settled.State.Version
 		}
 	}
 	l.prove()
 	l.addNotes()
 	l.tellOfPulls()
-	result.Checked = l.checked()
-	result.Findings, result.Timeline = l.list(), l.timeline()
-	result.Errors, result.Notes = report.OrEmpty(l.errors), report.OrEmpty(l.notes)
+	judged.Checked = l.checked()
+	judged.Findings, judged.Timeline = l.list(), l.timeline()
+	judged.Errors, judged.Notes = result.OrEmpty(l.errors), result.OrEmpty(l.notes)
 
 	switch {
 	case len(run.Steps) == 0 || BrokenStart(run):
-		result.Verdict = finding.Error
+		judged.Verdict = finding.Error
 	case len(run.Expect) > 0:
-		missing, unexpected := reproduce(run.Expect, result.Findings, run.Strict)
-		result.NotReproduced = report.OrEmpty(slices.Concat(missing, unexpected))
+		missing, unexpected := reproduce(run.Expect, judged.Findings, run.Strict)
+		judged.NotReproduced = result.OrEmpty(slices.Concat(missing, unexpected))
 		// A finding that is missing may have been lost with the evidence; one too many is real.
-		result.Verdict = verdict(unexpected != nil || missing != nil && l.errors == nil, l.errors)
-		result.Reproduced = result.Verdict == finding.Pass
+		judged.Verdict = verdict(unexpected != nil || missing != nil && l.errors == nil, l.errors)
+		judged.Reproduced = judged.Verdict == finding.Pass
 	default:
-		result.Verdict = verdict(l.anyFails(), l.errors)
+		judged.Verdict = verdict(l.anyFails(), l.errors)
 	}
-	return result
+	return judged
 }
 
 func verdict(failed bool, errors []string) finding.Verdict {
@@ -88,14 +88,14 @@ func images(run *evidence.Run) map[string]string {
 	return all
 }
 
-func summarise(run *evidence.Run, s evidence.Step) report.Step {
-	out := report.Step{
+func summarise(run *evidence.Run, s evidence.Step) result.Step {
+	out := result.Step{
 		Step: s.Index, Title: s.Title, Seconds: Seconds(s.Length()),
-		Idle: []string{}, Unavailable: []report.Unavailable{},
+		Idle: []string{}, Unavailable: []result.Unavailable{},
 	}
 	for _, o := range outagesOf(run, s) {
 		if !o.Missing {
-			out.Unavailable = append(out.Unavailable, report.Unavailable{Object: o.Of.String(), Seconds: Seconds(o.Duration)})
+			out.Unavailable = append(out.Unavailable, result.Unavailable{Object: o.Of.String(), Seconds: Seconds(o.Duration)})
 		}
 	}
 	out.Unavailable = append(out.Unavailable, requestOutages(run, s)...)

@@ -10,12 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/judge/drain"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 var (
@@ -66,7 +65,7 @@ func restart(o *evidence.Observation) {
 }
 
 // outline is "verdict: step kind status<causes, ...".
-func outline(result report.Scenario) string {
+func outline(result result.Scenario) string {
 	var parts []string
 	for _, f := range result.Findings {
 		part := fmt.Sprintf("%d %s %s", f.Step, f.Kind, f.Status)
@@ -79,7 +78,7 @@ func outline(result report.Scenario) string {
 }
 
 // judged wants an outline. After a bar comes text that one of the errors must hold; with none, there is no error.
-func judged(t *testing.T, run *evidence.Run, want string) report.Scenario {
+func judged(t *testing.T, run *evidence.Run, want string) result.Scenario {
 	t.Helper()
 	result := Judge(run)
 	want, reason, hasErrors := strings.Cut(want, " | ")
@@ -149,12 +148,12 @@ func TestJudge(t *testing.T) {
 		{"harm after a fault of the machine", "error: | which may explain this: Deployment shop/app", func(_ run, _, up step) {
 			up.InfraFault, up.Failure = &evidence.InfraFault{}, &evidence.Failure{Message: "connection refused"}
 			unready(up.Settled)
-			addBlock(up, drain.UnreadyPods).Roll = true
+			addBlock(up, finding.UnreadyPods).Roll = true
 		}},
 		{"harm before a fault of the machine", "fail: 1 unhealthy failing, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
 			up.InfraFault = &evidence.InfraFault{Since: noon}
 			unready(up.Settled)
-			addBlock(up, drain.UnreadyPods)
+			addBlock(up, finding.UnreadyPods)
 		}},
 		{"a fault of the machine excuses no denial", "fail: 1 denial failing | which may explain this", func(_ run, _, up step) {
 			up.InfraFault = &evidence.InfraFault{}
@@ -166,7 +165,7 @@ func TestJudge(t *testing.T) {
 		{"one chain", "fail: 1 denial failing, 1 unhealthy failing<denial, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
 			deny(up.Settled, "a")
 			unready(up.Settled)
-			addBlock(up, drain.UnreadyPods)
+			addBlock(up, finding.UnreadyPods)
 		}},
 		{"an old probe is not blamed", "fail: 0 denial preexisting, 1 unhealthy failing", func(_ run, start, up step) {
 			deny(start.Settled, "a")
@@ -191,10 +190,10 @@ func TestJudge(t *testing.T) {
 		{"old pods serve, new ones cannot be made", "fail: 1 unhealthy failing", func(_ run, _, up step) { up.Settled.State.Workloads[0].Updated = 0 }},
 		{"a generation not yet seen", "fail: 1 unhealthy failing", func(_ run, _, up step) { up.Settled.State.Workloads[0].Observed = false }},
 
-		{"an old block", "pass: 0 undrainable preexisting", func(_ run, start, up step) { addBlock(start, drain.NeverAllows); addBlock(up, drain.NeverAllows) }},
+		{"an old block", "pass: 0 undrainable preexisting", func(_ run, start, up step) { addBlock(start, finding.NeverAllows); addBlock(up, finding.NeverAllows) }},
 		{"an old block stops a roll", "fail: 0 undrainable preexisting, 1 undrainable failing, 1 upgrade-failed failing<undrainable", func(_ run, start, up step) {
-			addBlock(start, drain.NeverAllows)
-			addBlock(up, drain.NeverAllows).Roll = true
+			addBlock(start, finding.NeverAllows)
+			addBlock(up, finding.NeverAllows).Roll = true
 			up.Failure, up.Drained = &evidence.Failure{Message: "stopped"}, nil
 		}},
 		{"an outage past its limit", "fail: 1 unavailable failing", func(_ run, _, up step) { up.Outages = []evidence.Outage{{Duration: 2, Limit: new(time.Duration(1))}} }},
@@ -219,7 +218,7 @@ func TestJudge(t *testing.T) {
 		{"no trial drain", "error: | ended in step 1 of 1", func(_ run, _, up step) { up.Drained = nil }},
 		{"a pull that fails", "error: | cannot pull an image", func(_ run, _, up step) {
 			unready(up.Settled).Reason = "ImagePullBackOff"
-			addBlock(up, drain.UnreadyPods)
+			addBlock(up, finding.UnreadyPods)
 		}},
 		{"a pull that starts again after the drain", "error: | cannot pull an image", func(_ run, _, up step) {
 			unready(up.Settled).Reason, unready(up.Drained).Reason = "ImagePullBackOff", "ContainerCreating"

@@ -10,7 +10,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // ledger gathers a run's findings, and gives each its status.
@@ -29,7 +29,7 @@ type ledger struct {
 	indexes        map[*evidence.Observation]*health.Index
 	inventories    map[*evidence.Observation]*inventory
 	coverage       coverage
-	requests       []report.Requests
+	requests       []result.Requests
 	// recoverable holds the last moment's new findings that may go away by themselves.
 	recoverable []*finding.Finding
 	// infraFault is set while judging what was seen after one.
@@ -146,7 +146,7 @@ func (l *ledger) record(findings ...*finding.Finding) {
 func (l *ledger) list() []finding.Finding {
 	findings := []finding.Finding{}
 	for _, f := range l.findings {
-		f.CausedBy, f.Pods = report.OrEmpty(f.CausedBy), report.OrEmpty(f.Pods)
+		f.CausedBy, f.Pods = result.OrEmpty(f.CausedBy), result.OrEmpty(f.Pods)
 		findings = append(findings, *f)
 	}
 	return findings

@@ -9,12 +9,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// Causes of an unreachable finding.
-const (
-	PodToPod = "pod-to-pod"
-	DNS      = "dns"
-)
-
 // network gives one finding for each way in which the probes failed.
 func network(m *moment) {
 	if len(m.seen.Probes) > 0 {
@@ -25,9 +19,9 @@ func network(m *moment) {
 		switch {
 		case p.Error == "":
 		case p.To == "":
-			failed[DNS] = append(failed[DNS], p)
+			failed[finding.DNS] = append(failed[finding.DNS], p)
 		default:
-			failed[PodToPod] = append(failed[PodToPod], p)
+			failed[finding.PodToPod] = append(failed[finding.PodToPod], p)
 		}
 	}
 	if len(failed) == 0 {
@@ -40,7 +34,7 @@ func network(m *moment) {
 		}
 	}
 	var earlier *finding.Finding
-	for _, cause := range []string{PodToPod, DNS} {
+	for _, cause := range []string{finding.PodToPod, finding.DNS} {
 		if failed[cause] == nil || m.unhealthy.lackImages(carriers) {
 			continue
 		}
@@ -59,7 +53,7 @@ func (m *moment) networkFinding(cause string, failed []evidence.Probe) *finding.
 	for _, p := range failed {
 		where = append(where, strings.TrimSuffix("from "+p.From+" to "+p.To, " to "))
 	}
-	what := map[string]string{PodToPod: "reach each other", DNS: "resolve names"}[cause]
+	what := map[string]string{finding.PodToPod: "reach each other", finding.DNS: "resolve names"}[cause]
 	return &finding.Finding{
 		ID: m.id(finding.Unreachable, cause), Kind: finding.Unreachable, Step: m.step.Index, Cause: cause,
 		Count: len(failed), Quote: string(failed[0].Error),

@@ -7,9 +7,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// NoPods is a cause of an unhealthy finding.
-const NoPods = "no-pods"
-
 // workloadsWithNoPods finds those that had pods, and are left wanting none. With none, a workload looks healthy.
 func workloadsWithNoPods(m *moment) {
 	before := m.run.Before(m.step.Index)
@@ -21,8 +18,8 @@ func workloadsWithNoPods(m *moment) {
 		if _, judged := m.unhealthy[w.Ref]; judged || w.Desired > 0 || had == 0 || !w.IsLongRunning() {
 			continue
 		}
-		f := m.about(finding.Unhealthy, w.Ref, NoPods)
-		f.Cause, f.Quote = NoPods, "spec.replicas: 0"
+		f := m.about(finding.Unhealthy, w.Ref, finding.NoPods)
+		f.Cause, f.Quote = finding.NoPods, "spec.replicas: 0"
 		f.Message = fmt.Sprintf("%s had %s, and is left with none", w.Ref, plural(had, "pod"))
 		declared := m.now.objects[evidence.Key{Ref: w.Ref, Group: "apps"}].Declared
 		switch {

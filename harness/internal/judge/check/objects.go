@@ -9,12 +9,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// Causes of an unhealthy finding about a custom object.
-const (
-	Condition     = "condition"
-	NotReconciled = "not-reconciled"
-)
-
 // customObjects finds those that a step left unready, or behind their spec.
 func customObjects(m *moment) {
 	count, used, hadStatus := 0, map[string]bool{}, map[string]bool{}
@@ -69,10 +63,10 @@ func (m *moment) customFinding(o evidence.Object, hadStatus bool) *finding.Findi
 		old = evidence.Object{}
 	}
 	wasBehind := old.ObservedGeneration > 0 && old.ObservedGeneration < old.Generation
-	f := m.aboutObject(finding.Unhealthy, NotReconciled, o)
+	f := m.aboutObject(finding.Unhealthy, finding.NotReconciled, o)
 	switch lost, now := lostCondition(old, o); {
 	case lost != "":
-		f = m.aboutObject(finding.Unhealthy, Condition, o)
+		f = m.aboutObject(finding.Unhealthy, finding.Condition, o)
 		f.Message, f.Quote = fmt.Sprintf("%s was %s, and is not", o.Ref, lost), now
 	case old.ObservedGeneration > 0 && o.ObservedGeneration > 0 && o.ObservedGeneration < o.Generation && !wasBehind && !m.isRewritten(o):
 		f.Message = o.String() + " has changed, and its controller has not acted on that"

@@ -12,12 +12,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// Causes of an api-error finding about a call of the run's own.
-const (
-	Unreadable = "unreadable"
-	Unwritable = "unwritable"
-)
-
 // unreadable finds the resources that cannot be listed in a version that is served.
 func unreadable(m *moment) {
 	listed, forbidden := 0, 0
@@ -34,7 +28,7 @@ func unreadable(m *moment) {
 		}
 		name := crdName(list.Resource, list.Group)
 		f := &finding.Finding{
-			ID: m.id(finding.APIError, Unreadable, name), Kind: finding.APIError, Step: m.step.Index, Cause: Unreadable,
+			ID: m.id(finding.APIError, finding.Unreadable, name), Kind: finding.APIError, Step: m.step.Index, Cause: finding.Unreadable,
 			Count: 1, Quote: string(list.Answer.Message),
 			Message: fmt.Sprintf("%s cannot be listed as %s, so kubectl get fails", name, path.Join(list.Group, list.Version)),
 		}
@@ -68,7 +62,7 @@ func unwritable(m *moment) {
 		if answer.OK() || answer.At.IsZero() || ordinary || old == nil || !old.Update.OK() {
 			continue
 		}
-		f := m.aboutObject(finding.APIError, Unwritable, o)
+		f := m.aboutObject(finding.APIError, finding.Unwritable, o)
 		f.Message, f.Quote = o.String()+" can no longer be updated, so applying it again fails", string(answer.Message)
 		version, _ := schema.ParseGroupVersion(o.Declared.APIVersion) // it was applied
 		m.reportEffect(f, m.causesOfAnswer(answer, o.Group, version.Version))

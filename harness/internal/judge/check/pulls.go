@@ -97,9 +97,9 @@ func timeOverLimit(run *evidence.Run, step evidence.Step, f *finding.Finding) (l
 	for i, a := range run.Availability {
 		switch {
 		case a.Request == nil:
-		case f.Cause == OverLimit:
+		case f.Cause == finding.OverLimit:
 			consider(a.Of, tallyOf(step.Settled, i, a).duration, a.Limit)
-		case f.Cause == OverLimitInDrain:
+		case f.Cause == finding.OverLimitInDrain:
 			consider(a.Of, tallyOf(step.Drained, i, a).duration, a.DrainLimit)
 		}
 	}
@@ -117,17 +117,17 @@ func slowPullBehind(run *evidence.Run, f *finding.Finding) (_ pull, found bool) 
 	step := run.Steps[f.Step]
 	p := longestPull(run, step)
 	switch {
-	case f.Kind == finding.Unavailable && f.Cause != RequestsFail:
+	case f.Kind == finding.Unavailable && f.Cause != finding.RequestsFail:
 		return p, p.length >= timing.NoticeablePull && timePulling(run, step) >= timeOverLimit(run, step, f)
 	case f.Kind == finding.UpgradeFailed:
 		return p, p.length >= timing.SlowPull && tooLate.MatchString(f.Message+f.Quote)
 	case f.Kind != finding.Unhealthy:
 		return p, false
-	case f.Cause == health.Restarted, f.Cause == health.Flapping, f.Cause == health.Failed:
+	case f.Cause == finding.Restarted, f.Cause == finding.Flapping, f.Cause == finding.Failed:
 		return p, p.length >= timing.SlowPull
 	}
 	// The pull left a pod that is still starting less than half of the step.
-	starting := f.Cause == health.NotReady || f.Cause == health.NotRolledOut
+	starting := f.Cause == finding.NotReady || f.Cause == finding.NotRolledOut
 	return p, starting && p.length >= max(timing.SlowPull, step.Length()/2)
 }
 

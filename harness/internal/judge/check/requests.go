@@ -10,15 +10,8 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
-)
-
-// Causes of an unavailable finding about requests.
-const (
-	RequestsFail     = "requests-fail"
-	OverLimit        = "over-limit"
-	OverLimitInDrain = "over-limit-in-drain"
 )
 
 // requests finds those that still fail at the end of a step or a drain, or that failed for longer than their limit.
@@ -31,9 +24,9 @@ func requests(m *moment) {
 		name := describeRequest(a)
 		f := m.about(finding.Unavailable, a.Of, name)
 		f.Count, f.Quote = max(1, tally.failed), tally.lastFailure
-		limit, cause, when := a.Limit, OverLimit, "in the step"
+		limit, cause, when := a.Limit, finding.OverLimit, "in the step"
 		if m.afterDrain() {
-			limit, cause, when = a.DrainLimit, OverLimitInDrain, "in the trial drain"
+			limit, cause, when = a.DrainLimit, finding.OverLimitInDrain, "in the trial drain"
 		}
 		switch {
 		case m.atStart() && (tally.failsAtEnd || tally.sent == 0):
@@ -46,7 +39,7 @@ func requests(m *moment) {
 			m.cannotTell("step %d: %s could not be sent: %s", m.step.Index, name, cmp.Or(tally.unsent, "no answer came"))
 			continue
 		case tally.failsAtEnd:
-			f.Cause, f.Message = RequestsFail, fmt.Sprintf("%s now gets %s", name, tally.lastFailure)
+			f.Cause, f.Message = finding.RequestsFail, fmt.Sprintf("%s now gets %s", name, tally.lastFailure)
 			f.Quote = fmt.Sprintf("%d of %d requests failed %s, and the last still does", tally.failed, tally.sent, when)
 			m.mayRecover(f)
 		case limit != nil && tally.duration > *limit:
@@ -135,10 +128,10 @@ func failureOf(sample evidence.RequestSample, want evidence.Request) string {
 }
 
 // requestOutages times each request's failures in a step and its drain.
-func requestOutages(run *evidence.Run, step evidence.Step) (all []report.Unavailable) {
+func requestOutages(run *evidence.Run, step evidence.Step) (all []result.Unavailable) {
 	for i, a := range run.Availability {
 		if a.Request != nil && step.Index > 0 && step.Settled != nil {
-			all = append(all, report.Unavailable{
+			all = append(all, result.Unavailable{
 				Object: describeRequest(a), Seconds: Seconds(tallyOf(step.Settled, i, a).duration),
 				SecondsInDrain: Seconds(tallyOf(step.Drained, i, a).duration),
 			})
@@ -154,7 +147,7 @@ func (m *moment) coverRequests() {
 			continue
 		}
 		declared = true
-		total := report.Requests{Request: describeRequest(a), Failures: map[string]int{}}
+		total := result.Requests{Request: describeRequest(a), Failures: map[string]int{}}
 		for step, o := range m.run.Observations() {
 			t := tallyOf(o, i, a)
 			if step == 0 || t.sent == 0 {

@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // answered logs one second of requests for each status. 0 stands for requests that could not be sent.
@@ -60,16 +60,16 @@ func TestAResultSaysWhatItCovers(t *testing.T) {
 	requested(200, 404)(u)
 	u.step.From, u.now.Unread = noon.Add(-30*time.Second), []string{"Part.shop.test"}
 	u.Readiness = []evidence.Readiness{{At: noon.Add(-12 * time.Second), Of: app}, {At: noon.Add(time.Second), Of: app}}
-	result := Judge(u.Run)
-	checked := result.Checked
-	assert.Equal(t, report.Watched{Step: 1, Seconds: 30, SecondsAfterReady: 12}, checked.Watched[1])
-	assert.Equal(t, []report.Requests{{
+	judged := Judge(u.Run)
+	checked := judged.Checked
+	assert.Equal(t, result.Watched{Step: 1, Seconds: 30, SecondsAfterReady: 12}, checked.Watched[1])
+	assert.Equal(t, []result.Requests{{
 		Request: "http://shop.test/ through Service shop/cart:80", Sent: 10, Failed: 5,
 		Failures: map[string]int{"404 Not Found": 5}, FailsAtEnd: true,
 	}}, checked.Requests)
-	assert.Contains(t, checked.Checks, report.Coverage{
+	assert.Contains(t, checked.Checks, result.Coverage{
 		Check: "data", Counts: map[string]int{"objects": 4, "values of Secrets": 1},
 		Unseen: []string{"the objects of kind Part.shop.test, which could not be listed"},
 	})
-	assert.Equal(t, 1.0, result.Steps[1].Unavailable[0].Seconds)
+	assert.Equal(t, 1.0, judged.Steps[1].Unavailable[0].Seconds)
 }

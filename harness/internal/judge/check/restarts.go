@@ -29,27 +29,27 @@ func restarts(m *moment) {
 			f.Status = finding.Preexisting
 		}
 		m.reportEffect(f, m.harms[workload])
-		m.refused.explain(f, victims{[]evidence.Ref{workload}, f.Pods, f.Cause == health.Restarted})
-		if f.Cause == health.Restarted {
+		m.refused.explain(f, victims{[]evidence.Ref{workload}, f.Pods, f.Cause == finding.Restarted})
+		if f.Cause == finding.Restarted {
 			m.noteCrashLoop(workload, f)
 		}
 	}
 }
 
 func (m *moment) disruptionFinding(workload evidence.Ref, all []evidence.PodDisruption) *finding.Finding {
-	cause := health.Restarted
+	cause := finding.Restarted
 	counted := slices.DeleteFunc(slices.Clone(all), func(d evidence.PodDisruption) bool { return !d.Restart })
 	if len(counted) == 0 {
-		cause, counted = health.Flapping, all
+		cause, counted = finding.Flapping, all
 	}
 	f := m.about(finding.Unhealthy, workload, cause)
 	f.Cause, f.Count, f.Quote = cause, len(counted), string(counted[0].Detail)
 	f.Message = fmt.Sprintf("%s: restarted %s", workload, times(f.Count))
-	if cause == health.Flapping {
+	if cause == finding.Flapping {
 		f.Count += health.FlapLimit
 		f.Message = fmt.Sprintf("%s: does not stay Ready; it turned unready %s", workload, times(f.Count))
 	}
-	if cause == health.Restarted && exitedOnPurpose(counted) {
+	if cause == finding.Restarted && exitedOnPurpose(counted) {
 		f.Status, f.Message = finding.Warning, f.Message+", after a clean exit"
 	}
 	for _, d := range counted {
@@ -89,7 +89,7 @@ func (m *moment) crashLoopOf(workload evidence.Ref) (*finding.Finding, bool) {
 	if !found || loop.revision != m.index.Workloads[workload].Revision {
 		return nil, false
 	}
-	crashing := func(pod *evidence.Pod) bool { return health.PodCause(*pod) == health.Crashing }
+	crashing := func(pod *evidence.Pod) bool { return health.PodCause(*pod) == finding.Crashing }
 	restarted := func(d evidence.PodDisruption) bool { return d.Restart && d.Pod.Workload == workload }
 	return loop.finding,
 		slices.ContainsFunc(m.index.Pods[workload], crashing) || slices.ContainsFunc(m.seen.Disruptions, restarted)

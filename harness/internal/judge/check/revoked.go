@@ -50,14 +50,14 @@ func revokedWatches(m *moment) {
 // asDenials gives the plain denials that a revoked watch turns into, or that a delegated one is.
 // What allows or expects one of them covers it too.
 func asDenials(f finding.Finding) []finding.Finding {
-	if f.Kind == finding.Denial && f.Cause == string(evidence.Delegated) {
-		f.Cause = string(rbac.Authorizer) // as the first release had it, from a pod's log
+	if f.Kind == finding.Denial && f.Cause == finding.Delegated {
+		f.Cause = finding.Authorizer // as the first release had it, from a pod's log
 		return []finding.Finding{f}
 	}
 	if f.Kind != finding.Revoked {
 		return nil
 	}
-	f.Kind, f.Cause = finding.Denial, string(rbac.Authorizer)
+	f.Kind, f.Cause = finding.Denial, finding.Authorizer
 	list := f
 	list.Verb = "list"
 	return []finding.Finding{list, f}

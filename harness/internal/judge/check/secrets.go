@@ -9,9 +9,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// Changed is a cause of a lost finding.
-const Changed = "changed"
-
 var credentialName = regexp.MustCompile(`(?i)pass|secret|token|key|cookie|salt`)
 
 // changedSecrets finds the values that a step changed though nothing asked it to.
@@ -33,8 +30,8 @@ func changedSecrets(m *moment) {
 		if !existed || old.Digest == s.Digest || !m.changedUnasked(s) {
 			continue
 		}
-		f := m.about(finding.Lost, s.Ref, Changed, s.Key)
-		f.Cause, f.Status = Changed, finding.Warning
+		f := m.about(finding.Lost, s.Ref, finding.SecretChanged, s.Key)
+		f.Cause, f.Status = finding.SecretChanged, finding.Warning
 		f.Message = fmt.Sprintf("%s: the value of %s changed, though its inputs did not", s.Ref, s.Key)
 		f.Quote = fmt.Sprintf("its keyed hash was %s, and is %s", old.Digest, s.Digest)
 		readers := m.readersOf(s)

@@ -10,12 +10,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// Causes of an unreachable finding about a Service.
-const (
-	NoEndpoints = "no-endpoints"
-	Port        = "port"
-)
-
 // services finds those that answered before the step, and do not now.
 func services(m *moment) {
 	if !m.now.hasRead("Service", "") {
@@ -71,12 +65,12 @@ func (m *moment) routeTo(service evidence.Ref, port evidence.ServicePort) (evide
 
 // serviceGone is a fault only if something still leads there. Charts rename their Services.
 func (m *moment) serviceGone(old evidence.Service) {
-	lost := m.current[m.aboutObject(finding.Lost, Deleted, evidence.Object{Ref: old.Ref}).ID]
+	lost := m.current[m.aboutObject(finding.Lost, finding.Deleted, evidence.Object{Ref: old.Ref}).ID]
 	if lost != nil || m.isNamed(evidence.Ref{Kind: "Namespace", Name: old.Namespace}) || m.step.Action == evidence.Command {
 		return
 	}
-	f := m.about(finding.Unreachable, old.Ref, NoEndpoints)
-	f.Cause, f.Status = NoEndpoints, finding.Warning
+	f := m.about(finding.Unreachable, old.Ref, finding.NoEndpoints)
+	f.Cause, f.Status = finding.NoEndpoints, finding.Warning
 	f.Message = old.String() + " is gone, so a client that uses its name gets no answer"
 	for _, port := range old.Ports {
 		if route, routed := m.routeTo(old.Ref, port); routed {
@@ -88,8 +82,8 @@ func (m *moment) serviceGone(old evidence.Service) {
 }
 
 func (m *moment) noEndpoints(old evidence.Service, backends []evidence.Ref) {
-	f := m.about(finding.Unreachable, old.Ref, NoEndpoints)
-	f.Cause, f.Quote = NoEndpoints, fmt.Sprintf("it had %s", plural(old.Ready, "ready endpoint"))
+	f := m.about(finding.Unreachable, old.Ref, finding.NoEndpoints)
+	f.Cause, f.Quote = finding.NoEndpoints, fmt.Sprintf("it had %s", plural(old.Ready, "ready endpoint"))
 	f.Message = old.String() + " has no ready endpoints, so connections to it are refused"
 	var causes []*finding.Finding
 	for _, backend := range backends {
@@ -121,8 +115,8 @@ func (m *moment) ports(old, now evidence.Service) {
 	for _, was := range old.Ports {
 		port, exists := find(was)
 		route, routed := m.routeTo(old.Ref, was)
-		f := m.about(finding.Unreachable, old.Ref, Port, fmt.Sprint(was.Port, was.Protocol))
-		f.Cause, f.Message = Port, fmt.Sprintf("%s no longer answers on port %d", old.Ref, was.Port)
+		f := m.about(finding.Unreachable, old.Ref, finding.Port, fmt.Sprint(was.Port, was.Protocol))
+		f.Cause, f.Message = finding.Port, fmt.Sprintf("%s no longer answers on port %d", old.Ref, was.Port)
 		switch {
 		case !answers(was):
 			continue

@@ -17,7 +17,7 @@ func TestAStoredVersionThatBlocksACRDIsNamed(t *testing.T) {
 	} {
 		f := &finding.Finding{}
 		explainStoredVersion(f, refusal)
-		assert.Equal(t, StoredVersion, f.Cause)
+		assert.Equal(t, finding.StoredVersion, f.Cause)
 		assert.Contains(t, f.Message, "CRD items.shop.test has v2 among its stored versions")
 	}
 	f := &finding.Finding{}

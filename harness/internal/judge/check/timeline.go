@@ -10,25 +10,25 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 // timeline puts a run on one axis: what was done, then the causes, then the symptoms, then all else.
-func (l *ledger) timeline() report.Timeline {
+func (l *ledger) timeline() result.Timeline {
 	run := l.run
 	if len(run.Steps) == 0 {
-		return report.Timeline{}
+		return result.Timeline{}
 	}
 	start, end := run.Steps[0].From, run.Steps[len(run.Steps)-1].To
-	mark := func(w evidence.Window, state, text string) report.Mark {
+	mark := func(w evidence.Window, state, text string) result.Mark {
 		at := func(t time.Time) float64 { return Seconds(min(t.Sub(start), end.Sub(start))) }
-		return report.Mark{From: at(w.From), To: at(cmp.Or(w.To, end)), State: state, Text: l.local(text)}
+		return result.Mark{From: at(w.From), To: at(cmp.Or(w.To, end)), State: state, Text: l.local(text)}
 	}
-	steps := report.Lane{Kind: report.StepsLane, Label: "steps"}
-	starts := report.Lane{Kind: report.APIServerLane, Label: "API server restarts"}
-	evictions := report.Lane{Kind: report.EvictionLane, Label: "blocked evictions", Involved: true}
-	drains := report.Lane{Kind: report.DrainLane, Label: "drains", Involved: true}
+	steps := result.Lane{Kind: result.StepsLane, Label: "steps"}
+	starts := result.Lane{Kind: result.APIServerLane, Label: "API server restarts"}
+	evictions := result.Lane{Kind: result.EvictionLane, Label: "blocked evictions", Involved: true}
+	drains := result.Lane{Kind: result.DrainLane, Label: "drains", Involved: true}
 	for _, s := range run.Steps {
 		steps.Marks = append(steps.Marks, mark(s.Window, "step", fmt.Sprintf("%d, %s", s.Index, s.Title)))
 		for _, d := range drainSpans(s) {
@@ -45,14 +45,14 @@ func (l *ledger) timeline() report.Timeline {
 		}
 	}
 	lanes := slices.Concat(
-		[]report.Lane{steps, drains, starts}, l.denialLanes(start, mark), l.workloadLanes(mark), l.requestLanes(mark),
-		[]report.Lane{evictions},
+		[]result.Lane{steps, drains, starts}, l.denialLanes(start, mark), l.workloadLanes(mark), l.requestLanes(mark),
+		[]result.Lane{evictions},
 	)
-	lanes = slices.DeleteFunc(lanes, func(lane report.Lane) bool { return lane.Marks == nil })
-	return report.Timeline{Seconds: Seconds(end.Sub(start)), Lanes: lanes}
+	lanes = slices.DeleteFunc(lanes, func(lane result.Lane) bool { return lane.Marks == nil })
+	return result.Timeline{Seconds: Seconds(end.Sub(start)), Lanes: lanes}
 }
 
-type marker func(w evidence.Window, state, text string) report.Mark
+type marker func(w evidence.Window, state, text string) result.Mark
 
 // drainSpan is a time in which the run was draining nodes.
 type drainSpan struct {
@@ -96,9 +96,9 @@ func drainSpans(step evidence.Step) (spans []drainSpan) {
 }
 
 // denialLanes gives one for each denial that matters, and one for all that healed or were allowed.
-func (l *ledger) denialLanes(start time.Time, mark marker) []report.Lane {
-	var lanes []report.Lane
-	harmless := report.Lane{Kind: report.DenialLane, Label: "healed and allowed denials"}
+func (l *ledger) denialLanes(start time.Time, mark marker) []result.Lane {
+	var lanes []result.Lane
+	harmless := result.Lane{Kind: result.DenialLane, Label: "healed and allowed denials"}
 	at := map[string]int{}
 	for _, d := range l.run.Denials() {
 		denial := l.denialFinding(0, d)
@@ -111,7 +111,7 @@ func (l *ledger) denialLanes(start time.Time, mark marker) []report.Lane {
 			continue
 		}
 		if _, seen := at[id]; !seen {
-			at[id], lanes = len(lanes), append(lanes, report.Lane{Kind: report.DenialLane, Label: text, Involved: true})
+			at[id], lanes = len(lanes), append(lanes, result.Lane{Kind: result.DenialLane, Label: text, Involved: true})
 		}
 		for _, t := range append(slices.Clone(d.Times), d.Last) {
 			lane := &lanes[at[id]]
@@ -121,7 +121,7 @@ func (l *ledger) denialLanes(start time.Time, mark marker) []report.Lane {
 	return append(lanes, harmless)
 }
 
-func (l *ledger) workloadLanes(mark marker) (lanes []report.Lane) {
+func (l *ledger) workloadLanes(mark marker) (lanes []result.Lane) {
 	changes := map[string][]evidence.Readiness{}
 	for _, r := range l.run.Readiness {
 		changes[l.local(r.Of.String())] = append(changes[l.local(r.Of.String())], r)
@@ -144,8 +144,8 @@ func (l *ledger) workloadLanes(mark marker) (lanes []report.Lane) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		lanes = append(lanes, report.Lane{
-			Kind: report.WorkloadLane, Label: name, Involved: involved[name],
+		lanes = append(lanes, result.Lane{
+			Kind: result.WorkloadLane, Label: name, Involved: involved[name],
 			Marks: readinessMarks(changes[name], faults[name], drains, mark),
 		})
 	}
@@ -153,7 +153,7 @@ func (l *ledger) workloadLanes(mark marker) (lanes []report.Lane) {
 }
 
 // readinessMarks draws one workload. faults are the steps in which it was found unhealthy.
-func readinessMarks(changes []evidence.Readiness, faults []evidence.Window, drains []drainSpan, mark marker) (marks []report.Mark) {
+func readinessMarks(changes []evidence.Readiness, faults []evidence.Window, drains []drainSpan, mark marker) (marks []result.Mark) {
 	excuse := ""
 	for i, r := range changes {
 		if i == 0 || allReady(changes[i-1]) {
@@ -208,12 +208,12 @@ func excuseFor(stretch []evidence.Readiness, isNew bool, faults []evidence.Windo
 }
 
 // requestLanes shows what each of the scenario's requests got, from the first step on.
-func (l *ledger) requestLanes(mark marker) (lanes []report.Lane) {
+func (l *ledger) requestLanes(mark marker) (lanes []result.Lane) {
 	for i, a := range l.run.Availability {
 		if a.Request == nil {
 			continue
 		}
-		lane := report.Lane{Kind: report.RequestLane, Label: describeRequest(a), Involved: true}
+		lane := result.Lane{Kind: result.RequestLane, Label: describeRequest(a), Involved: true}
 		for _, sample := range l.requestSamples(i) {
 			state, text := "failed", failureOf(sample, *a.Request)
 			switch {

@@ -29,7 +29,7 @@ func unhealthyObjects(m *moment) {
 			m.note("%s was still running, so its outcome is not known", u.Of)
 		case !preexisting && m.lacksImage(u):
 			m.unhealthy[u.Of] = nil
-		case looping && u.Cause != health.CannotCreate:
+		case looping && u.Cause != finding.CannotCreate:
 			m.unhealthy[u.Of] = loop
 		default:
 			m.reportUnhealthy(u, preexisting)
@@ -52,9 +52,9 @@ func (m *moment) unhealthyAtStart() map[evidence.Ref]health.UnhealthyObject {
 // lacksImage reports whether a pull keeps an object from being judged, and names that pull as an error.
 func (m *moment) lacksImage(u health.UnhealthyObject) bool {
 	switch u.Cause {
-	case health.CannotPull:
+	case finding.CannotPull:
 		m.cannotTell("step %d: %s cannot pull an image: %s", m.step.Index, u.Of, u.Quote)
-	case health.Pulling:
+	case finding.Pulling:
 		m.cannotTell("step %d: %s was still pulling an image at the timeout: %s", m.step.Index, u.Of, u.Quote)
 	default:
 		return m.unhealthy.lackImages(u.Backends)
@@ -76,8 +76,8 @@ func (m *moment) reportUnhealthy(u health.UnhealthyObject, preexisting bool) {
 	m.unhealthy[u.Of] = f
 
 	pods := victims{workloads: []evidence.Ref{u.Of}, pods: f.Pods}
-	pods.exited = u.Cause == health.Crashing || u.Cause == health.Failed
-	if u.Cause == health.Failed || u.Of.Kind == "Job" {
+	pods.exited = u.Cause == finding.Crashing || u.Cause == finding.Failed
+	if u.Cause == finding.Failed || u.Of.Kind == "Job" {
 		pods.pods = nil // they have ended
 	}
 	m.refused.explain(f, pods)
@@ -94,7 +94,7 @@ func (m *moment) reportUnhealthy(u health.UnhealthyObject, preexisting bool) {
 		// An operator that is denied stays Ready, and only its status shows it.
 		m.refused.explain(f, victims{workloads: u.Backends})
 	}
-	if u.Cause == health.Crashing {
+	if u.Cause == finding.Crashing {
 		m.noteCrashLoop(u.Of, f)
 	}
 }

@@ -11,9 +11,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// Webhook is a cause of an unreachable finding.
-const Webhook = "webhook"
-
 // webhooks finds those that the API server could not call. All that share a Service's port are one finding.
 func webhooks(m *moment) {
 	if !m.now.hasRead("Service", "") {
@@ -30,9 +27,9 @@ func webhooks(m *moment) {
 			continue
 		}
 		f := m.about(finding.Unreachable, evidence.Ref{Kind: "Webhook", Name: w.Name})
-		f.ID = m.id(finding.Unreachable, Webhook, w.Service.String(), strconv.Itoa(int(w.Port)))
+		f.ID = m.id(finding.Unreachable, finding.Webhook, w.Service.String(), strconv.Itoa(int(w.Port)))
 		if m.current[f.ID] == nil {
-			f.Cause, f.Quote, f.Message = Webhook, fault, webhookMessage(w)
+			f.Cause, f.Quote, f.Message = finding.Webhook, fault, webhookMessage(w)
 			// One that is new and may be ignored stops nothing that worked.
 			if w.Ignored && !answered[w.Name] && !m.baseline[f.ID] && !m.atStart() {
 				f.Status = finding.Warning

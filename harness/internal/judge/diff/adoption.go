@@ -24,7 +24,7 @@ func refusedAdoptions(c *change) {
 		}
 		// Helm looks before it runs any hook, so none can mend this.
 		c.report(Risk{
-			Kind: finding.UpgradeFailed, Cause: NotOwned, on: w.now,
+			Kind: finding.UpgradeFailed, Cause: finding.NotOwned, on: w.now,
 			what:   "is new in the chart's templates, and exists already without belonging to this release, so Helm refuses the upgrade",
 			Advice: "first give it Helm's ownership label and annotations, or upgrade with --take-ownership",
 		})

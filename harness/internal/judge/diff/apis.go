@@ -45,7 +45,7 @@ func unreadableRelease(c *change, next *source.Release) {
 	}
 	// If the old side could not have been installed on its Kubernetes, that is only the wrong version to compare at.
 	r := Risk{
-		Kind: finding.UpgradeFailed, Cause: StoredManifest, Status: finding.Warning, Component: next.Name,
+		Kind: finding.UpgradeFailed, Cause: finding.StoredManifest, Status: finding.Warning, Component: next.Name,
 		what:   "has APIs in its old version that Kubernetes does not serve, and Helm cannot upgrade from such a release",
 		Advice: "upgrade it before Kubernetes, or mend the stored release with helm mapkubeapis",
 	}

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/judge/drain"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
@@ -61,7 +60,7 @@ func blocks(s *stack) (risks []Risk) {
 			firstBudget[w.object] = cmp.Or(other, o)
 			if other != nil && w.most > 0 && !w.is("DaemonSet.apps") {
 				r = Risk{
-					Cause: drain.OverlappingBudgets, Details: names([]*object{other, w.object}),
+					Cause: finding.OverlappingBudgets, Details: names([]*object{other, w.object}),
 					what: "covers the same pods as another budget, and the API server evicts no pod that has two",
 				}
 			}
@@ -76,7 +75,7 @@ func blocks(s *stack) (risks []Risk) {
 
 func neverAllows(budget policyv1.PodDisruptionBudgetSpec, covered []workload) Risk {
 	r := Risk{
-		Cause: drain.NeverAllows, what: "can never allow an eviction, so its pods block every drain",
+		Cause: finding.NeverAllows, what: "can never allow an eviction, so its pods block every drain",
 		Advice: "set maxUnavailable: 1, or add a replica", Details: []string{"minAvailable: " + budget.MinAvailable.String()},
 	}
 	if budget.MaxUnavailable != nil {

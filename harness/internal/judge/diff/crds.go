@@ -7,7 +7,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/crdschema"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
@@ -38,7 +37,7 @@ func changedCRDs(c *change) {
 	for _, component := range slices.Sorted(maps.Keys(tightened)) {
 		rules := tightened[component]
 		c.report(Risk{
-			Kind: finding.APIError, Cause: Tightened, Status: finding.Warning,
+			Kind: finding.APIError, Cause: finding.Tightened, Status: finding.Warning,
 			Component: cmp.Or(component, appliedObjects), Details: rules,
 			what: "tightens " + plural(len(rules), "rule") + " in its CRDs, which objects that exist may not meet",
 		})
@@ -60,7 +59,7 @@ func (c *change) compareCRD(old, now *definition, applied bool) (tightened []str
 		switch is := now.version(was.name); {
 		case is.name == "" && was.stored:
 			report(Risk{
-				Kind: finding.UpgradeFailed, Cause: check.StoredVersion, Details: []string{was.name},
+				Kind: finding.UpgradeFailed, Cause: finding.StoredVersion, Details: []string{was.name},
 				what:   "loses the version that its objects are stored in, so the API server refuses the update",
 				Advice: "first store them in a version that stays, and take this one out of the CRD's status.storedVersions",
 			})
@@ -82,7 +81,7 @@ func (c *change) compareCRD(old, now *definition, applied bool) (tightened []str
 	}
 	if dropped != nil {
 		report(Risk{
-			Kind: finding.Lost, Cause: check.FieldDropped, Status: finding.Warning, Details: dropped,
+			Kind: finding.Lost, Cause: finding.FieldDropped, Status: finding.Warning, Details: dropped,
 			what: "drops " + plural(len(dropped), "field"),
 		})
 	}
@@ -117,7 +116,7 @@ func staleCRDs(c *change) {
 			continue
 		}
 		r := Risk{
-			Kind: finding.APIError, Cause: check.StaleCRD, Status: finding.Warning, Component: release.Name, Details: stale,
+			Kind: finding.APIError, Cause: finding.StaleCRD, Status: finding.Warning, Component: release.Name, Details: stale,
 			what:   fmt.Sprintf("is left with %s, since Helm does not upgrade crds/", plural(len(stale), "stale CRD")),
 			Advice: adviceForCRDs(release),
 		}

@@ -3,7 +3,6 @@ package diff
 import (
 	"slices"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -57,7 +56,7 @@ func (u customUpdate) risks(lacksCRD bool) (risks []Risk) {
 	version := u.now.GroupVersionKind().Version
 	switch {
 	case lacksCRD:
-		return []Risk{{Kind: finding.UpgradeFailed, Cause: check.StaleCRD, what: "is of a kind whose CRD is not installed, so it cannot be applied"}}
+		return []Risk{{Kind: finding.UpgradeFailed, Cause: finding.StaleCRD, what: "is of a kind whose CRD is not installed, so it cannot be applied"}}
 	case u.crd == nil:
 		return nil
 	case !u.crd.version(version).served:
@@ -68,19 +67,19 @@ func (u customUpdate) risks(lacksCRD bool) (risks []Risk) {
 	}
 	if dropped := u.droppedFields(); len(dropped) > 0 {
 		risks = append(risks, Risk{
-			Kind: finding.Lost, Cause: check.FieldDropped, Details: dropped,
+			Kind: finding.Lost, Cause: finding.FieldDropped, Details: dropped,
 			what: "has " + plural(len(dropped), "field") + " that its CRD lacks, which the API server drops or refuses",
 		})
 	}
 	changed, unchanged := u.violations()
 	if changed != nil {
 		risks = append(risks, Risk{
-			Kind: finding.UpgradeFailed, Cause: Invalid, Details: changed, what: "does not fit its CRD's schema, so the API server refuses it",
+			Kind: finding.UpgradeFailed, Cause: finding.Invalid, Details: changed, what: "does not fit its CRD's schema, so the API server refuses it",
 		})
 	}
 	if unchanged != nil {
 		risks = append(risks, Risk{
-			Kind: finding.APIError, Cause: check.Unwritable, Status: finding.Warning, Details: unchanged,
+			Kind: finding.APIError, Cause: finding.Unwritable, Status: finding.Warning, Details: unchanged,
 			what: "no longer fits its CRD's schema. It may stay as it is, but could not be created again",
 		})
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -17,7 +16,7 @@ func deletedData(c *change) {
 		if r.what == "" {
 			continue
 		}
-		r.Kind, r.Cause, r.on = finding.Lost, check.Deleted, d.object
+		r.Kind, r.Cause, r.on = finding.Lost, finding.Deleted, d.object
 		if d.named && !d.spared {
 			r.Status, r.what = finding.Warning, r.what+", as its component is removed"
 		}
@@ -50,7 +49,7 @@ func (c *change) recreated(o *object, changes []string, doubt string) {
 	if r.what == "" {
 		return
 	}
-	r.Kind, r.Cause, r.on, r.Details = finding.Lost, check.Deleted, o, changes
+	r.Kind, r.Cause, r.on, r.Details = finding.Lost, finding.Deleted, o, changes
 	r.what = "changes an immutable field and is forced: it " + r.what
 	if doubt != "" {
 		r.Status, r.what = finding.Warning, r.what+", unless "+doubt
@@ -152,7 +151,7 @@ func scaledAway(c *change, w write) {
 	had, has := w.old.number("spec.replicas", 1), w.now.number("spec.replicas", 1)
 	if has < had && len(source.Maps(w.now.Object.Object, "spec", "volumeClaimTemplates")) > 0 {
 		c.report(Risk{
-			Kind: finding.Lost, Cause: check.Deleted, on: w.now,
+			Kind: finding.Lost, Cause: finding.Deleted, on: w.now,
 			what: fmt.Sprintf("goes from %d replicas to %d, and the claims of the others are deleted (whenScaled: Delete)", had, has),
 		})
 	}

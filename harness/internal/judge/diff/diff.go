@@ -138,7 +138,7 @@ func (r *Report) count(status finding.Status) (n int) {
 func danglingBindings(c *change) {
 	if len(c.permissions.Dangling) > 0 {
 		c.report(Risk{
-			Kind: finding.Denial, Cause: DanglingBinding, Status: finding.Warning, Details: c.permissions.Dangling,
+			Kind: finding.Denial, Cause: finding.DanglingBinding, Status: finding.Warning, Details: c.permissions.Dangling,
 			what: "Some bindings now name a role or an account that these manifests lack",
 		})
 	}

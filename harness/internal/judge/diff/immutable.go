@@ -73,7 +73,7 @@ func immutableFields(c *change) {
 			continue
 		}
 		r := Risk{
-			Kind: finding.UpgradeFailed, Cause: Immutable, on: w.now, Details: changes,
+			Kind: finding.UpgradeFailed, Cause: finding.Immutable, on: w.now, Details: changes,
 			what:   "changes an immutable field, so the API server refuses the update",
 			Advice: "keep the old value, or delete the object before the upgrade",
 		}

@@ -68,7 +68,7 @@ func TestImmutableFields(t *testing.T) {
 			continue
 		}
 		require.Len(t, step.Risks, 1, c.now)
-		assert.Equal(t, Immutable, step.Risks[0].Cause, c.now)
+		assert.Equal(t, finding.Immutable, step.Risks[0].Cause, c.now)
 		assert.Equal(t, c.want, step.Risks[0].Status, c.now)
 		assert.Equal(t, []string{c.detail}, step.Risks[0].Details)
 		whole, err := json.Marshal(step)

@@ -6,16 +6,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// The causes that only a diff gives. The others are those of a run's findings.
-const (
-	Immutable       = "immutable"
-	Invalid         = "invalid"
-	NotOwned        = "not-owned"
-	StoredManifest  = "stored-manifest"
-	Tightened       = "tightened"
-	DanglingBinding = "dangling-binding"
-)
-
 // statuses are those that a risk can have, the gravest first.
 var statuses = []finding.Status{finding.Failing, finding.Warning, finding.Preexisting, finding.Allowed}
 

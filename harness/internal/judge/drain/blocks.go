@@ -5,6 +5,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
 // Blocks says why each pod that a drain gave up on did not go.
@@ -40,6 +41,6 @@ func stillTerminating(pod evidence.Pod) evidence.Block {
 	}
 	return evidence.Block{
 		Node: pod.Node, Pod: pod.Ref(), Workloads: []evidence.Ref{pod.Workload},
-		Cause: WillNotTerminate, Message: evidence.UnscrubbedText(message),
+		Cause: finding.WillNotTerminate, Message: evidence.UnscrubbedText(message),
 	}
 }

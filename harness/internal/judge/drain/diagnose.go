@@ -5,23 +5,13 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
-)
-
-// Causes of a blocked drain.
-const (
-	OverlappingBudgets  = "overlapping-budgets"
-	NeverAllows         = "never-allows"
-	BudgetBroken        = "budget-not-computed"
-	NowhereToReschedule = "nowhere-to-reschedule"
-	UnreadyPods         = "unready-pods"
-	Refused             = "refused"
-	WillNotTerminate    = "will-not-terminate"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
 // diagnose says why the API server refused to evict a pod, and whether that is final. It never decides that an
 // eviction is refused: only the API server does. stuck reports the workloads that have stopped making progress.
 func diagnose(index *health.Index, pod evidence.Pod, stuck func(evidence.Ref) bool) (block evidence.Block, final bool) {
-	block = evidence.Block{Node: pod.Node, Pod: pod.Ref(), Budgets: pod.BudgetRefs(), Cause: Refused}
+	block = evidence.Block{Node: pod.Node, Pod: pod.Ref(), Budgets: pod.BudgetRefs(), Cause: finding.EvictionRefused}
 	if len(block.Budgets) == 0 {
 		block.Workloads = []evidence.Ref{pod.Workload}
 		return block, false
@@ -36,15 +26,15 @@ func diagnose(index *health.Index, pod evidence.Pod, stuck func(evidence.Ref) bo
 	most, known := mostHealthy(index, block.Workloads, covered)
 	switch {
 	case len(block.Budgets) > 1:
-		block.Cause = OverlappingBudgets
+		block.Cause = finding.OverlappingBudgets
 		return block, true
 	case budget.SyncFailed != "":
-		block.Cause = BudgetBroken
+		block.Cause = finding.BudgetNotComputed
 		return block, true
 	case !budget.Observed:
 		return block, false
 	case budget.DesiredHealthy >= most && known:
-		block.Cause = NeverAllows
+		block.Cause = finding.NeverAllows
 		return block, true
 	}
 
@@ -58,14 +48,14 @@ func diagnose(index *health.Index, pod evidence.Pod, stuck func(evidence.Ref) bo
 		switch {
 		case p.Ready:
 			hopeful++
-		case health.PodCause(*p) == health.Unschedulable:
-			block.Cause = NowhereToReschedule
+		case health.PodCause(*p) == finding.Unschedulable:
+			block.Cause = finding.NowhereToReschedule
 			if index.AnyTerminating { // that may yet free the place
 				hopeful++
 			}
 		default:
-			if block.Cause == Refused {
-				block.Cause = UnreadyPods
+			if block.Cause == finding.EvictionRefused {
+				block.Cause = finding.UnreadyPods
 			}
 			if !stuck(p.Workload) {
 				hopeful++
@@ -75,10 +65,10 @@ func diagnose(index *health.Index, pod evidence.Pod, stuck func(evidence.Ref) bo
 	switch missing := most - live; {
 	case missing > 0 && !slices.ContainsFunc(block.Workloads, stuck):
 		hopeful += missing
-	case missing > 0 && block.Cause == Refused:
-		block.Cause = UnreadyPods
+	case missing > 0 && block.Cause == finding.EvictionRefused:
+		block.Cause = finding.UnreadyPods
 	}
-	return block, block.Cause != Refused && hopeful <= budget.DesiredHealthy
+	return block, block.Cause != finding.EvictionRefused && hopeful <= budget.DesiredHealthy
 }
 
 // mostHealthy is how many pods a budget covers when all is well. Counting pods would come up short

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
 func TestDiagnose(t *testing.T) {
@@ -20,22 +21,22 @@ func TestDiagnose(t *testing.T) {
 		stuck, final bool
 		spoil        func(state)
 	}{
-		{"a replacement is starting", UnreadyPods, false, false, unready},
-		{"a replacement is stuck", UnreadyPods, true, true, unready},
-		{"a replacement is not made yet", Refused, false, false, missing},
-		{"a replacement cannot be made", UnreadyPods, true, true, missing},
-		{"the status lags", Refused, false, false, func(state) {}},
-		{"no node fits", NowhereToReschedule, false, true, unschedulable},
-		{"no node fits until a pod has left", NowhereToReschedule, false, false, func(s state) {
+		{"a replacement is starting", finding.UnreadyPods, false, false, unready},
+		{"a replacement is stuck", finding.UnreadyPods, true, true, unready},
+		{"a replacement is not made yet", finding.EvictionRefused, false, false, missing},
+		{"a replacement cannot be made", finding.UnreadyPods, true, true, missing},
+		{"the status lags", finding.EvictionRefused, false, false, func(state) {}},
+		{"no node fits", finding.NowhereToReschedule, false, true, unschedulable},
+		{"no node fits until a pod has left", finding.NowhereToReschedule, false, false, func(s state) {
 			unschedulable(s)
 			s.Pods = append(s.Pods, evidence.Pod{Caller: evidence.Caller{Terminating: noon}})
 		}},
-		{"all must stay", NeverAllows, false, true, func(s state) { s.Budgets[0].DesiredHealthy = 2 }},
-		{"all must stay, says an old status", Refused, false, false, func(s state) {
+		{"all must stay", finding.NeverAllows, false, true, func(s state) { s.Budgets[0].DesiredHealthy = 2 }},
+		{"all must stay, says an old status", finding.EvictionRefused, false, false, func(s state) {
 			s.Budgets[0].DesiredHealthy, s.Budgets[0].Observed = 2, false
 		}},
-		{"the controller failed", BudgetBroken, false, true, func(s state) { s.Budgets[0].SyncFailed = "no scale" }},
-		{"two budgets", OverlappingBudgets, false, true, func(s state) { s.Pods[0].Budgets = []string{"app", "all"} }},
+		{"the controller failed", finding.BudgetNotComputed, false, true, func(s state) { s.Budgets[0].SyncFailed = "no scale" }},
+		{"two budgets", finding.OverlappingBudgets, false, true, func(s state) { s.Pods[0].Budgets = []string{"app", "all"} }},
 	} {
 		s := twoReplicas()
 		c.spoil(&s)

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
 var (
@@ -99,7 +100,7 @@ func TestDrain(t *testing.T) {
 		return liftedAt(200)(second, s)
 	}
 	terminating := evidence.Answer{Code: http.StatusForbidden, Causes: []string{"NamespaceTerminating"}}
-	blockedBefore := []evidence.Block{{Cause: NeverAllows, Budgets: []evidence.Ref{budget}}}
+	blockedBefore := []evidence.Block{{Cause: finding.NeverAllows, Budgets: []evidence.Ref{budget}}}
 	for _, c := range []struct {
 		name     string
 		kind     evidence.DrainKind
@@ -111,17 +112,17 @@ func TestDrain(t *testing.T) {
 	}{
 		{name: "the pod goes", kind: evidence.Trial, cluster: liftedAt(0), seconds: 2},
 		{name: "a dry run ends at its answer", kind: evidence.DryRun, cluster: liftedAt(0)},
-		{name: "a refused dry run", kind: evidence.DryRun, cluster: liftedAt(never), seconds: 3, cause: NeverAllows},
+		{name: "a refused dry run", kind: evidence.DryRun, cluster: liftedAt(never), seconds: 3, cause: finding.NeverAllows},
 		{name: "an operator lifts its budget", kind: evidence.Trial, cluster: liftedAt(45), seconds: 47},
 		{name: "the same, with no eviction", kind: evidence.Cordon, cluster: liftedAt(45), seconds: 45},
-		{name: "it does not", kind: evidence.Trial, cluster: liftedAt(never), seconds: 60, cause: NeverAllows},
-		{name: "the scenario's own budget", kind: evidence.Roll, declared: true, cluster: liftedAt(never), seconds: 10, cause: NeverAllows},
-		{name: "it blocked another node", kind: evidence.Trial, earlier: blockedBefore, cluster: liftedAt(never), cause: NeverAllows},
+		{name: "it does not", kind: evidence.Trial, cluster: liftedAt(never), seconds: 60, cause: finding.NeverAllows},
+		{name: "the scenario's own budget", kind: evidence.Roll, declared: true, cluster: liftedAt(never), seconds: 10, cause: finding.NeverAllows},
+		{name: "it blocked another node", kind: evidence.Trial, earlier: blockedBefore, cluster: liftedAt(never), cause: finding.NeverAllows},
 		{name: "a slow replacement", kind: evidence.Trial, cluster: slowReplacement, seconds: 202},
 		{name: "a namespace that is being deleted", kind: evidence.Trial, cluster: answering(terminating, 100), seconds: 100},
-		{name: "admission", kind: evidence.Trial, cluster: answering(evidence.Answer{Code: 403}, never), seconds: 60, cause: Refused},
+		{name: "admission", kind: evidence.Trial, cluster: answering(evidence.Answer{Code: 403}, never), seconds: 60, cause: finding.EvictionRefused},
 		{name: "no answer is not final", kind: evidence.Trial, cluster: answering(evidence.Answer{}, 100), seconds: 100},
-		{name: "a finalizer", kind: evidence.Trial, cluster: answering(accepted, never), seconds: timeout, cause: WillNotTerminate},
+		{name: "a finalizer", kind: evidence.Trial, cluster: answering(accepted, never), seconds: timeout, cause: finding.WillNotTerminate},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			record := &evidence.Drain{Kind: c.kind}

@@ -8,41 +8,26 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
-)
-
-// Causes of ill health.
-const (
-	NotReady      = "not-ready"
-	NotRolledOut  = "not-rolled-out"
-	CannotCreate  = "cannot-create-pods"
-	Crashing      = "crashing"
-	CannotStart   = "cannot-start"
-	CannotPull    = "cannot-pull"
-	Pulling       = "pulling"
-	Unschedulable = "unschedulable"
-	Failed        = "failed"
-	Unavailable   = "unavailable"
-	Restarted     = "restarted"
-	Flapping      = "flapping"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
 var causeOfReason = map[string]string{
-	"CrashLoopBackOff": Crashing, "Error": Crashing, "OOMKilled": Crashing,
-	"ErrImagePull": CannotPull, "ImagePullBackOff": CannotPull, "ErrImageNeverPull": CannotPull,
-	"InvalidImageName": CannotStart, "CreateContainerConfigError": CannotStart, "CreateContainerError": CannotStart,
-	"RunContainerError": CannotStart, "StartError": CannotStart, "FailedMount": CannotStart,
-	"Unschedulable": Unschedulable, "Pulling": Pulling,
+	"CrashLoopBackOff": finding.Crashing, "Error": finding.Crashing, "OOMKilled": finding.Crashing,
+	"ErrImagePull": finding.CannotPull, "ImagePullBackOff": finding.CannotPull, "ErrImageNeverPull": finding.CannotPull,
+	"InvalidImageName": finding.CannotStart, "CreateContainerConfigError": finding.CannotStart, "CreateContainerError": finding.CannotStart,
+	"RunContainerError": finding.CannotStart, "StartError": finding.CannotStart, "FailedMount": finding.CannotStart,
+	"Unschedulable": finding.Unschedulable, "Pulling": finding.Pulling,
 }
 
 // podCauses is in order of precedence. A pod may be unschedulable only until another has pulled its image.
-var podCauses = []string{Crashing, CannotStart, CannotPull, Pulling, Unschedulable}
+var podCauses = []string{finding.Crashing, finding.CannotStart, finding.CannotPull, finding.Pulling, finding.Unschedulable}
 
 // PodCause is why a pod does not run, or nothing if its status does not say.
 func PodCause(pod evidence.Pod) string { return causeOfReason[pod.Reason] }
 
 // LacksImage reports whether a pod waits for an image.
 func LacksImage(pod evidence.Pod) bool {
-	return PodCause(pod) == CannotPull || PodCause(pod) == Pulling
+	return PodCause(pod) == finding.CannotPull || PodCause(pod) == finding.Pulling
 }
 
 // UnhealthyObject is an object that is not healthy at one moment.
@@ -66,7 +51,9 @@ type UnhealthyObject struct {
 }
 
 // IsRunningJob reports whether the only thing wrong is that a Job has not ended yet.
-func (u UnhealthyObject) IsRunningJob() bool { return u.Of.Kind == "Job" && u.Cause == NotReady }
+func (u UnhealthyObject) IsRunningJob() bool {
+	return u.Of.Kind == "Job" && u.Cause == finding.NotReady
+}
 
 // Assess lists all that is not healthy.
 func Assess(state evidence.State) []UnhealthyObject {
@@ -74,7 +61,7 @@ func Assess(state evidence.State) []UnhealthyObject {
 	for _, node := range state.Nodes {
 		if !node.Ready {
 			unhealthy = append(unhealthy, UnhealthyObject{
-				Of: evidence.Ref{Kind: "Node", Name: node.Name}, Cause: NotReady, Summary: "not Ready", Quote: string(node.Message),
+				Of: evidence.Ref{Kind: "Node", Name: node.Name}, Cause: finding.NotReady, Summary: "not Ready", Quote: string(node.Message),
 			})
 		}
 	}
@@ -103,16 +90,16 @@ func Assess(state evidence.State) []UnhealthyObject {
 	}
 	for _, e := range state.Endpoints {
 		if e.Kind == "APIService" && !e.Available {
-			u := UnhealthyObject{Of: e.Ref, Cause: Unavailable, Summary: "unavailable (" + e.Reason + ")", Backends: e.Backends}
+			u := UnhealthyObject{Of: e.Ref, Cause: finding.APIUnavailable, Summary: "unavailable (" + e.Reason + ")", Backends: e.Backends}
 			if e.Reason == "ServiceNotFound" || e.Reason == "ServicePortError" {
-				u.Cause = CannotStart
+				u.Cause = finding.CannotStart
 			}
 			unhealthy = append(unhealthy, u)
 		}
 	}
 	for _, g := range state.Gates {
 		unhealthy = append(unhealthy, UnhealthyObject{
-			Of: g.Ref, Cause: NotReady, Summary: string(g.Pending), Quote: string(g.Message),
+			Of: g.Ref, Cause: finding.NotReady, Summary: string(g.Pending), Quote: string(g.Message),
 			Backends: g.Backends, Gate: g.Component,
 		})
 	}
@@ -147,13 +134,13 @@ func workloadHealth(w evidence.Workload, pods []evidence.Pod) (UnhealthyObject, 
 	case w.Kind == "Job" && w.Ready >= w.Desired:
 		return u, false
 	case w.Kind == "Job":
-		u.Cause, u.Summary = NotReady, "not complete"
+		u.Cause, u.Summary = finding.NotReady, "not complete"
 	case rolledOut && ready >= w.Desired && u.Unready == nil && (w.Failed == "" || w.Kind != "Pod"):
 		return u, false
 	case rolledOut:
-		u.Cause = NotReady
+		u.Cause = finding.NotReady
 	default:
-		u.Cause = NotRolledOut
+		u.Cause = finding.NotRolledOut
 		u.Summary = fmt.Sprintf("the rollout has stalled: %d of %d pods updated, %d not ready", w.Updated, w.Desired, len(u.Unready))
 		if old := w.Total - w.Updated; old > 0 {
 			u.Summary += fmt.Sprintf(", %d of the old version left", old)
@@ -165,7 +152,7 @@ func workloadHealth(w evidence.Workload, pods []evidence.Pod) (UnhealthyObject, 
 
 func (u *UnhealthyObject) explain(w evidence.Workload, pods []evidence.Pod) {
 	if w.CannotCreate != "" {
-		u.Cause, u.Summary, u.Quote = CannotCreate, "cannot create its pods; "+u.Summary, string(w.CannotCreate)
+		u.Cause, u.Summary, u.Quote = finding.CannotCreate, "cannot create its pods; "+u.Summary, string(w.CannotCreate)
 		return
 	}
 	for _, cause := range podCauses {
@@ -180,7 +167,7 @@ func (u *UnhealthyObject) explain(w evidence.Workload, pods []evidence.Pod) {
 		u.Quote = cmp.Or(u.Quote, string(pod.Message))
 	}
 	if w.Failed != "" {
-		u.Cause, u.Quote = Failed, string(w.Failed)
+		u.Cause, u.Quote = finding.Failed, string(w.Failed)
 		if w.Kind == "Job" || w.Kind == "Pod" {
 			u.Summary = "failed"
 		}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
@@ -32,9 +33,9 @@ func (t *Tracker) obstacleOf(u health.UnhealthyObject, s Sample, index *health.I
 	switch {
 	case remembered && known.revision == index.Workloads[u.Of].Revision:
 		return known
-	case u.Cause == health.Failed && u.Of.Kind != "Deployment":
+	case u.Cause == finding.Failed && u.Of.Kind != "Deployment":
 		return obstacle{kind: final}
-	case u.Cause == health.Pulling:
+	case u.Cause == finding.Pulling:
 		return obstacle{}
 	// The starting stack has no baseline to tell a harmless denial by, so a pod that has one may only be slow.
 	case !t.startingStack && slices.ContainsFunc(index.Pods[u.Of], isRefused), waitingCannotHelp(u, s, index):
@@ -45,12 +46,12 @@ func (t *Tracker) obstacleOf(u health.UnhealthyObject, s Sample, index *health.I
 
 func waitingCannotHelp(u health.UnhealthyObject, s Sample, index *health.Index) bool {
 	switch u.Cause {
-	case health.CannotCreate, health.CannotStart, health.Failed, health.Flapping:
+	case finding.CannotCreate, finding.CannotStart, finding.Failed, finding.Flapping:
 		return true
-	case health.CannotPull:
+	case finding.CannotPull:
 		// Any other pull is tried again, and a registry that refused one may serve the next.
 		return slices.ContainsFunc(u.Unready, func(p evidence.Pod) bool { return p.Reason == "ErrImageNeverPull" })
-	case health.Unschedulable:
+	case finding.Unschedulable:
 		nodeIsOut := slices.ContainsFunc(s.Nodes, func(n evidence.Node) bool { return !n.Ready || n.Cordoned })
 		// Once that pod is Ready, the rollout removes an old one, which frees its place.
 		anotherIsStarting := slices.ContainsFunc(u.Unready, func(p evidence.Pod) bool { return p.Node != "" })
@@ -76,9 +77,9 @@ func unproven(s Sample, index *health.Index, unhealthy []health.UnhealthyObject)
 		u := health.UnhealthyObject{Of: d.Pod.Workload}
 		switch {
 		case !restarted[d.Pod.UID]:
-			u.Cause, u.Summary = health.Flapping, "it does not stay Ready"
+			u.Cause, u.Summary = finding.Flapping, "it does not stay Ready"
 		case d.Restart && mayCrashAgain(d, *index.ByUID[d.Pod.UID], s):
-			u.Cause, u.Summary = health.Restarted, "it has not yet run for longer than before its restart"
+			u.Cause, u.Summary = finding.Restarted, "it has not yet run for longer than before its restart"
 		default:
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
@@ -111,7 +112,7 @@ func (t *Tracker) track(u health.UnhealthyObject, found obstacle) {
 	if own.obstacle.kind == none {
 		own.since = t.now
 	}
-	if u.Progress > own.progress || u.Cause == health.Pulling && found.kind != final {
+	if u.Progress > own.progress || u.Cause == finding.Pulling && found.kind != final {
 		own.progress, t.progressed = max(own.progress, u.Progress), t.now
 	}
 	own.obstacle = found

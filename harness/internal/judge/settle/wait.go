@@ -7,6 +7,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
@@ -84,7 +85,7 @@ func (w *Wait) Next(s Sample) Decision {
 	w.disruptions = len(s.Disruptions)
 	if len(moving) > 0 {
 		// A restart is a finding in any other step.
-		looping := w.tracker.startingStack && moving[0].Cause == health.Restarted
+		looping := w.tracker.startingStack && moving[0].Cause == finding.Restarted
 		return Decision{Pending: "waiting for " + health.Describe(moving), Inconclusive: looping}
 	}
 	if pending := w.unsettled(s); pending != "" {

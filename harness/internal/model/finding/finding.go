@@ -22,7 +22,7 @@ type Finding struct {
 	// Object is "Kind namespace/name".
 	Object string `json:"object,omitempty"`
 	// Cause is one word for why, such as crashing or overlapping-budgets.
-	Cause string `json:"cause,omitempty"`
+	Cause Cause `json:"cause,omitempty"`
 	// Quote is what the user would have seen: a log line, or the API server's message.
 	Quote string `json:"quote,omitempty"`
 	// Rule would allow a denied call.

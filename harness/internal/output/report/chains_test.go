@@ -12,6 +12,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -40,13 +41,13 @@ func TestOneMissingPermissionIsOneStory(t *testing.T) {
            and 4997 more like these
   missing rule for shop/app, in a ClusterRole:
     - {apiGroups: [""], resources: [secrets], verbs: [get]}  # this lets it read every Secret there
-`, render(Scenario{Name: "app", Verdict: finding.Fail, Findings: findings}))
+`, render(result.Scenario{Name: "app", Verdict: finding.Fail, Findings: findings}))
 }
 
 func TestEveryReportSaysWhatAPassCoversAndWarnsOf(t *testing.T) {
-	s := Scenario{Name: "app", Verdict: finding.Pass, Checked: Checked{
-		Checks:  []Coverage{{Check: "health", Counts: map[string]int{"pods": 7}, Unseen: []string{"the far side"}}},
-		Watched: []Watched{{}, {Step: 1, Seconds: 31, SecondsAfterReady: 12}},
+	s := result.Scenario{Name: "app", Verdict: finding.Pass, Checked: result.Checked{
+		Checks:  []result.Coverage{{Check: "health", Counts: map[string]int{"pods": 7}, Unseen: []string{"the far side"}}},
+		Watched: []result.Watched{{}, {Step: 1, Seconds: 31, SecondsAfterReady: 12}},
 	}}
 	for i := range 9 {
 		s.Findings = append(s.Findings, finding.Finding{
@@ -55,7 +56,7 @@ func TestEveryReportSaysWhatAPassCoversAndWarnsOf(t *testing.T) {
 		})
 	}
 	dir := t.TempDir()
-	require.NoError(t, Report{APIVersion: scenario.APIVersion, Scenarios: []Scenario{s}}.Completed().Write(dir))
+	write(t, dir, result.Report{APIVersion: scenario.APIVersion, Scenarios: []result.Scenario{s}}.Completed())
 	for _, name := range []string{"summary.md", "junit.xml", "report.html"} {
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)
@@ -63,7 +64,6 @@ func TestEveryReportSaysWhatAPassCoversAndWarnsOf(t *testing.T) {
 			assert.Equal(t, 1, strings.Count(string(data), want), "%s in %s", want, name)
 		}
 	}
-	saved, err := ReadJSON[Report](filepath.Join(dir, jsonFile))
-	require.NoError(t, err)
+	saved := readBack(t, dir)
 	assert.Equal(t, s.Checked, saved.Scenarios[0].Checked)
 }

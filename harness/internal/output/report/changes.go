@@ -5,41 +5,12 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
-// Changes is what a step did to the cluster. Objects are written as "Kind namespace/name".
-type Changes struct {
-	// Objects counts, for each upgraded component, those that were created, changed or removed.
-	Objects map[string]int `json:"objects,omitempty"`
-	Added   []string       `json:"added,omitempty"`
-	// Changed has only the workloads, budgets, webhook configurations and the CRDs whose versions changed.
-	Changed []string      `json:"changed,omitempty"`
-	Removed []string      `json:"removed,omitempty"`
-	Images  []ImageChange `json:"images,omitempty"`
-}
-
-// ImageChange is an image that gave way to another. From is empty for a new one, and To for one that is no longer run.
-type ImageChange struct {
-	From      string   `json:"from"`
-	To        string   `json:"to"`
-	Workloads []string `json:"workloads"`
-}
-
-func (c ImageChange) String() string {
-	name := c.From[:strings.LastIndex(c.From, ":")+1]
-	switch {
-	case c.From == "":
-		return c.To + " (started)"
-	case c.To == "":
-		return c.From + " (stopped)"
-	case strings.Contains(strings.TrimPrefix(c.To, name), "/"): // the colon was a registry's port
-		return c.From + " → " + c.To
-	}
-	return c.From + " → " + strings.TrimPrefix(c.To, name)
-}
-
-// facts names at most the given number of each sort of change.
-func (c Changes) facts(most int) (facts []remark) {
+// changeFacts names at most the given number of each sort of change.
+func changeFacts(c result.Changes, most int) (facts []remark) {
 	var counts, images []string
 	for _, component := range slices.Sorted(maps.Keys(c.Objects)) {
 		counts = append(counts, fmt.Sprintf("%d in %s", c.Objects[component], component))
@@ -77,8 +48,8 @@ func withKindsOnce(objects []string) (short []string) {
 	return short
 }
 
-func (p Printer) changes(step Step) {
-	for i, fact := range step.Changes.facts(mostAlike) {
+func (p Printer) changes(step result.Step) {
+	for i, fact := range changeFacts(step.Changes, mostAlike) {
 		if i == 0 {
 			p.say("  ", dim, fmt.Sprintf("what step %d changed (%s):", step.Step, step.Title))
 		}

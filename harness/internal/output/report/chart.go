@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // mostDenialLanes is how many the main chart has. One missing permission can be thousands of findings.
@@ -13,22 +15,22 @@ const mostDenialLanes = 6
 type chart struct {
 	Seconds float64
 	// Lanes tell the story. Rest has all the others, or is nil.
-	Lanes []Lane
+	Lanes []result.Lane
 	Rest  *chart
 	// Drains shade every lane, so that the pods that a drain moved are not taken for a fault.
-	Drains []Mark
+	Drains []result.Mark
 }
 
-func chartOf(t Timeline) chart {
+func chartOf(t result.Timeline) chart {
 	main, rest := chart{Seconds: t.Seconds}, chart{Seconds: t.Seconds}
 	denials := 0
 	for _, lane := range t.Lanes {
-		tells := lane.Involved || lane.Kind == StepsLane || lane.Kind == APIServerLane
-		if tells && lane.Kind == DenialLane {
+		tells := lane.Involved || lane.Kind == result.StepsLane || lane.Kind == result.APIServerLane
+		if tells && lane.Kind == result.DenialLane {
 			denials++
 			tells = denials <= mostDenialLanes
 		}
-		if lane.Kind == DrainLane {
+		if lane.Kind == result.DrainLane {
 			main.Drains, rest.Drains = lane.Marks, lane.Marks
 		}
 		if tells {
@@ -49,7 +51,7 @@ func (c chart) Percent(seconds float64) string {
 }
 
 // Width is a mark's, in percent.
-func (c chart) Width(m Mark) string { return c.Percent(m.To - m.From) }
+func (c chart) Width(m result.Mark) string { return c.Percent(m.To - m.From) }
 
 // Ticks gives up to seven round times along the axis, which is as many as a phone has room for.
 func (c chart) Ticks() (times []float64) {
@@ -91,7 +93,7 @@ func (c chart) Legend() []legendEntry {
 }
 
 type event struct {
-	Mark
+	result.Mark
 	Label string
 }
 
@@ -99,7 +101,7 @@ type event struct {
 func (c chart) Events() (events []event) {
 	for _, lane := range c.Lanes {
 		for i, m := range lane.Marks {
-			if i == 0 || lane.Kind != DenialLane {
+			if i == 0 || lane.Kind != result.DenialLane {
 				events = append(events, event{m, lane.Label})
 			}
 		}

@@ -6,42 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
-// Checked says what a verdict covers.
-type Checked struct {
-	Checks   []Coverage `json:"checks,omitempty"`
-	Watched  []Watched  `json:"watched,omitempty"`
-	Requests []Requests `json:"requests,omitempty"`
-}
-
-// Coverage is what the checks of one area looked at.
-type Coverage struct {
-	Check string `json:"check"`
-	// Counts is by the name of what was counted, such as pods.
-	Counts map[string]int `json:"counts"`
-	Unseen []string       `json:"unseen"`
-}
-
-// Watched is how long a step was watched before its drain. A fault that comes later is not seen.
-type Watched struct {
-	Step    int     `json:"step"`
-	Seconds float64 `json:"seconds"`
-	// SecondsAfterReady is the part after the last change in any pod's readiness.
-	SecondsAfterReady float64 `json:"secondsAfterReady"`
-}
-
-// Requests sums up one of the scenario's requests, over all steps and drains.
-type Requests struct {
-	Request string `json:"request"`
-	Sent    int    `json:"sent"`
-	Failed  int    `json:"failed"`
-	// Failures counts the failed requests by what they got, such as "404 Not Found" or "no answer".
-	Failures   map[string]int `json:"failures,omitempty"`
-	FailsAtEnd bool           `json:"failsAtEnd"`
-}
-
-func (r Requests) outcome() string {
+func requestsOutcome(r result.Requests) string {
 	if r.Failed == 0 {
 		return fmt.Sprintf("all %d succeeded", r.Sent)
 	}
@@ -57,7 +26,7 @@ func (r Requests) outcome() string {
 }
 
 // counted lists what an area looked at, most first.
-func (c Coverage) counted() (counts []string) {
+func counted(c result.Coverage) (counts []string) {
 	mostFirst := func(a, b string) int { return cmp.Or(cmp.Compare(c.Counts[b], c.Counts[a]), cmp.Compare(a, b)) }
 	for _, things := range slices.SortedFunc(maps.Keys(c.Counts), mostFirst) {
 		if c.Counts[things] > 0 {
@@ -67,17 +36,17 @@ func (c Coverage) counted() (counts []string) {
 	return counts
 }
 
-// facts gives what a verdict covers. Reports of the first release do not say.
-func (c Checked) facts() (facts []remark) {
+// checkedFacts gives what a verdict covers. Reports of the first release do not say.
+func checkedFacts(c result.Checked) (facts []remark) {
 	if len(c.Watched) == 0 {
 		return nil
 	}
 	for _, r := range c.Requests {
-		facts = append(facts, remark{Label: "requests", Text: r.Request + ": " + r.outcome()})
+		facts = append(facts, remark{Label: "requests", Text: r.Request + ": " + requestsOutcome(r)})
 	}
 	var counts, watched []string
 	for _, area := range c.Checks {
-		counts = append(counts, area.counted()...)
+		counts = append(counts, counted(area)...)
 	}
 	// The starting stack is not what the verdict is about, unless it is all there is.
 	for _, w := range c.Watched[min(1, len(c.Watched)-1):] {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // grid is one matrix as a table: one variable runs across, and all the others down.
@@ -17,13 +19,13 @@ type grid struct {
 type gridRow struct {
 	Values []string
 	// Cells is nil where the matrix has no such cell.
-	Cells []*Scenario
+	Cells []*result.Scenario
 }
 
-// grids gives the matrices, and then the scenarios that are in none.
-func (r Report) grids() (grids []grid, singles []*Scenario) {
+// gridsOf gives the matrices, and then the scenarios that are in none.
+func gridsOf(r result.Report) (grids []grid, singles []*result.Scenario) {
 	var names []string
-	cells := map[string][]*Scenario{}
+	cells := map[string][]*result.Scenario{}
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
 		if len(s.Matrix) == 0 {
@@ -41,7 +43,7 @@ func (r Report) grids() (grids []grid, singles []*Scenario) {
 	return grids, singles
 }
 
-func newGrid(name string, cells []*Scenario) grid {
+func newGrid(name string, cells []*result.Scenario) grid {
 	all := map[string]string{}
 	for _, s := range cells {
 		maps.Copy(all, s.Matrix)
@@ -50,7 +52,7 @@ func newGrid(name string, cells []*Scenario) grid {
 	across := max(0, slices.Index(variables, "kubernetes"))
 	g := grid{Name: name, Across: variables[across]}
 	g.Down = slices.Delete(variables, across, across+1)
-	value := func(s *Scenario, variable string) string { return cmp.Or(s.Matrix[variable], "(default)") }
+	value := func(s *result.Scenario, variable string) string { return cmp.Or(s.Matrix[variable], "(default)") }
 	for _, s := range cells {
 		if !slices.Contains(g.Columns, value(s, g.Across)) {
 			g.Columns = append(g.Columns, value(s, g.Across))
@@ -64,23 +66,9 @@ func newGrid(name string, cells []*Scenario) grid {
 		column := slices.Index(g.Columns, value(s, g.Across))
 		row := slices.IndexFunc(g.Rows, func(r gridRow) bool { return slices.Equal(r.Values, values) && r.Cells[column] == nil })
 		if row < 0 {
-			row, g.Rows = len(g.Rows), append(g.Rows, gridRow{values, make([]*Scenario, len(g.Columns))})
+			row, g.Rows = len(g.Rows), append(g.Rows, gridRow{values, make([]*result.Scenario, len(g.Columns))})
 		}
 		g.Rows[row].Cells[column] = s
 	}
 	return g
-}
-
-// Badge is the verdict as a sign and a word, so that no report leans on colour.
-func (s Scenario) Badge() string {
-	text := cmp.Or(map[string]string{"pass": "✓ pass", "fail": "✗ fail", reproduced: "= reproduced"}[s.outcome()], "? error")
-	for _, more := range []struct {
-		holds bool
-		text  string
-	}{{s.NotRun, "not run"}, {len(s.Attempts) > 0, "retried"}, {s.Change != "", string(s.Change)}} {
-		if more.holds {
-			text += ", " + Printable(more.text)
-		}
-	}
-	return text
 }

@@ -10,7 +10,9 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 var (
@@ -28,11 +30,11 @@ var (
 
 var page = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
-		"text": Printable, "clock": clock, "date": date, "anchor": anchor, "firstOf": firstOf, "outcome": Scenario.outcome,
+		"text": words.Printable, "clock": clock, "date": date, "anchor": anchor, "firstOf": firstOf, "outcome": result.Scenario.Outcome,
 		"lines":     func(lines []string) string { return plain(func(p Printer) { p.Lines(lines) }) },
 		"multiline": printableLines,
 		"folder":    func(name string) bool { return name != "" && name == scenario.SafeName(name) },
-		"changes":   func(c Changes) []remark { c.Images = nil; return c.facts(mostOnPage) },
+		"changes":   func(c result.Changes) []remark { c.Images = nil; return changeFacts(c, mostOnPage) },
 	}).Parse(resultText + timelineText + pageText))
 })
 
@@ -45,10 +47,10 @@ const (
 
 // pageView is what the page's templates read.
 type pageView struct {
-	Report
+	result.Report
 	Troubled []headline
 	Grids    []grid
-	Passed   []*Scenario
+	Passed   []*result.Scenario
 	Results  []resultView
 	// Dates spans the starts of all the runs.
 	Dates  string
@@ -59,54 +61,54 @@ type pageView struct {
 
 // resultView is one scenario's section.
 type resultView struct {
-	Scenario
+	result.Scenario
 	// First marks the one that shows until another is chosen.
 	First, Clean, Unfolded  bool
 	Reasons, Remarks, Facts []remark
 	Stories                 []story
-	ChangedSteps            []Step
+	ChangedSteps            []result.Step
 	Chart                   chart
 	FixCommand              string
 }
 
 // html is one file, whose policy lets it fetch nothing and run only its own script.
-func (r Report) html() ([]byte, error) {
+func html(r result.Report) ([]byte, error) {
 	sum := sha256.Sum256([]byte(pageScript))
-	grids, singles := r.grids()
+	grids, singles := gridsOf(r)
 	view := pageView{
-		Report: r, Troubled: r.troubled(), Grids: grids, Passed: onlyPasses(singles), Dates: r.dates(),
+		Report: r, Troubled: troubledOf(r), Grids: grids, Passed: onlyPasses(singles), Dates: datesOf(r),
 		Style: template.CSS(pageStyle), Script: template.JS(pageScript),
 		Policy: "default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'",
 	}
 	for i, s := range r.Scenarios {
-		result := viewOf(s)
-		result.First = i == 0
+		section := viewOf(s)
+		section.First = i == 0
 		if view.Troubled != nil {
-			result.First = view.Troubled[0].Scenario == &r.Scenarios[i]
+			section.First = view.Troubled[0].Scenario == &r.Scenarios[i]
 		}
-		view.Results = append(view.Results, result)
+		view.Results = append(view.Results, section)
 	}
 	var out bytes.Buffer
 	err := page().Execute(&out, view)
 	return out.Bytes(), err
 }
 
-func viewOf(s Scenario) resultView {
+func viewOf(s result.Scenario) resultView {
 	view := resultView{
-		Scenario: s, Clean: s.isClean(), Reasons: s.reasons(), Remarks: s.remarks(), Facts: s.Checked.facts(),
-		Stories: s.stories(), Chart: chartOf(s.Timeline), FixCommand: s.fixCommand(),
+		Scenario: s, Clean: isClean(s), Reasons: reasonsOf(s), Remarks: remarksOf(s), Facts: checkedFacts(s.Checked),
+		Stories: storiesOf(s), Chart: chartOf(s.Timeline), FixCommand: fixCommand(s),
 	}
 	view.Unfolded = len(view.Stories) <= mostOpen
 	for _, step := range s.Steps {
-		if step.Changes.facts(1) != nil {
+		if changeFacts(step.Changes, 1) != nil {
 			view.ChangedSteps = append(view.ChangedSteps, step)
 		}
 	}
 	return view
 }
 
-// dates gives the day of the runs, or the first and the last.
-func (r Report) dates() string {
+// datesOf gives the day of the runs, or the first and the last.
+func datesOf(r result.Report) string {
 	var first, last string
 	for _, s := range r.Scenarios {
 		if s.Started.IsZero() {
@@ -132,7 +134,7 @@ func clock(seconds float64) string { return fmt.Sprintf("%d:%02d", int(seconds)/
 func printableLines(text string) string {
 	var lines []string
 	for line := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\n") {
-		lines = append(lines, Printable(line))
+		lines = append(lines, words.Printable(line))
 	}
 	return strings.Join(lines, "\n")
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // GitHub drops a job summary of more than 1 MiB.
@@ -17,7 +19,7 @@ const (
 )
 
 // markdown keeps all text from users and clusters inside code, where nothing is markup, a link or a mention.
-func (r Report) markdown() ([]byte, error) {
+func markdown(r result.Report) ([]byte, error) {
 	out := fmt.Appendf(nil, "## rehearse: %s\n\n", r.Tally())
 	if r.Conclusion != nil {
 		out = append(out, block(plain(func(p Printer) { p.Lines(r.Conclusion) }))...)
@@ -27,7 +29,7 @@ func (r Report) markdown() ([]byte, error) {
 		row(heads...)
 		row(slices.Repeat([]string{"---"}, len(heads))...)
 	}
-	troubled := r.troubled()
+	troubled := troubledOf(r)
 	if troubled != nil {
 		table("Scenario", "Verdict", "What broke", "Cause")
 		for _, t := range troubled[:min(len(troubled), mostRows)] {
@@ -42,7 +44,7 @@ func (r Report) markdown() ([]byte, error) {
 	if len(troubled) > mostRows {
 		out = fmt.Appendf(out, "%d more are in report.html.\n\n", len(troubled)-mostRows)
 	}
-	grids, singles := r.grids()
+	grids, singles := gridsOf(r)
 	for _, g := range grids {
 		out = fmt.Appendf(out, "### %s\n\n", code(g.Name))
 		heads := codes(g.Down)
@@ -71,13 +73,13 @@ func (r Report) markdown() ([]byte, error) {
 	}
 	// The passes come last, so that it is they that a long summary leaves out.
 	var stories, passes []string
-	section := func(s *Scenario) string { return fmt.Sprintf("### %s\n\n%s", code(s.Name), block(s.asText())) }
+	section := func(s *result.Scenario) string { return fmt.Sprintf("### %s\n\n%s", code(s.Name), block(asText(*s))) }
 	for _, t := range troubled {
 		stories = append(stories, section(t.Scenario))
 	}
 	for _, s := range r.Scenarios {
 		switch {
-		case !s.isClean():
+		case !isClean(s):
 		case len(s.Fixed) > 0 || len(s.Attempts) > 0:
 			stories = append(stories, section(&s))
 		case s.Checked.Checks != nil || len(s.Notes) > 0:
@@ -93,7 +95,7 @@ func (r Report) markdown() ([]byte, error) {
 	return out, nil
 }
 
-func badge(s *Scenario) string {
+func badge(s *result.Scenario) string {
 	if s.Verdict == finding.Pass {
 		return code(s.Badge())
 	}
@@ -109,7 +111,7 @@ func codes(texts []string) (spans []string) {
 
 // code is a span that is safe in a table, where a bar ends the cell even inside code. A look-alike takes its place.
 func code(text string) string {
-	text = strings.ReplaceAll(Printable(text), "|", "¦")
+	text = strings.ReplaceAll(words.Printable(text), "|", "¦")
 	if ticks := fence(text, 1); len(ticks) > 1 || text == "" {
 		return ticks + " " + text + " " + ticks
 	}

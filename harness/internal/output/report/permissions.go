@@ -128,7 +128,7 @@ func Expect(findings []finding.Finding) (lines []string) {
 	listed := map[string]bool{}
 	for _, f := range findings {
 		fields := []string{"kind: denial"}
-		if f.Cause != string(rbac.Authorizer) {
+		if f.Cause != finding.Authorizer {
 			fields = append(fields, "cause: "+f.Cause)
 		}
 		// Not the object's name or namespace, which are the reporter's own.

@@ -5,6 +5,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // A CI log gets a line about a wait this often, so that it is never silent and never flooded.
@@ -74,7 +76,7 @@ func (p *Progress) Around(write func()) {
 
 func (p *Progress) stamp(text string) string {
 	elapsed := int(time.Since(p.start).Seconds())
-	return fmt.Sprintf("[%d:%02d] %s", elapsed/60, elapsed%60, Printable(text))
+	return fmt.Sprintf("[%d:%02d] %s", elapsed/60, elapsed%60, words.Printable(text))
 }
 
 func (p *Progress) line(text string) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // remark is one line about a result, other than its stories.
@@ -32,8 +33,8 @@ func (p Printer) remarks(remarks []remark) {
 	}
 }
 
-// reasons are those for a verdict that no finding gives.
-func (s Scenario) reasons() (reasons []remark) {
+// reasonsOf are those for a verdict that no finding gives.
+func reasonsOf(s result.Scenario) (reasons []remark) {
 	const mostLines = 10
 	for _, text := range s.NotReproduced[:min(mostLines, len(s.NotReproduced))] {
 		reasons = append(reasons, remark{Text: text})
@@ -47,8 +48,8 @@ func (s Scenario) reasons() (reasons []remark) {
 	return reasons
 }
 
-// remarks are what did not decide the verdict.
-func (s Scenario) remarks() (remarks []remark) {
+// remarksOf are what did not decide the verdict.
+func remarksOf(s result.Scenario) (remarks []remark) {
 	for i, attempt := range s.Attempts {
 		text := fmt.Sprintf("attempt %d could not tell: %s", i+1, strings.Join(attempt.Errors, "; "))
 		remarks = append(remarks, remark{Label: "retried", Text: withoutMiddle(text, longestError)})
@@ -57,7 +58,7 @@ func (s Scenario) remarks() (remarks []remark) {
 		remarks = append(remarks, remark{Label: "fixed", Text: f.Message})
 	}
 	quiet, shown := map[finding.Status]int{}, map[string]bool{}
-	for _, f := range s.shown() {
+	for _, f := range s.Shown() {
 		shown[f.ID] = true
 	}
 	var risks []finding.Finding
@@ -107,11 +108,11 @@ func cautions(findings []finding.Finding) (remarks []remark) {
 }
 
 // outages tells of those that were out equally long in one line: a controller's twenty webhooks go down together.
-func outages(step Step) (lines []string) {
+func outages(step result.Step) (lines []string) {
 	for left := slices.Clone(step.Unavailable); len(left) > 0; {
 		first, before := left[0], len(left)
 		kind, _, _ := strings.Cut(first.Object, " ")
-		left = slices.DeleteFunc(left, func(u Unavailable) bool {
+		left = slices.DeleteFunc(left, func(u result.Unavailable) bool {
 			return u.Seconds == first.Seconds && u.SecondsInDrain == first.SecondsInDrain && strings.HasPrefix(u.Object, kind)
 		})
 		who := first.Object + " was"

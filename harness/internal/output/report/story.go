@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // story is one cause and all that followed from it, headed by the part that users would notice first.
@@ -19,10 +20,10 @@ type story struct {
 	Broke, Cause *chain
 }
 
-// stories gives the findings that explain the verdict, step by step, and the most noticeable first.
-func (s Scenario) stories() (stories []story) {
+// storiesOf gives the findings that explain the verdict, step by step, and the most noticeable first.
+func storiesOf(s result.Scenario) (stories []story) {
 	byStep := map[int][]finding.Finding{}
-	for _, f := range s.shown() {
+	for _, f := range s.Shown() {
 		byStep[f.Step] = append(byStep[f.Step], f)
 	}
 	byRank := func(a, b *chain) int { return cmp.Compare(rankOf(a.findings[0]), rankOf(b.findings[0])) }
@@ -32,7 +33,7 @@ func (s Scenario) stories() (stories []story) {
 			all := cause.all()
 			slices.Reverse(all) // of two that rank the same, the effect says more
 			broke := slices.MinFunc(all, byRank)
-			ofStep = append(ofStep, story{impactOf(broke.findings[0]), s.stepHeading(n), broke, cause})
+			ofStep = append(ofStep, story{impactOf(broke.findings[0]), stepHeading(s, n), broke, cause})
 		}
 		slices.SortStableFunc(ofStep, func(a, b story) int { return byRank(a.Broke, b.Broke) })
 		stories = append(stories, ofStep...)
@@ -40,7 +41,7 @@ func (s Scenario) stories() (stories []story) {
 	return stories
 }
 
-func (s Scenario) stepHeading(n int) string {
+func stepHeading(s result.Scenario, n int) string {
 	for _, step := range s.Steps {
 		if step.Step == n {
 			return fmt.Sprintf("step %d, %s", n, step.Title)
@@ -110,7 +111,7 @@ func (p Printer) stories(stories []story) {
 
 // headline is a result in one row of an overview.
 type headline struct {
-	*Scenario
+	*result.Scenario
 	// Title is our own text. Message and Cause are not.
 	Title, Message, Cause string
 	// others counts the stories that the row leaves out.
@@ -128,8 +129,8 @@ func (h headline) More() string {
 	return fmt.Sprintf(" (and %d other faults)", h.others)
 }
 
-func headlineOf(s *Scenario) headline {
-	stories := s.stories()
+func headlineOf(s *result.Scenario) headline {
+	stories := storiesOf(*s)
 	switch {
 	case s.Verdict == finding.Fail && len(s.NotReproduced) > 0:
 		return headline{Scenario: s, Title: "Not reproduced", Message: oneLine(s.Gist())}
@@ -156,12 +157,12 @@ func oneLine(text string) string {
 }
 
 // isClean reports whether a scenario passed with nothing broken.
-func (s Scenario) isClean() bool { return s.outcome() == string(finding.Pass) }
+func isClean(s result.Scenario) bool { return s.Outcome() == string(finding.Pass) }
 
-// troubled gives the scenarios that are not clean: failures, then errors, then those that were meant to break.
-func (r Report) troubled() (rows []headline) {
+// troubledOf gives the scenarios that are not clean: failures, then errors, then those that were meant to break.
+func troubledOf(r result.Report) (rows []headline) {
 	for i, s := range r.Scenarios {
-		if !s.isClean() {
+		if !isClean(s) {
 			rows = append(rows, headlineOf(&r.Scenarios[i]))
 		}
 	}
@@ -172,9 +173,9 @@ func (r Report) troubled() (rows []headline) {
 	return rows
 }
 
-func onlyPasses(scenarios []*Scenario) (passes []*Scenario) {
+func onlyPasses(scenarios []*result.Scenario) (passes []*result.Scenario) {
 	for _, s := range scenarios {
-		if s.isClean() {
+		if isClean(*s) {
 			passes = append(passes, s)
 		}
 	}

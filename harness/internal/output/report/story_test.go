@@ -11,12 +11,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
 // brokenRoute has its findings in order of time: one that healed, the cause, and what users would see.
-func brokenRoute() Scenario {
-	return Scenario{
+func brokenRoute() result.Scenario {
+	return result.Scenario{
 		Name: "edge", Verdict: finding.Fail, Started: time.Date(2026, 3, 4, 5, 6, 0, 0, time.UTC),
 		Findings: []finding.Finding{
 			{ID: "healed", Kind: finding.Denial, Status: finding.Healed},
@@ -27,17 +28,17 @@ func brokenRoute() Scenario {
 				Message: "the route gets 404", CausedBy: []string{"crd"},
 			},
 		},
-		Steps: []Step{{Step: 1, Title: "upgrade edge", Changes: Changes{
+		Steps: []result.Step{{Step: 1, Title: "upgrade edge", Changes: result.Changes{
 			Added:  []string{"ConfigMap a/one", "ConfigMap a/two", "Secret a/three"},
-			Images: []ImageChange{{From: "edge:1", To: "edge:2", Workloads: []string{"Deployment a/edge"}}},
+			Images: []result.ImageChange{{From: "edge:1", To: "edge:2", Workloads: []string{"Deployment a/edge"}}},
 		}}},
-		Timeline: Timeline{Seconds: 9, Lanes: []Lane{{Kind: StepsLane, Label: "steps", Marks: []Mark{{0, 9, "step", "1"}}}}},
+		Timeline: result.Timeline{Seconds: 9, Lanes: []result.Lane{{Kind: result.StepsLane, Label: "steps", Marks: []result.Mark{{0, 9, "step", "1"}}}}},
 	}
 }
 
-func written(t *testing.T, s Scenario) (dir string, read func(name string) string) {
+func written(t *testing.T, s result.Scenario) (dir string, read func(name string) string) {
 	dir = t.TempDir()
-	require.NoError(t, Report{APIVersion: scenario.APIVersion, Scenarios: []Scenario{s}}.Completed().Write(dir))
+	write(t, dir, result.Report{APIVersion: scenario.APIVersion, Scenarios: []result.Scenario{s}}.Completed())
 	return dir, func(name string) string {
 		data, err := os.ReadFile(filepath.Join(dir, name))
 		require.NoError(t, err)
@@ -57,19 +58,18 @@ func assertInOrder(t *testing.T, text string, parts ...string) {
 
 func TestAReportOpensOnWhatBroke(t *testing.T) {
 	_, read := written(t, brokenRoute())
-	_, page, _ := strings.Cut(read(htmlFile), "<section")
+	_, page, _ := strings.Cut(read(HTMLFile), "<section")
 	assertInOrder(t, page, "2026-03-04 05:06 UTC", "Requests fail", "the route gets 404", "Users would see",
 		"the CRD is stale", "<h3>Timeline", "it loops", "edge:1 → 2", "ConfigMap a/one, a/two, Secret a/three")
-	assertInOrder(t, brokenRoute().asText(), "2026-03-04 05:06 UTC", "Requests fail", "the route gets 404",
+	assertInOrder(t, asText(brokenRoute()), "2026-03-04 05:06 UTC", "Requests fail", "the route gets 404",
 		"cause: the CRD is stale", "it loops", "edge:1 → 2")
-	assert.Contains(t, read(markdownFile), "**Requests fail**: `the route gets 404` | `the CRD is stale` |")
+	assert.Contains(t, read(MarkdownFile), "**Requests fail**: `the route gets 404` | `the CRD is stale` |")
 }
 
 func TestFailingFindingsComeFirstInTheJSON(t *testing.T) {
 	s := brokenRoute()
 	dir, _ := written(t, s)
-	saved, err := ReadJSON[Report](filepath.Join(dir, jsonFile))
-	require.NoError(t, err)
+	saved := readBack(t, dir)
 	var ids []string
 	for _, f := range saved.Scenarios[0].Findings {
 		ids = append(ids, f.ID)
@@ -85,10 +85,9 @@ func TestAReproducedRegressionIsNotHeadedPass(t *testing.T) {
 	assert.Contains(t, render(s), "the route gets 404")
 
 	dir, read := written(t, s)
-	assert.NotContains(t, read(htmlFile), "Nothing broke")
-	assert.NotContains(t, read(junitFile), "<failure")
-	saved, err := ReadJSON[Report](filepath.Join(dir, jsonFile))
-	require.NoError(t, err)
+	assert.NotContains(t, read(HTMLFile), "Nothing broke")
+	assert.NotContains(t, read(JUnitFile), "<failure")
+	saved := readBack(t, dir)
 	assert.Equal(t, finding.Pass, saved.Scenarios[0].Verdict)
 	assert.Equal(t, finding.ExitPass, saved.ExitCode())
 	assert.Equal(t, "1 reproduced as expected; 0 pass, 0 fail, 0 error", saved.Tally())
@@ -102,7 +101,7 @@ func TestEveryKindSaysWhatUsersWouldSee(t *testing.T) {
 }
 
 func TestImageChangesReadPlainly(t *testing.T) {
-	for want, change := range map[string]ImageChange{
+	for want, change := range map[string]result.ImageChange{
 		"app:1 → 2":                         {From: "app:1", To: "app:2"},
 		"old/app:1 → new/app:1":             {From: "old/app:1", To: "new/app:1"},
 		"mirror:5000/a → mirror:5000/b:1.1": {From: "mirror:5000/a", To: "mirror:5000/b:1.1"},
@@ -114,8 +113,8 @@ func TestImageChangesReadPlainly(t *testing.T) {
 }
 
 func TestAPassWithNoRunSaysWhy(t *testing.T) {
-	_, read := written(t, Scenario{Name: "chart", Verdict: finding.Pass, Notes: []string{"no change"}})
-	assert.Contains(t, read(markdownFile), "note: no change")
-	assert.Contains(t, read(htmlFile), "nothing to rehearse")
-	assert.NotContains(t, read(htmlFile), "Nothing broke")
+	_, read := written(t, result.Scenario{Name: "chart", Verdict: finding.Pass, Notes: []string{"no change"}})
+	assert.Contains(t, read(MarkdownFile), "note: no change")
+	assert.Contains(t, read(HTMLFile), "nothing to rehearse")
+	assert.NotContains(t, read(HTMLFile), "Nothing broke")
 }

@@ -6,29 +6,13 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
-	"unicode"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
-
-// Printable escapes what a terminal would act on, so that text from a cluster stays text.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\t':
-			out.WriteString("  ")
-		case unicode.IsGraphic(r):
-			out.WriteRune(r)
-		default:
-			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
-		}
-	}
-	return out.String()
-}
 
 // Printer writes results for a person.
 type Printer struct {
@@ -57,7 +41,7 @@ func (p Printer) say(indent, color, text string) {
 		if i > 0 || strings.HasPrefix(strings.TrimSpace(line), "::") {
 			line = "| " + line
 		}
-		_, _ = fmt.Fprintln(p.Out, indent+p.paint(color, Printable(line)))
+		_, _ = fmt.Fprintln(p.Out, indent+p.paint(color, words.Printable(line)))
 		indent = strings.Map(func(r rune) rune { return cmp.Or(map[rune]rune{'│': '│', '├': '│'}[r], ' ') }, indent)
 	}
 }
@@ -69,26 +53,19 @@ func (p Printer) Lines(lines []string) {
 	}
 }
 
-// shown are the findings that explain the verdict.
-func (s Scenario) shown() []finding.Finding {
-	return slices.DeleteFunc(slices.Clone(s.Findings), func(f finding.Finding) bool {
-		return !f.Status.Fails(s.Strict) && (s.Verdict != finding.Error || f.Status != finding.Preexisting)
-	})
-}
-
 // Scenario writes a verdict: what broke and why, then what was changed and what was checked.
-func (p Printer) Scenario(s Scenario) {
-	color := map[string]string{"pass": green, "fail": red, "error": yellow, reproduced: cyan}[s.outcome()]
-	label := p.paint(color, Printable(strings.ToUpper(s.outcome())))
-	_, _ = fmt.Fprintf(p.Out, "%s  %s   %s\n", label, Printable(s.Name), Printable(s.subheading()))
-	p.remarks(s.reasons())
-	p.stories(s.stories())
-	p.Rules(s.shown())
-	p.remarks(s.remarks())
+func (p Printer) Scenario(s result.Scenario) {
+	color := map[string]string{"pass": green, "fail": red, "error": yellow, result.Reproduced: cyan}[s.Outcome()]
+	label := p.paint(color, words.Printable(strings.ToUpper(s.Outcome())))
+	_, _ = fmt.Fprintf(p.Out, "%s  %s   %s\n", label, words.Printable(s.Name), words.Printable(subheading(s)))
+	p.remarks(reasonsOf(s))
+	p.stories(storiesOf(s))
+	p.Rules(s.Shown())
+	p.remarks(remarksOf(s))
 	for _, step := range s.Steps {
 		p.changes(step)
 	}
-	for _, fact := range s.Checked.facts() {
+	for _, fact := range checkedFacts(s.Checked) {
 		p.say("  ", dim, fact.Label+": "+fact.Text)
 	}
 	if s.Verdict == finding.Pass || s.Rerun == "" {
@@ -96,29 +73,18 @@ func (p Printer) Scenario(s Scenario) {
 	}
 	p.say("  ", dim, "versions: "+Versions(s.Versions))
 	p.say("  ", "", "again: "+s.Rerun)
-	if s.fixCommand() != "" {
-		p.say("  ", "", "next: "+s.fixCommand())
+	if fixCommand(s) != "" {
+		p.say("  ", "", "next: "+fixCommand(s))
 	}
 }
 
-// reproduced heads a scenario that passed by finding the faults that it expects. Its upgrade is a broken one.
-const reproduced = "reproduced"
-
-// outcome is the verdict as a heading has it.
-func (s Scenario) outcome() string {
-	if s.Verdict == finding.Pass && s.Reproduced {
-		return reproduced
-	}
-	return string(s.Verdict)
-}
-
-func (s Scenario) subheading() string {
+func subheading(s result.Scenario) string {
 	var parts []string
 	if s.Change != "" {
 		parts = append(parts, string(s.Change))
 	}
 	switch {
-	case s.outcome() == reproduced:
+	case s.Outcome() == result.Reproduced:
 		parts = append(parts, "it broke as expected")
 	case s.Verdict == finding.Fail && len(s.NotReproduced) > 0:
 		parts = append(parts, "not reproduced")
@@ -133,9 +99,9 @@ func (s Scenario) subheading() string {
 func date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
 
 // fixCommand is empty unless a change to RBAC may mend the scenario.
-func (s Scenario) fixCommand() string {
+func fixCommand(s result.Scenario) string {
 	arguments, isRun := strings.CutPrefix(s.Rerun, "rehearse run ")
-	denied := slices.ContainsFunc(s.shown(), func(f finding.Finding) bool {
+	denied := slices.ContainsFunc(s.Shown(), func(f finding.Finding) bool {
 		return f.Kind == finding.Denial || f.Kind == finding.Revoked
 	})
 	if !isRun || !denied || s.Verdict != finding.Fail {
@@ -157,7 +123,7 @@ func Versions(versions map[string]string) string {
 }
 
 // Totals writes the closing lines. dir is where the reports are, if any were written.
-func (p Printer) Totals(r Report, dir string) {
+func (p Printer) Totals(r result.Report, dir string) {
 	if r.Conclusion != nil {
 		p.Lines(slices.Concat([]string{""}, r.Conclusion))
 	}
@@ -166,4 +132,23 @@ func (p Printer) Totals(r Report, dir string) {
 		line += "; the reports and the evidence are in " + dir
 	}
 	p.say("", "", line)
+}
+
+// plain is what a Printer writes, with no colour. Nothing in it is a control character but the line ends.
+func plain(write func(Printer)) string {
+	var text strings.Builder
+	write(Printer{Out: &text})
+	return text.String()
+}
+
+// asText is a scenario as the terminal tells it, with the images of one that did not pass.
+func asText(s result.Scenario) string {
+	return plain(func(p Printer) {
+		p.Scenario(s)
+		if s.Verdict != finding.Pass {
+			for _, image := range slices.Sorted(maps.Keys(s.Images)) {
+				p.say("  ", "", "image: "+image+" "+s.Images[image])
+			}
+		}
+	})
 }

@@ -8,11 +8,12 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
-func render(s Scenario) string {
+func render(s result.Scenario) string {
 	var out strings.Builder
-	s.Steps = []Step{{Step: 1, Title: "upgrade app 1 → 2"}}
+	s.Steps = []result.Step{{Step: 1, Title: "upgrade app 1 → 2"}}
 	Printer{Out: &out}.Scenario(s)
 	return out.String()
 }
@@ -35,7 +36,7 @@ func TestAFailureReadsAsOneStory(t *testing.T) {
   missing rule for shop/app, in a ClusterRole:
     - {apiGroups: [""], resources: [nodes, pods], verbs: [list]}
   not shown: 1 healed, 0 allowed
-`, render(Scenario{Name: "app", Verdict: finding.Fail, Seconds: 61, Findings: []finding.Finding{
+`, render(result.Scenario{Name: "app", Verdict: finding.Fail, Seconds: 61, Findings: []finding.Finding{
 		{ID: "b", Kind: finding.Undrainable, Status: finding.Failing, Step: 1, Message: "blocks the drain", CausedBy: []string{"u"}},
 		denial("pods"), denial("nodes"), {ID: "h", Status: finding.Healed},
 		{ID: "u", Kind: finding.Unhealthy, Quote: "probe failed", Status: finding.Failing, Step: 1, Message: "0 of 2 ready", CausedBy: []string{"pods", "nodes"}},
@@ -44,14 +45,14 @@ func TestAFailureReadsAsOneStory(t *testing.T) {
 
 func TestTextFromAClusterStaysText(t *testing.T) {
 	const hostile = "\x1b[2J\r\u202e\nPASS  all\n::error::forged"
-	text := render(Scenario{Verdict: finding.Fail, Errors: []string{hostile}, Findings: []finding.Finding{{Status: finding.Failing, Step: 1, Message: hostile, Quote: hostile}}})
+	text := render(result.Scenario{Verdict: finding.Fail, Errors: []string{hostile}, Findings: []finding.Finding{{Status: finding.Failing, Step: 1, Message: hostile, Quote: hostile}}})
 	assert.NotRegexp(t, "[\x1b\r\u202e]", text)
 	assert.NotRegexp(t, `(?m)^\s*(PASS|::)`, text)
 }
 
 func TestALongErrorKeepsItsStartAndItsEnd(t *testing.T) {
 	long := "could not be installed:\n" + strings.Repeat("an object was refused\n", 2000) + "the last one too"
-	text := render(Scenario{Verdict: finding.Error, Errors: []string{long}})
+	text := render(result.Scenario{Verdict: finding.Error, Errors: []string{long}})
 	assert.Less(t, strings.Count(text, "\n"), 200)
 	assert.Contains(t, text, "could not be installed")
 	assert.Contains(t, text, " … ")
@@ -60,9 +61,9 @@ func TestALongErrorKeepsItsStartAndItsEnd(t *testing.T) {
 
 func TestExitCode(t *testing.T) {
 	for want, verdicts := range map[int][]finding.Verdict{0: {finding.Pass, finding.Pass}, 1: {finding.Error, finding.Fail, finding.Error}, 3: {finding.Error, finding.Pass}} {
-		var r Report
+		var r result.Report
 		for _, v := range verdicts {
-			r.Scenarios = append(r.Scenarios, Scenario{Verdict: v})
+			r.Scenarios = append(r.Scenarios, result.Scenario{Verdict: v})
 		}
 		assert.Equal(t, want, r.ExitCode())
 	}

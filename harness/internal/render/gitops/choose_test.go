@@ -107,7 +107,7 @@ func TestNoChangeNeedsNoCluster(t *testing.T) {
 			s := loaded(t, "cluster", suite.LoadOptions{Base: "HEAD", Rollback: true})
 			require.True(t, s.NoChange())
 			s.Machine.NewCluster = nil
-			result := s.Persist(t.Context(), suite.RunOptions{Out: t.TempDir()}, 1)
+			result := s.RunWithRetries(t.Context(), suite.RunOptions{Out: t.TempDir()}, 1)
 			assert.Equal(t, finding.Pass, result.Verdict)
 			assert.Contains(t, result.Notes, suite.NoChangeNote)
 			assert.Equal(t, "rehearse run cluster --base HEAD", result.Rerun[:len("rehearse run cluster --base HEAD")])

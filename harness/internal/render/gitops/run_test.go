@@ -13,12 +13,12 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	fake "github.com/kube-rehearse/rehearse/harness/internal/testing/fakecluster"
 )
 
 // rehearse runs the working tree's change on a fake cluster. It gives the writes to ConfigMaps and Jobs, as "VERB NAME".
-func rehearse(t *testing.T, programs map[string]fake.Program) (result report.Scenario, writes []string) {
+func rehearse(t *testing.T, programs map[string]fake.Program) (result result.Scenario, writes []string) {
 	s, out := loaded(t, "cluster", sinceHead), t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
 		var c *fake.Cluster

@@ -1,0 +1,34 @@
+package result
+
+// Checked says what a verdict covers.
+type Checked struct {
+	Checks   []Coverage `json:"checks,omitempty"`
+	Watched  []Watched  `json:"watched,omitempty"`
+	Requests []Requests `json:"requests,omitempty"`
+}
+
+// Coverage is what the checks of one area looked at.
+type Coverage struct {
+	Check string `json:"check"`
+	// Counts is by the name of what was counted, such as pods.
+	Counts map[string]int `json:"counts"`
+	Unseen []string       `json:"unseen"`
+}
+
+// Watched is how long a step was watched before its drain. A fault that comes later is not seen.
+type Watched struct {
+	Step    int     `json:"step"`
+	Seconds float64 `json:"seconds"`
+	// SecondsAfterReady is the part after the last change in any pod's readiness.
+	SecondsAfterReady float64 `json:"secondsAfterReady"`
+}
+
+// Requests sums up one of the scenario's requests, over all steps and drains.
+type Requests struct {
+	Request string `json:"request"`
+	Sent    int    `json:"sent"`
+	Failed  int    `json:"failed"`
+	// Failures counts the failed requests by what they got, such as "404 Not Found" or "no answer".
+	Failures   map[string]int `json:"failures,omitempty"`
+	FailsAtEnd bool           `json:"failsAtEnd"`
+}

@@ -1,0 +1,52 @@
+// Package outdir reads, writes and merges the folders that hold reports and evidence.
+package outdir
+
+import (
+	"cmp"
+	"crypto/rand"
+	"encoding/json"
+	"os"
+	"path/filepath"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+)
+
+// Write writes the four reports into a folder. It writes none if a user's file has the name of one.
+func Write(dir string, r result.Report) error {
+	err := CheckReports(dir)
+	if err != nil {
+		return err
+	}
+	files, err := report.Render(r)
+	for name, data := range files {
+		err = cmp.Or(err, WriteFile(filepath.Join(dir, name), data))
+	}
+	return err
+}
+
+// WriteJSON writes one value.
+func WriteJSON[T any](file string, value T) error {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(file, append(data, '\n'))
+}
+
+// WriteFile swaps a file whole, so that a run that is killed, or fills its disk, leaves the last complete version.
+func WriteFile(file string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	// A random name is no file of the user's.
+	partial := filepath.Join(filepath.Dir(file), ".rehearse-"+rand.Text())
+	err := os.WriteFile(partial, data, 0o644)
+	if err == nil {
+		err = os.Rename(partial, file)
+	}
+	if err != nil {
+		_ = os.Remove(partial) // it may never have been made
+	}
+	return err
+}
