@@ -7,8 +7,8 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/settle"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // DeleteCustomObjects deletes the scenario's own custom objects after its last step, to see that they go.
@@ -21,10 +21,10 @@ func (e *Env) DeleteCustomObjects(ctx context.Context) error {
 			custom[o.Key()] = o
 		}
 	}
-	var own []source.Object
+	var own []object.Object
 	anyFinalizer := false
 	for _, d := range e.Installer.Declared() {
-		if o, exists := custom[d.EvidenceKey()]; exists && !d.BuiltIn {
+		if o, exists := custom[d.Key()]; exists && !d.BuiltIn {
 			own = append(own, d.Object)
 			anyFinalizer = anyFinalizer || len(o.Finalizers) > 0
 		}
@@ -44,7 +44,7 @@ func (e *Env) DeleteCustomObjects(ctx context.Context) error {
 		next = time.Now().Add(timing.Inventory)
 		var names []string
 		for _, o := range own {
-			names = append(names, o.Key())
+			names = append(names, o.String())
 		}
 		e.Doing("waiting for %d custom objects to be deleted", len(own))
 		return !recovery.WorthWaiting(time.Now(), names), nil

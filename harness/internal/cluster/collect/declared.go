@@ -96,7 +96,7 @@ func inVersion(apis []api, version string) (api, bool) {
 }
 
 func declaredKey(d source.Declared, a api, isServed bool) evidence.Key {
-	key := d.EvidenceKey()
+	key := d.Key()
 	if isServed && !a.namespaced {
 		key.Namespace = ""
 	}

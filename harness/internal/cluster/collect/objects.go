@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -116,7 +117,7 @@ func objectOf(a api, item *unstructured.Unstructured) evidence.Object {
 func addStatus(o *evidence.Object, item *unstructured.Unstructured) {
 	o.Custom, o.Generation = true, item.GetGeneration()
 	o.ObservedGeneration, _, _ = unstructured.NestedInt64(item.Object, "status", "observedGeneration")
-	for _, c := range source.Maps(item.Object, "status", "conditions") {
+	for _, c := range object.Maps(item.Object, "status", "conditions") {
 		if kind := text(c, "type"); kind == "Ready" || kind == "Available" {
 			message := strings.Trim(text(c, "reason")+": "+text(c, "message"), ": ")
 			o.Conditions = append(o.Conditions, evidence.Condition{

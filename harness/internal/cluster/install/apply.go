@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -50,7 +51,7 @@ func await(ctx context.Context, pending func() (string, error)) error {
 
 // rank puts namespaces and CRDs first, then follows Helm's order. Admission comes last:
 // it could otherwise refuse the very objects that its own server needs.
-func rank(o source.Object) int {
+func rank(o object.Object) int {
 	switch kind := o.GetKind(); {
 	case kind == "Namespace":
 		return -2
@@ -64,14 +65,14 @@ func rank(o source.Object) int {
 	return len(releaseutil.InstallOrder)
 }
 
-func byRank(objects []source.Object) []source.Object {
-	return slices.SortedStableFunc(slices.Values(objects), func(a, b source.Object) int {
+func byRank(objects []object.Object) []object.Object {
+	return slices.SortedStableFunc(slices.Values(objects), func(a, b object.Object) int {
 		return cmp.Or(cmp.Compare(a.Wave, b.Wave), cmp.Compare(rank(a), rank(b)))
 	})
 }
 
-func namespaceObject(name string) source.Object {
-	o := source.Object{Unstructured: &unstructured.Unstructured{}}
+func namespaceObject(name string) object.Object {
+	o := object.Object{Unstructured: &unstructured.Unstructured{}}
 	o.SetAPIVersion("v1")
 	o.SetKind("Namespace")
 	o.SetName(name)
@@ -79,16 +80,16 @@ func namespaceObject(name string) source.Object {
 }
 
 // Apply is an apply step. What it applies is never pruned.
-func (in *Installer) Apply(ctx context.Context, objects []source.Object) error {
+func (in *Installer) Apply(ctx context.Context, objects []object.Object) error {
 	err := in.apply(ctx, objects, metav1.NamespaceDefault, stepManager)
 	placed := in.placed(objects, "")
-	in.applied = source.Overlay(in.applied, placed)
+	in.applied = object.Overlay(in.applied, placed)
 	in.undelete(placed)
 	return err
 }
 
 // MakeNamespaces creates those that the objects are in.
-func (in *Installer) MakeNamespaces(ctx context.Context, objects []source.Object) error {
+func (in *Installer) MakeNamespaces(ctx context.Context, objects []object.Object) error {
 	for _, o := range objects {
 		if o.GetNamespace() != "" {
 			if err := in.applyOne(ctx, namespaceObject(o.GetNamespace()), "", namespaceManager); err != nil {
@@ -99,7 +100,7 @@ func (in *Installer) MakeNamespaces(ctx context.Context, objects []source.Object
 	return nil
 }
 
-func (in *Installer) apply(ctx context.Context, objects []source.Object, namespace, manager string) error {
+func (in *Installer) apply(ctx context.Context, objects []object.Object, namespace, manager string) error {
 	if namespace != metav1.NamespaceDefault {
 		if err := in.applyOne(ctx, namespaceObject(namespace), "", namespaceManager); err != nil {
 			return err
@@ -113,7 +114,7 @@ func (in *Installer) apply(ctx context.Context, objects []source.Object, namespa
 	return nil
 }
 
-func (in *Installer) applyOne(ctx context.Context, o source.Object, namespace, manager string) error {
+func (in *Installer) applyOne(ctx context.Context, o object.Object, namespace, manager string) error {
 	source.PreferLoaded(o, in.Loaded)
 	// What "kubectl get -o yaml" leaves in a file, and the server would refuse.
 	o.SetResourceVersion("")
@@ -143,9 +144,9 @@ func (in *Installer) applyOne(ctx context.Context, o source.Object, namespace, m
 }
 
 // notServedYet tells the refusals that end by themselves. A version that Kubernetes has removed is not one.
-func notServedYet(o source.Object, err error) bool {
+func notServedYet(o object.Object, err error) bool {
 	if meta.IsNoMatchError(err) {
-		return !source.IsBuiltIn(o)
+		return !object.IsBuiltIn(o)
 	}
 	return apierrors.IsServiceUnavailable(err) ||
 		apierrors.IsInternalError(err) && strings.Contains(err.Error(), "webhook") ||
@@ -153,7 +154,7 @@ func notServedYet(o source.Object, err error) bool {
 }
 
 // awaitCRDs is for Helm, which does not wait for a kind to be served.
-func (in *Installer) awaitCRDs(ctx context.Context, crds []source.Object) error {
+func (in *Installer) awaitCRDs(ctx context.Context, crds []object.Object) error {
 	for _, crd := range crds {
 		if crd.GetKind() != "CustomResourceDefinition" {
 			continue
@@ -176,19 +177,19 @@ func (in *Installer) awaitCRDs(ctx context.Context, crds []source.Object) error 
 }
 
 // prune deletes what no component has any longer, if the next release would. That is nil for a component that is removed.
-func (in *Installer) prune(ctx context.Context, old []source.Object, next *source.Release) error {
-	kept := map[string]bool{}
+func (in *Installer) prune(ctx context.Context, old []object.Object, next *source.Release) error {
+	kept := map[object.Key]bool{}
 	for _, c := range in.installed {
 		for _, o := range c.objects {
 			kept[o.Key()] = true
 		}
 	}
-	return in.remove(ctx, slices.DeleteFunc(slices.Clone(old), func(o source.Object) bool { return kept[o.Key()] || !next.Prunes(o) }))
+	return in.remove(ctx, slices.DeleteFunc(slices.Clone(old), func(o object.Object) bool { return kept[o.Key()] || !next.Prunes(o) }))
 }
 
 // remove goes in the reverse order of installation and waits for each object, so that no pod
 // outlives its permissions and is denied through our doing.
-func (in *Installer) remove(ctx context.Context, objects []source.Object) error {
+func (in *Installer) remove(ctx context.Context, objects []object.Object) error {
 	for _, o := range slices.Backward(byRank(objects)) {
 		found, err := in.live(ctx, o)
 		if err != nil {

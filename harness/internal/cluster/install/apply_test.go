@@ -18,10 +18,10 @@ import (
 func TestApplyOrdersByWaveThenByWhatDependsOnWhat(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		objects := b.objects(
-			object("v1", "Namespace", "second-wave", ""),
-			object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "hook", ""),
-			workload("Deployment", "app", "app"), object("v1", "ServiceAccount", "app", ""),
-			widgetCRD("v1"), object("v1", "Namespace", "first-wave", ""))
+			manifest("v1", "Namespace", "second-wave", ""),
+			manifest("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "hook", ""),
+			workload("Deployment", "app", "app"), manifest("v1", "ServiceAccount", "app", ""),
+			widgetCRD("v1"), manifest("v1", "Namespace", "first-wave", ""))
 		objects[0].Wave = 1
 		require.NoError(t, b.Apply(b.step(), objects))
 		assert.Equal(t, []string{
@@ -43,7 +43,7 @@ func TestApplyWaitsForAnOperatorsCRD(t *testing.T) {
 func TestApplyRefusesARemovedAPIAtOnce(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		started := time.Now()
-		err := b.Apply(b.step(), b.objects(object("policy/v1beta1", "PodDisruptionBudget", "old", "")))
+		err := b.Apply(b.step(), b.objects(manifest("policy/v1beta1", "PodDisruptionBudget", "old", "")))
 		require.True(t, meta.IsNoMatchError(err), err)
 		assert.ErrorContains(t, err, "applying PodDisruptionBudget old (app.yaml:")
 		assert.Zero(t, time.Since(started))
@@ -75,7 +75,7 @@ func TestApplyRetriesOnlyRefusalsThatEndByThemselves(t *testing.T) {
 					return nil
 				})
 				started := time.Now()
-				err := b.Apply(b.step(), b.objects(object("v1", "Pod", "app", "")))
+				err := b.Apply(b.step(), b.objects(manifest("v1", "Pod", "app", "")))
 				require.ErrorContains(t, err, test.refusal.Error())
 				require.NotErrorIs(t, err, errStepTimeout)
 				assert.Equal(t, test.retried, time.Since(started) >= notServedYetLimit)
@@ -95,7 +95,7 @@ func TestApplyTakesWhatKubectlGetWrote(t *testing.T) {
 
 func TestApplyKeepsAnAggregatedRolesRules(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
-		role := object("rbac.authorization.k8s.io/v1", "ClusterRole", "all", "aggregationRule: {}\nrules: ")
+		role := manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "all", "aggregationRule: {}\nrules: ")
 		b.cluster.Apply(role + "[{verbs: [get], nonResourceURLs: [/metrics]}]")
 		b.mustInstall(b.manifests("app", role+"[]"))
 		found, err := b.cluster.Client().RbacV1().ClusterRoles().Get(t.Context(), "all", metav1.GetOptions{})
@@ -116,7 +116,7 @@ func TestAnApplyStepSetsSomeFieldsAndIsNeverPruned(t *testing.T) {
 
 func TestMakingANamespaceKeepsItsLabels(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
-		b.mustInstall(b.manifests("base", object("v1", "Namespace", "team, labels: {owner: us}", "")))
+		b.mustInstall(b.manifests("base", manifest("v1", "Namespace", "team, labels: {owner: us}", "")))
 		release := b.manifests("app", configMap("here", "key: a"), configMap("there, namespace: other", "key: b"))
 		release.Namespace, release.MakesNamespaces = "team", true
 		b.mustInstall(release)

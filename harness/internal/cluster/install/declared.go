@@ -11,13 +11,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // Declared gives the objects that the scenario has at this point, in the order of their components' names,
 // and then those of the apply steps. An object that a delete step has named is not among them.
 func (in *Installer) Declared() (all []source.Declared) {
-	at := map[string]int{}
+	at := map[object.Key]int{}
 	add := func(d source.Declared) {
 		i, known := at[d.Key()]
 		switch {
@@ -33,7 +34,7 @@ func (in *Installer) Declared() (all []source.Declared) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.installed)) {
 		c := in.installed[name]
-		planned := map[string]source.Object{}
+		planned := map[string]object.Object{}
 		for _, o := range c.release.Objects {
 			planned[o.GetKind()+" "+o.GetName()] = o
 		}
@@ -58,11 +59,11 @@ func (in *Installer) Declared() (all []source.Declared) {
 }
 
 // secretSources compares what was sent with what was planned. A chart is rendered once for each.
-func (c installed) secretSources(sent, planned source.Object) map[string]evidence.SecretSource {
+func (c installed) secretSources(sent, planned object.Object) map[string]evidence.SecretSource {
 	sources := map[string]evidence.SecretSource{}
-	for key, value := range source.SecretData(sent) {
+	for key, value := range object.SecretData(sent) {
 		switch {
-		case planned.Unstructured != nil && !bytes.Equal(value, source.SecretData(planned)[key]):
+		case planned.Unstructured != nil && !bytes.Equal(value, object.SecretData(planned)[key]):
 			sources[key] = evidence.Drawn
 		case c.sameValues:
 			sources[key] = evidence.Defaulted
@@ -75,7 +76,7 @@ func (c installed) secretSources(sent, planned source.Object) map[string]evidenc
 
 // Declares reports whether a component or an apply step has an object.
 func (in *Installer) Declares(ref evidence.Ref) bool {
-	is := func(o source.Object) bool { return o.Ref() == ref }
+	is := func(o object.Object) bool { return o.Ref() == ref }
 	for _, c := range in.installed {
 		if slices.ContainsFunc(c.objects, is) {
 			return true
@@ -91,14 +92,14 @@ func (in *Installer) TakeNamed() []evidence.Key {
 	return named
 }
 
-func (in *Installer) undelete(objects []source.Object) {
+func (in *Installer) undelete(objects []object.Object) {
 	for _, o := range objects {
 		delete(in.deleted, o.Key())
 	}
 }
 
 // DeleteWithoutWaiting asks for each object's deletion, and gives those that were still there to be asked about.
-func (in *Installer) DeleteWithoutWaiting(ctx context.Context, objects []source.Object) (left []source.Object) {
+func (in *Installer) DeleteWithoutWaiting(ctx context.Context, objects []object.Object) (left []object.Object) {
 	present := make([]bool, len(objects))
 	var group errgroup.Group
 	group.SetLimit(8)

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/fakecluster"
@@ -66,7 +67,7 @@ func (b *bench) step() context.Context {
 	return ctx
 }
 
-func (b *bench) objects(documents ...string) []source.Object {
+func (b *bench) objects(documents ...string) []object.Object {
 	objects, err := source.Parse("app.yaml", []byte("---\n"+strings.Join(documents, "\n---\n")))
 	require.NoError(b.t, err)
 	return objects
@@ -113,16 +114,18 @@ func (b *bench) podUIDs() (uids []string) {
 	return uids
 }
 
-func object(apiVersion, kind, name, rest string) string {
+func manifest(apiVersion, kind, name, rest string) string {
 	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s}\n%s", apiVersion, kind, name, rest)
 }
 
-func configMap(name, data string) string { return object("v1", "ConfigMap", name, "data: {"+data+"}") }
+func configMap(name, data string) string {
+	return manifest("v1", "ConfigMap", name, "data: {"+data+"}")
+}
 
-func widget(rest string) string { return object("example.test/v1", "Widget", "one", rest) }
+func widget(rest string) string { return manifest("example.test/v1", "Widget", "one", rest) }
 
 func widgetCRD(version string) string {
-	return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.test", `spec:
+	return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.test", `spec:
   group: example.test
   scope: Namespaced
   names: {kind: Widget, plural: widgets}
@@ -130,7 +133,7 @@ func widgetCRD(version string) string {
 }
 
 func workload(kind, name, image string) string {
-	return object("apps/v1", kind, name, fmt.Sprintf(`spec:
+	return manifest("apps/v1", kind, name, fmt.Sprintf(`spec:
   selector: {matchLabels: {app: %s}}
   template:
     metadata: {labels: {app: %[1]s}}

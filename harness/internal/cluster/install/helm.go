@@ -17,11 +17,12 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // helm installs or upgrades a release, and gives the objects that Helm sent.
-func (in *Installer) helm(ctx context.Context, rel *source.Release, upgrade bool) ([]source.Object, error) {
+func (in *Installer) helm(ctx context.Context, rel *source.Release, upgrade bool) ([]object.Object, error) {
 	// Helm itself would leave crds/ at the first version that it installed.
 	if err := in.apply(ctx, rel.Chart.CRDs, rel.Namespace, componentManager); err != nil {
 		return nil, err
@@ -105,7 +106,7 @@ func (in *Installer) helmConfig(rel *source.Release) (*action.Configuration, edi
 
 // editor is a Helm post-renderer.
 type editor struct {
-	edit   func([]source.Object) ([]source.Object, error)
+	edit   func([]object.Object) ([]object.Object, error)
 	loaded []string
 }
 
@@ -120,7 +121,7 @@ func (e editor) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 	for _, o := range objects {
 		source.PreferLoaded(o, e.loaded)
 	}
-	return source.Marshal(objects)
+	return object.Marshal(objects)
 }
 
 // hookEditor edits hooks on their way to the cluster, since Helm shows them to no post-renderer.
@@ -135,7 +136,7 @@ func (h hookEditor) Build(reader io.Reader, validate bool) (kube.ResourceList, e
 		return nil, err
 	}
 	objects, err := source.ParseAsHelm("the rendered chart", text.Bytes())
-	if slices.ContainsFunc(objects, func(o source.Object) bool { return o.GetAnnotations()[release.HookAnnotation] != "" }) {
+	if slices.ContainsFunc(objects, func(o object.Object) bool { return o.GetAnnotations()[release.HookAnnotation] != "" }) {
 		text, err = h.editor.Run(text)
 	}
 	if err != nil {

@@ -40,7 +40,7 @@ func (b *bench) chart(files map[string]string, change func(*scenario.Component))
 }
 
 func hookJob(name, events string) string {
-	return object("batch/v1", "Job", name+`, annotations: {helm.sh/hook: "`+events+`"}`, `spec:
+	return manifest("batch/v1", "Job", name+`, annotations: {helm.sh/hook: "`+events+`"}`, `spec:
   backoffLimit: 0
   template: {spec: {restartPolicy: Never, containers: [{name: main, image: hook, imagePullPolicy: Always}]}}`)
 }
@@ -95,7 +95,7 @@ func TestHelmUpgradesCRDsAndWaitsForThem(t *testing.T) {
 		}, nil)))
 		both := strings.Replace(widgetCRD("v1"), "}]", "}, {name: v2, served: true}]", 1)
 		b.mustInstall(b.chart(map[string]string{
-			"crds/widget.yaml": both, "templates/two.yaml": object("example.test/v2", "Widget", "two", ""),
+			"crds/widget.yaml": both, "templates/two.yaml": manifest("example.test/v2", "Widget", "two", ""),
 		}, nil))
 		assert.Equal(t, []string{"two"}, b.names("widgets"))
 	})

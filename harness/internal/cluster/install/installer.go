@@ -21,6 +21,7 @@ import (
 	"k8s.io/client-go/restmapper"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -36,9 +37,9 @@ type Installer struct {
 	installed map[string]installed
 	revisions map[string]revisions
 	// applied holds the objects of the apply steps.
-	applied []source.Object
+	applied []object.Object
 	// deleted holds the keys of the objects that a delete step has named since they were last applied.
-	deleted map[string]bool
+	deleted map[object.Key]bool
 	// named holds what has been named for deletion since TakeNamed.
 	named []evidence.Key
 }
@@ -46,7 +47,7 @@ type Installer struct {
 type installed struct {
 	release *source.Release
 	// objects are as they were sent, each with its namespace if it has one.
-	objects []source.Object
+	objects []object.Object
 	// sameValues: it is an upgrade of a chart that left the values as they were.
 	sameValues bool
 }
@@ -65,7 +66,7 @@ func New(config *rest.Config) (*Installer, error) {
 	cached := memory.NewMemCacheClient(direct)
 	return &Installer{
 		config: config, dynamic: client, discovery: cached,
-		mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached), installed: map[string]installed{}, deleted: map[string]bool{},
+		mapper: restmapper.NewDeferredDiscoveryRESTMapper(cached), installed: map[string]installed{}, deleted: map[object.Key]bool{},
 		revisions: map[string]revisions{},
 	}, nil
 }
@@ -96,7 +97,7 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 	// Until it is known better, so that a failed install still has its workloads.
 	// The old objects stay in it, to be pruned by the next attempt.
 	in.installed[release.Name] = installed{
-		release: release, objects: source.Overlay(old.objects, in.placed(release.Objects, release.Namespace)),
+		release: release, objects: object.Overlay(old.objects, in.placed(release.Objects, release.Namespace)),
 	}
 	objects := release.Objects
 	revision, stored := in.revisions[release.Name][release.Order]
@@ -141,14 +142,14 @@ func sameHome(a, b *source.Release) bool {
 
 // sameObjects keeps an upgrade that changes nothing from looking like one, for having replaced everything.
 func sameObjects(a, b *source.Release) bool {
-	return slices.EqualFunc(a.Objects, b.Objects, func(a, b source.Object) bool { return reflect.DeepEqual(a.Object, b.Object) })
+	return slices.EqualFunc(a.Objects, b.Objects, func(a, b object.Object) bool { return reflect.DeepEqual(a.Object, b.Object) })
 }
 
 // Remove uninstalls a component, and counts its objects.
 func (in *Installer) Remove(ctx context.Context, name string) (int, error) {
 	old := in.installed[name].objects
 	for _, o := range old {
-		in.named = append(in.named, o.EvidenceKey())
+		in.named = append(in.named, o.Key())
 	}
 	return len(old), in.uninstall(ctx, name)
 }
@@ -164,8 +165,8 @@ func (in *Installer) uninstall(ctx context.Context, name string) error {
 }
 
 // placed gives copies whose namespace is the one that they will have. A kind that is not served yet is left as it is.
-func (in *Installer) placed(objects []source.Object, namespace string) []source.Object {
-	placed := make([]source.Object, len(objects))
+func (in *Installer) placed(objects []object.Object, namespace string) []object.Object {
+	placed := make([]object.Object, len(objects))
 	for i, o := range objects {
 		placed[i] = o.Copy()
 		_, _ = in.client(placed[i], namespace)
@@ -174,7 +175,7 @@ func (in *Installer) placed(objects []source.Object, namespace string) []source.
 }
 
 // client also sets or clears the object's namespace, as its kind requires.
-func (in *Installer) client(o source.Object, namespace string) (dynamic.ResourceInterface, error) {
+func (in *Installer) client(o object.Object, namespace string) (dynamic.ResourceInterface, error) {
 	gvk := o.GroupVersionKind()
 	mapping, err := in.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 	if err != nil {
@@ -190,7 +191,7 @@ func (in *Installer) client(o source.Object, namespace string) (dynamic.Resource
 
 // existing reaches an object under any version that is served, since its own may have been removed.
 // It gives nil if the kind is not served at all.
-func (in *Installer) existing(o source.Object) (dynamic.ResourceInterface, error) {
+func (in *Installer) existing(o object.Object) (dynamic.ResourceInterface, error) {
 	gvk := o.GroupVersionKind()
 	mapping, err := in.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
 	if meta.IsNoMatchError(err) {
@@ -205,7 +206,7 @@ func (in *Installer) existing(o source.Object) (dynamic.ResourceInterface, error
 }
 
 // live gives nil for an object that does not exist.
-func (in *Installer) live(ctx context.Context, o source.Object) (*unstructured.Unstructured, error) {
+func (in *Installer) live(ctx context.Context, o object.Object) (*unstructured.Unstructured, error) {
 	client, err := in.existing(o)
 	if client == nil || o.GetName() == "" {
 		return nil, err
@@ -220,9 +221,9 @@ func (in *Installer) live(ctx context.Context, o source.Object) (*unstructured.U
 }
 
 // fingerprints sums what a user can set in each object. One that does not exist has the zero sum.
-func (in *Installer) fingerprints(ctx context.Context, objects []source.Object) (map[string][sha256.Size]byte, error) {
-	sums := map[string][sha256.Size]byte{}
-	for _, o := range source.Overlay(nil, objects) {
+func (in *Installer) fingerprints(ctx context.Context, objects []object.Object) (map[object.Key][sha256.Size]byte, error) {
+	sums := map[object.Key][sha256.Size]byte{}
+	for _, o := range object.Overlay(nil, objects) {
 		found, err := in.live(ctx, o)
 		// A custom resource cannot be read while its conversion webhook is being replaced.
 		if apierrors.IsInternalError(err) || apierrors.IsServiceUnavailable(err) {
@@ -245,7 +246,7 @@ func (in *Installer) fingerprints(ctx context.Context, objects []source.Object) 
 // Identities maps the objects of the other components, and kube-system, to their UIDs.
 func (in *Installer) Identities(ctx context.Context, except []string) (map[string]string, error) {
 	in.mapper.Reset()
-	objects := []source.Object{namespaceObject(metav1.NamespaceSystem)}
+	objects := []object.Object{namespaceObject(metav1.NamespaceSystem)}
 	for name, c := range in.installed {
 		if !slices.Contains(except, name) {
 			objects = append(objects, c.objects...)
@@ -265,7 +266,7 @@ func (in *Installer) Identities(ctx context.Context, except []string) (map[strin
 	return uids, nil
 }
 
-func rollsOut(o source.Object) bool {
+func rollsOut(o object.Object) bool {
 	return o.GroupVersionKind().Group == "apps" && slices.Contains([]string{"Deployment", "DaemonSet", "StatefulSet"}, o.GetKind())
 }
 
@@ -274,7 +275,7 @@ func (in *Installer) Workloads(component string) []evidence.WantedImages {
 	var workloads []evidence.WantedImages
 	for _, o := range in.installed[component].objects {
 		if rollsOut(o) {
-			workloads = append(workloads, evidence.WantedImages{Workload: o.Ref(), Images: source.Images([]source.Object{o})})
+			workloads = append(workloads, evidence.WantedImages{Workload: o.Ref(), Images: source.Images([]object.Object{o})})
 		}
 	}
 	return workloads

@@ -30,7 +30,7 @@ func TestPruneSparesDataAndOtherComponentsObjects(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		shared := configMap("shared", "")
 		b.mustInstall(b.manifests("other", shared))
-		namespace := object("v1", "Namespace", "app", "")
+		namespace := manifest("v1", "Namespace", "app", "")
 		b.mustInstall(b.manifests("app", shared, configMap("own", ""), widgetCRD("v1"), namespace))
 		b.takeWrites()
 		assert.Equal(t, 1, b.mustInstall(b.manifests("app")))
@@ -51,7 +51,7 @@ func TestPruneFindsAnObjectWhoseVersionHasGone(t *testing.T) {
 func TestNoPodOutlivesItsServiceAccount(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		b.cluster.SetProgram("app", fakecluster.Program{StopTime: 5 * time.Second})
-		account := object("v1", "ServiceAccount", "app", "")
+		account := manifest("v1", "ServiceAccount", "app", "")
 		b.mustInstall(b.manifests("app", workload("Deployment", "app", "app"), account))
 		require.Len(t, b.podUIDs(), 1)
 		var podsAtDeletion []int
@@ -130,7 +130,7 @@ func TestAFailedInstallStillHasItsWorkloads(t *testing.T) {
 
 func TestIdentitiesAreOfWhatShouldSurviveAnUpgrade(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
-		pod := object("v1", "Pod", "bare", "spec: {containers: [{name: main, image: app}]}")
+		pod := manifest("v1", "Pod", "bare", "spec: {containers: [{name: main, image: app}]}")
 		b.mustInstall(b.manifests("staying", configMap("staying", ""), pod))
 		b.mustInstall(b.manifests("moving", configMap("moving", "")))
 		before, err := b.Identities(b.step(), []string{"moving"})

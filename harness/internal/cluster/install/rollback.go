@@ -6,6 +6,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/action"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -25,7 +26,7 @@ func (in *Installer) keepRevision(rel *source.Release, revision int) {
 }
 
 // helmRollback returns a release to a revision that Helm has stored, and gives that revision's objects.
-func (in *Installer) helmRollback(ctx context.Context, rel *source.Release, revision int) ([]source.Object, error) {
+func (in *Installer) helmRollback(ctx context.Context, rel *source.Release, revision int) ([]object.Object, error) {
 	config, _, err := in.helmConfig(rel)
 	if err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -33,7 +34,7 @@ func TestARollbackIsHelmsOwn(t *testing.T) {
 		assert.ElementsMatch(t, []string{"up-to-v2", "back-to-v1"}, b.names("jobs"))
 		crds, err := b.find(t.Context(), scenario.Target{Kind: "customresourcedefinitions"})
 		require.NoError(t, err)
-		assert.Equal(t, "v2", source.Maps(crds[0].Object, "spec", "versions")[0]["name"], "crds/ stays")
+		assert.Equal(t, "v2", object.Maps(crds[0].Object, "spec", "versions")[0]["name"], "crds/ stays")
 	})
 }
 

@@ -17,19 +17,19 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/util/jsonpath"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // find lists the objects that a target names.
-func (in *Installer) find(ctx context.Context, t scenario.Target) ([]source.Object, error) {
+func (in *Installer) find(ctx context.Context, t scenario.Target) ([]object.Object, error) {
 	mapper := restmapper.NewShortcutExpander(in.mapper, in.discovery, nil)
 	gvk, err := mapper.KindFor(schema.ParseGroupResource(strings.ToLower(t.Kind)).WithVersion(""))
 	if err != nil {
 		in.mapper.Reset()
 		return nil, err
 	}
-	probe := source.Object{Unstructured: &unstructured.Unstructured{}}
+	probe := object.Object{Unstructured: &unstructured.Unstructured{}}
 	probe.SetGroupVersionKind(gvk)
 	client, err := in.client(probe, t.Namespace)
 	if err != nil {
@@ -43,7 +43,7 @@ func (in *Installer) find(ctx context.Context, t scenario.Target) ([]source.Obje
 	if err != nil {
 		return nil, err
 	}
-	objects := make([]source.Object, len(list.Items))
+	objects := make([]object.Object, len(list.Items))
 	for i := range list.Items {
 		objects[i].Unstructured = &list.Items[i]
 	}
@@ -55,7 +55,7 @@ func describe(t scenario.Target) string {
 }
 
 // mustFind refuses a target that names nothing: a step that does nothing would rehearse nothing.
-func (in *Installer) mustFind(ctx context.Context, t scenario.Target) ([]source.Object, error) {
+func (in *Installer) mustFind(ctx context.Context, t scenario.Target) ([]object.Object, error) {
 	objects, err := in.find(ctx, t)
 	if err == nil && len(objects) == 0 {
 		err = fmt.Errorf("there is no %s", describe(t))
@@ -64,7 +64,7 @@ func (in *Installer) mustFind(ctx context.Context, t scenario.Target) ([]source.
 }
 
 // Delete is a delete step. objects come from its manifests.
-func (in *Installer) Delete(ctx context.Context, deletions []scenario.Deletion, objects []source.Object) error {
+func (in *Installer) Delete(ctx context.Context, deletions []scenario.Deletion, objects []object.Object) error {
 	in.mapper.Reset()
 	objects = in.placed(objects, "")
 	for _, o := range objects {
@@ -83,7 +83,7 @@ func (in *Installer) Delete(ctx context.Context, deletions []scenario.Deletion, 
 	}
 	for _, o := range objects {
 		in.deleted[o.Key()] = true
-		in.named = append(in.named, o.EvidenceKey())
+		in.named = append(in.named, o.Key())
 	}
 	return in.remove(ctx, objects)
 }
@@ -113,7 +113,7 @@ func (in *Installer) Wait(ctx context.Context, w scenario.Wait) error {
 	})
 }
 
-func unmet(w scenario.Wait, o source.Object) (string, error) {
+func unmet(w scenario.Wait, o object.Object) (string, error) {
 	if w.Condition != "" {
 		name, want, _ := strings.Cut(w.Condition, "=")
 		if got, _ := condition(o.Unstructured, name); !strings.EqualFold(got, cmp.Or(want, "True")) {
@@ -136,7 +136,7 @@ func unmet(w scenario.Wait, o source.Object) (string, error) {
 
 // condition gives a condition's status, unless it speaks of an earlier generation, and its message.
 func condition(o *unstructured.Unstructured, name string) (status, message string) {
-	for _, c := range source.Maps(o.Object, "status", "conditions") {
+	for _, c := range object.Maps(o.Object, "status", "conditions") {
 		if kind, _ := c["type"].(string); strings.EqualFold(kind, name) {
 			if observed, stated := c["observedGeneration"].(int64); !stated || observed >= o.GetGeneration() {
 				status, _ = c["status"].(string)
@@ -172,7 +172,7 @@ func (in *Installer) Restart(ctx context.Context, r scenario.Restart) error {
 	return nil
 }
 
-func (in *Installer) restart(ctx context.Context, o source.Object) error {
+func (in *Installer) restart(ctx context.Context, o object.Object) error {
 	if !rollsOut(o) {
 		return fmt.Errorf("%s is not a Deployment, DaemonSet or StatefulSet", o)
 	}
@@ -192,7 +192,7 @@ func (in *Installer) restart(ctx context.Context, o source.Object) error {
 	pods, err := in.find(ctx, scenario.Target{Kind: "pods", Namespace: o.GetNamespace(), Selector: labels.Set(selector).String()})
 	for _, pod := range pods {
 		if metav1.IsControlledBy(pod, o) {
-			err = cmp.Or(err, in.remove(ctx, []source.Object{pod}))
+			err = cmp.Or(err, in.remove(ctx, []object.Object{pod}))
 		}
 	}
 	return err

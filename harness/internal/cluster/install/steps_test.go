@@ -101,7 +101,7 @@ func TestRestartReplacesEveryPodOfAComponent(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		onDelete := workload("DaemonSet", "agent", "agent") + "\n  updateStrategy: {type: OnDelete}"
 		b.mustInstall(b.manifests("app", workload("Deployment", "app", "app"), onDelete))
-		b.cluster.Apply(object("v1", "Pod", "stranger, labels: {app: agent}", "spec: {containers: [{image: other}]}"))
+		b.cluster.Apply(manifest("v1", "Pod", "stranger, labels: {app: agent}", "spec: {containers: [{image: other}]}"))
 		before := b.podUIDs()
 		require.Len(t, before, 4)
 		require.NoError(t, b.Restart(b.step(), scenario.Restart{Component: "app"}))

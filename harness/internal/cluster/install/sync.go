@@ -9,19 +9,20 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // sync applies a release as Flux or Argo CD would: wave by wave, with its hooks. It gives the objects that are no hooks.
-func (in *Installer) sync(ctx context.Context, rel *source.Release) ([]source.Object, error) {
+func (in *Installer) sync(ctx context.Context, rel *source.Release) ([]object.Object, error) {
 	if len(rel.Objects) == 0 {
 		return nil, nil
 	}
 	if err := in.apply(ctx, nil, rel.Namespace, componentManager); err != nil {
 		return nil, err
 	}
-	var wave, spent []source.Object
+	var wave, spent []object.Object
 	for _, o := range byRank(rel.Objects) {
 		if len(wave) > 0 && wave[0].Wave != o.Wave {
 			if err := in.awaitWave(ctx, rel, wave, true); err != nil {
@@ -44,8 +45,8 @@ func (in *Installer) sync(ctx context.Context, rel *source.Release) ([]source.Ob
 	return slices.DeleteFunc(slices.Clone(rel.Objects), rel.IsSyncHook), in.remove(ctx, spent)
 }
 
-func (in *Installer) syncOne(ctx context.Context, rel *source.Release, o source.Object) error {
-	placed := in.placed([]source.Object{o}, rel.Namespace)
+func (in *Installer) syncOne(ctx context.Context, rel *source.Release, o object.Object) error {
+	placed := in.placed([]object.Object{o}, rel.Namespace)
 	if rel.IsSyncHook(o) {
 		if err := in.remove(ctx, placed); err != nil {
 			return err
@@ -67,7 +68,7 @@ func (in *Installer) syncOne(ctx context.Context, rel *source.Release, o source.
 }
 
 // awaitWave waits for a wave's hooks to end. If another wave follows, it waits for its Jobs and workloads too.
-func (in *Installer) awaitWave(ctx context.Context, rel *source.Release, wave []source.Object, more bool) error {
+func (in *Installer) awaitWave(ctx context.Context, rel *source.Release, wave []object.Object, more bool) error {
 	for _, o := range wave {
 		runs := o.GetKind() == "Job" || o.GetKind() == "Pod" && rel.IsSyncHook(o)
 		if !runs && !rollsOut(o) || !more && !rel.IsSyncHook(o) {
@@ -92,7 +93,7 @@ func (in *Installer) awaitWave(ctx context.Context, rel *source.Release, wave []
 	return nil
 }
 
-func unfinished(o source.Object, found *unstructured.Unstructured) (string, error) {
+func unfinished(o object.Object, found *unstructured.Unstructured) (string, error) {
 	phase, _, _ := unstructured.NestedString(found.Object, "status", "phase")
 	complete, _ := condition(found, "Complete")
 	failed, why := condition(found, "Failed")

@@ -14,6 +14,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -21,7 +22,7 @@ import (
 // stored is a release, with the objects that Helm sent for it.
 type stored struct {
 	*release.Release
-	objects, crds []source.Object
+	objects, crds []object.Object
 }
 
 func parse(r *release.Release) (stored, error) {
@@ -40,11 +41,11 @@ func parse(r *release.Release) (stored, error) {
 
 // secretValues gives what the release put in its Secrets. What other objects show too, such as a user's name, is no secret.
 func (s stored) secretValues() map[string]bool {
-	others := slices.DeleteFunc(slices.Clone(s.objects), func(o source.Object) bool { return o.GetKind() == "Secret" })
-	shown, _ := source.Marshal(others) // they were parsed from YAML
+	others := slices.DeleteFunc(slices.Clone(s.objects), func(o object.Object) bool { return o.GetKind() == "Secret" })
+	shown, _ := object.Marshal(others) // they were parsed from YAML
 	values := map[string]bool{}
 	for _, o := range s.objects {
-		for _, value := range source.SecretData(o) {
+		for _, value := range object.SecretData(o) {
 			if text := strings.TrimSpace(string(value)); !strings.Contains(shown.String(), text) {
 				values[text], values[string(value)] = true, true
 			}

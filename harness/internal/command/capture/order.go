@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // inOrder puts each release after those that define its kinds. The order of installation may not do: one can
@@ -34,7 +34,7 @@ func (c *Cluster) inOrder(releases []stored) (ordered []stored) {
 			kind := o.GroupVersionKind().GroupKind()
 			if definer, defined := definedBy[kind]; defined {
 				visit(definer)
-			} else if source.IsCustom(o) && !slices.Contains(undefined, kind.String()) {
+			} else if object.IsCustom(o) && !slices.Contains(undefined, kind.String()) {
 				undefined = append(undefined, kind.String())
 			}
 		}

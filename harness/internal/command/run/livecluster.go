@@ -14,6 +14,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/collect"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/settle"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
@@ -61,7 +62,7 @@ func (c *LiveCluster) Policy(ctx context.Context) (objects []rbac.Object, err er
 
 // ApplyAndRecheck applies objects, lets the subjects' programs run again, and gives the denials that come then.
 func (c *LiveCluster) ApplyAndRecheck(
-	ctx context.Context, objects []source.Object, subjects []string,
+	ctx context.Context, objects []object.Object, subjects []string,
 ) (denials []evidence.Denial, err error) {
 	env := c.env()
 	err = c.session.watchdog.guard(ctx, func(ctx context.Context) error {
@@ -80,7 +81,7 @@ func (c *LiveCluster) ApplyAndRecheck(
 }
 
 // applyAndReplacePods replaces the subjects' pods, since a program may wait minutes before it repeats a refused call.
-func applyAndReplacePods(ctx context.Context, env *action.Env, objects []source.Object, subjects []string) error {
+func applyAndReplacePods(ctx context.Context, env *action.Env, objects []object.Object, subjects []string) error {
 	ctx, cancel := env.WithTimeout(ctx)
 	defer cancel()
 	state, err := env.State(ctx)

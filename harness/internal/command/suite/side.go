@@ -16,6 +16,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
@@ -276,7 +277,7 @@ func (s *side) renderScenario(ctx context.Context, file, step string) error {
 		for _, hop := range stage.Hops {
 			s.kubernetes = hop.Version
 		}
-		applied.Objects = source.Overlay(applied.Objects, stage.Objects)
+		applied.Objects = object.Overlay(applied.Objects, stage.Objects)
 		if stage.Delete != nil {
 			applied = without(applied, stage.Objects)
 			for i, release := range s.releases {
@@ -291,10 +292,10 @@ func (s *side) renderScenario(ctx context.Context, file, step string) error {
 }
 
 // without gives a release less the objects of a delete step.
-func without(release *source.Release, deleted []source.Object) *source.Release {
+func without(release *source.Release, deleted []object.Object) *source.Release {
 	rest := *release
-	rest.Objects = slices.DeleteFunc(slices.Clone(release.Objects), func(o source.Object) bool {
-		return slices.ContainsFunc(deleted, func(d source.Object) bool {
+	rest.Objects = slices.DeleteFunc(slices.Clone(release.Objects), func(o object.Object) bool {
+		return slices.ContainsFunc(deleted, func(d object.Object) bool {
 			return d.Key() == o.Key() || d.GetKind() == o.GetKind() && d.GetName() == o.GetName() &&
 				cmp.Or(d.GetNamespace(), "default") == cmp.Or(o.GetNamespace(), release.Namespace)
 		})

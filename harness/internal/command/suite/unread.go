@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // installers are the kinds of object that tell a controller to install others.
@@ -17,7 +17,7 @@ var installers = []string{
 }
 
 // installersAt gives those among the plain objects that a plan has applied by the end of a step.
-func (s *Scenario) installersAt(step int) (found []source.Object) {
+func (s *Scenario) installersAt(step int) (found []object.Object) {
 	for _, release := range s.Plan.Installed(step) {
 		found = append(found, release.Objects...)
 	}
@@ -26,10 +26,10 @@ func (s *Scenario) installersAt(step int) (found []source.Object) {
 			found = append(found, stage.Objects...)
 		}
 	}
-	found = slices.DeleteFunc(found, func(o source.Object) bool {
+	found = slices.DeleteFunc(found, func(o object.Object) bool {
 		return !slices.Contains(installers, o.GroupVersionKind().GroupKind().String())
 	})
-	return source.Overlay(nil, found)
+	return object.Overlay(nil, found)
 }
 
 // Unread names what was not rendered: the parts of a GitOps tree that cannot be read, and the objects, such as a
@@ -63,12 +63,12 @@ func (s *Scenario) IsPartlyRead() bool {
 }
 
 // unlike gives the objects that the others lack, or have with another spec.
-func unlike(objects, others []source.Object) []source.Object {
-	specs := map[string]any{}
+func unlike(objects, others []object.Object) []object.Object {
+	specs := map[object.Key]any{}
 	for _, o := range others {
 		specs[o.Key()] = o.Object["spec"]
 	}
-	return slices.DeleteFunc(slices.Clone(objects), func(o source.Object) bool {
+	return slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool {
 		spec, exists := specs[o.Key()]
 		return exists && reflect.DeepEqual(spec, o.Object["spec"])
 	})

@@ -67,7 +67,7 @@ func (m *moment) lacksAPI(call evidence.FailingCall) bool {
 		return call.Verb == "list" || call.Verb == "watch" || !scheme.Scheme.IsGroupRegistered(call.Group)
 	}
 	crd := m.now.crds[crdName(call.Resource, call.Group)]
-	key := evidence.Key{Ref: evidence.Ref{Kind: crd.Kind, Namespace: call.Namespace, Name: call.Name}, Group: call.Group}
+	key := evidence.Ref{Kind: crd.Kind, Namespace: call.Namespace, Name: call.Name}.In(call.Group)
 	return call.Subresource == "status" && m.now.objects[key].Exists()
 }
 

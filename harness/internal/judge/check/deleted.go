@@ -45,7 +45,7 @@ func newDeletions(m *moment) deletions {
 	d := deletions{m, map[evidence.Key]bool{}, map[rbac.Call]evidence.Deletion{}, map[string]int{}}
 	for _, key := range m.step.Named {
 		d.named[key] = true
-		d.named[evidence.Key{Ref: key.Ref, Group: "*"}] = true // an owner reference is kept without its group
+		d.named[key.Ref.In("*")] = true // an owner reference is kept without its group
 	}
 	for _, o := range m.step.Observations() {
 		for _, deletion := range m.inventoryOf(o).calls().Deletions {
@@ -80,12 +80,12 @@ func (d deletions) isGone(old evidence.Object) bool {
 
 // containers gives what takes an object along when it is deleted.
 func (d deletions) containers(o evidence.Object) (all []evidence.Object) {
-	keys := []evidence.Key{{Ref: evidence.Ref{Kind: "Namespace", Name: o.Namespace}}}
+	keys := []evidence.Key{evidence.Ref{Kind: "Namespace", Name: o.Namespace}.In("")}
 	if o.Custom {
-		keys = append(keys, evidence.Key{Ref: crdRef(crdName(o.Resource, o.Group)), Group: "apiextensions.k8s.io"})
+		keys = append(keys, crdRef(crdName(o.Resource, o.Group)).In("apiextensions.k8s.io"))
 	}
 	if o.Kind == "PersistentVolume" {
-		keys = append(keys, evidence.Key{Ref: o.Owner})
+		keys = append(keys, o.Owner.In(""))
 	}
 	for _, key := range keys {
 		if container, existed := d.before.objects[key]; existed && d.isGone(container) {
@@ -99,7 +99,7 @@ func (d deletions) containers(o evidence.Object) (all []evidence.Object) {
 func (d deletions) wasNamed(o evidence.Object) bool {
 	deletion, _ := d.deleter(o)
 	byCommand := d.step.Action == evidence.Command && strings.HasPrefix(deletion.Agent, "kubectl")
-	if d.named[o.Key()] || d.named[evidence.Key{Ref: o.Owner, Group: "*"}] || byCommand {
+	if d.named[o.Key()] || d.named[o.Owner.In("*")] || byCommand {
 		return true
 	}
 	for _, container := range d.containers(o) {
@@ -116,7 +116,7 @@ func (d deletions) matters(old evidence.Object) bool {
 	case old.Group == "" && old.Kind == "PersistentVolumeClaim":
 		return old.Owner.Kind != "Pod" // an ephemeral volume goes with its pod
 	case old.Group == "" && old.Kind == "PersistentVolume":
-		return d.before.objects[evidence.Key{Ref: old.Owner}].Owner.Kind != "Pod"
+		return d.before.objects[old.Owner.In("")].Owner.Kind != "Pod"
 	case old.Kind == "CustomResourceDefinition" && d.held[old.Name] > 0:
 		return true
 	case now.Declared == nil:

@@ -21,7 +21,7 @@ func workloadsWithNoPods(m *moment) {
 		f := m.about(finding.Unhealthy, w.Ref, finding.NoPods)
 		f.Cause, f.Quote = finding.NoPods, "spec.replicas: 0"
 		f.Message = fmt.Sprintf("%s had %s, and is left with none", w.Ref, plural(had, "pod"))
-		declared := m.now.objects[evidence.Key{Ref: w.Ref, Group: "apps"}].Declared
+		declared := m.now.objects[w.Ref.In("apps")].Declared
 		switch {
 		case w.Kind == "DaemonSet":
 			f.Message, f.Quote = f.Message+": no node fits it", "status.desiredNumberScheduled: 0"

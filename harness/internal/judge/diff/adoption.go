@@ -5,6 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -33,7 +34,7 @@ func refusedAdoptions(c *change) {
 
 // hookMay reports whether a component's pre-upgrade hooks have a role that lets them do this to an object.
 // Charts use such a hook to delete a workload whose selector changes, and to apply their crds/.
-func (c *change) hookMay(component string, o *object, verbs ...string) bool {
+func (c *change) hookMay(component string, o *placed, verbs ...string) bool {
 	r := c.after.releases[component]
 	if r == nil {
 		return false
@@ -44,7 +45,7 @@ func (c *change) hookMay(component string, o *object, verbs ...string) bool {
 		if !runsFirst {
 			continue
 		}
-		for _, role := range source.RBAC([]source.Object{hook}, r.Namespace) {
+		for _, role := range source.RBAC([]object.Object{hook}, r.Namespace) {
 			for _, verb := range verbs {
 				if rbac.Covers(role.Rules, rbac.Call{Verb: verb, Group: o.key.Group, Resource: resource.Resource, Name: o.key.Name}) {
 					return true

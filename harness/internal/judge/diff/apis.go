@@ -8,7 +8,7 @@ import (
 
 // unservedAPIs finds the objects that are written in an API that the step's Kubernetes lacks.
 func unservedAPIs(c *change) {
-	sent := map[*object]bool{}
+	sent := map[*placed]bool{}
 	for _, w := range c.writes {
 		sent[w.now] = true
 		if err := c.checkServed(c.after.kubernetes, w.now); err != nil {
@@ -18,7 +18,7 @@ func unservedAPIs(c *change) {
 			})
 		}
 	}
-	for _, o := range c.after.where(func(o *object) bool { return !sent[o] && o.origin != fromHook }) {
+	for _, o := range c.after.where(func(o *placed) bool { return !sent[o] && o.origin != fromHook }) {
 		err := c.checkServed(c.after.kubernetes, o)
 		if err != nil && c.checkServed(c.before.kubernetes, o) == nil {
 			c.report(Risk{
@@ -33,7 +33,7 @@ func unservedAPIs(c *change) {
 	}
 }
 
-func (c *change) checkServed(version kindspec.Version, o *object) error {
+func (c *change) checkServed(version kindspec.Version, o *placed) error {
 	return source.Kubernetes{Version: version.String(), OptIn: c.optIn}.CheckServed(o.GetAPIVersion(), o.GetKind())
 }
 

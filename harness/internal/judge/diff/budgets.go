@@ -37,14 +37,14 @@ func blockingBudgets(c *change) {
 
 // workload has the fewest and the most pods that it may have, which differ under an autoscaler.
 type workload struct {
-	*object
+	*placed
 	podLabels    labels.Set
 	fewest, most int
 }
 
 func blocks(s *stack) (risks []Risk) {
 	workloads := workloadsOf(s)
-	firstBudget := map[*object]*object{}
+	firstBudget := map[*placed]*placed{}
 	for _, o := range s.ofKind("PodDisruptionBudget.policy") {
 		var budget policyv1.PodDisruptionBudget
 		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object.Object, &budget) // v1beta1 has the same fields
@@ -56,11 +56,11 @@ func blocks(s *stack) (risks []Risk) {
 		covered := slices.DeleteFunc(slices.Clone(workloads[o.key.Namespace]), func(w workload) bool { return !selector.Matches(w.podLabels) })
 		r := neverAllows(budget.Spec, covered)
 		for _, w := range covered {
-			other := firstBudget[w.object]
-			firstBudget[w.object] = cmp.Or(other, o)
+			other := firstBudget[w.placed]
+			firstBudget[w.placed] = cmp.Or(other, o)
 			if other != nil && w.most > 0 && !w.is("DaemonSet.apps") {
 				r = Risk{
-					Cause: finding.OverlappingBudgets, Details: names([]*object{other, w.object}),
+					Cause: finding.OverlappingBudgets, Details: names([]*placed{other, w.placed}),
 					what: "covers the same pods as another budget, and the API server evicts no pod that has two",
 				}
 			}
@@ -131,7 +131,7 @@ func workloadsOf(s *stack) map[string][]workload {
 			w.fewest = o.number("spec.replicas", 1)
 			w.most = w.fewest
 		}
-		w.object = o
+		w.placed = o
 		w.podLabels, _, _ = unstructured.NestedNullCoercingStringMap(o.Object.Object, "spec", "template", "metadata", "labels")
 		all[o.key.Namespace] = append(all[o.key.Namespace], w)
 	}

@@ -51,7 +51,7 @@ func (c *change) compareCRD(old, now *definition, applied bool) (tightened []str
 		if !applied {
 			r.Status, r.what = finding.Warning, "in crds/, once it is applied, "+r.what
 		}
-		r.on = now.object
+		r.on = now.placed
 		c.report(r)
 	}
 	var unserved, dropped []string
@@ -88,7 +88,7 @@ func (c *change) compareCRD(old, now *definition, applied bool) (tightened []str
 	return tightened
 }
 
-func (c *change) skippedCRDs(release *source.Release) (skipped []*object) {
+func (c *change) skippedCRDs(release *source.Release) (skipped []*placed) {
 	if release.Chart == nil || release.Transient || release.Rollback {
 		return nil
 	}
@@ -135,7 +135,7 @@ func adviceForCRDs(release *source.Release) string {
 }
 
 // staleness is empty for a CRD that is as the chart has it.
-func (c *change) staleness(release *source.Release, skipped *object) string {
+func (c *change) staleness(release *source.Release, skipped *placed) string {
 	live := c.after.objects[skipped.key]
 	if live == nil {
 		// A release that has always skipped its crds/ has them from somewhere that is not in sight.
@@ -158,7 +158,7 @@ func (c *change) staleness(release *source.Release, skipped *object) string {
 	return "stays as it was"
 }
 
-func (c *change) skippedBefore(component string) []*object {
+func (c *change) skippedBefore(component string) []*placed {
 	if old := c.before.releases[component]; old != nil {
 		return c.skippedCRDs(old)
 	}

@@ -4,18 +4,18 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // customObjects holds each custom object against the CRD that the cluster will have, and reports what is new.
 func customObjects(c *change) {
-	skipped := map[string]*object{}
+	skipped := map[string]*placed{}
 	for _, release := range c.stage.Releases {
 		for _, crd := range c.skippedCRDs(release) {
 			skipped[crd.definition.defines.String()] = crd
 		}
 	}
-	for _, o := range c.after.where(func(o *object) bool { return !source.IsBuiltIn(o.Object) }) {
+	for _, o := range c.after.where(func(o *placed) bool { return !object.IsBuiltIn(o.Object) }) {
 		u := customUpdate{
 			old: c.before.objects[o.key], now: o,
 			oldCRD: c.before.definitions[o.groupKind()], crd: c.after.definitions[o.groupKind()],
@@ -38,7 +38,7 @@ func customObjects(c *change) {
 }
 
 // lacksCRD reports whether a CRD is in a crds/ that was installed before the step, and has come too late for that.
-func (c *change) lacksCRD(inChart *object) bool {
+func (c *change) lacksCRD(inChart *placed) bool {
 	if inChart == nil || c.after.objects[inChart.key] != nil {
 		return false
 	}
@@ -48,7 +48,7 @@ func (c *change) lacksCRD(inChart *object) bool {
 
 // customUpdate is a custom object and its CRD, before and after a step. All but now may be nil.
 type customUpdate struct {
-	old, now    *object
+	old, now    *placed
 	oldCRD, crd *definition
 }
 

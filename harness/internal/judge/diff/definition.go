@@ -6,12 +6,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/crdschema"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // definition is a CRD.
 type definition struct {
-	*object
+	*placed
 	defines  schema.GroupKind
 	versions []crdVersion
 	decoded  *crdschema.Schemas
@@ -24,9 +24,9 @@ type crdVersion struct {
 	schema         map[string]any
 }
 
-func newDefinition(o *object) *definition {
-	d := &definition{object: o, defines: schema.GroupKind{Group: o.text("spec.group"), Kind: o.text("spec.names.kind")}}
-	for _, written := range source.Maps(o.Object.Object, "spec", "versions") {
+func newDefinition(o *placed) *definition {
+	d := &definition{placed: o, defines: schema.GroupKind{Group: o.text("spec.group"), Kind: o.text("spec.names.kind")}}
+	for _, written := range object.Maps(o.Object.Object, "spec", "versions") {
 		v := crdVersion{served: written["served"] == true, stored: written["storage"] == true}
 		v.name, _ = written["name"].(string)
 		v.schema, _ = fieldAt(written, "schema.openAPIV3Schema").(map[string]any)

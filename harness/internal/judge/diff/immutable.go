@@ -12,7 +12,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // immutable holds, by kind, the fields that the API server lets no update change.
@@ -120,7 +120,7 @@ func (c *change) immutableChanges(w write) (changes []string, doubt string) {
 }
 
 // normalised gives an object's content without the differences that the API server does not see.
-func normalised(o *object) map[string]any {
+func normalised(o *placed) map[string]any {
 	if o.definition != nil || immutable[o.groupKind().String()] == nil {
 		return o.Object.Object
 	}
@@ -130,11 +130,11 @@ func normalised(o *object) map[string]any {
 	if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed) == nil {
 		content, _ = runtime.DefaultUnstructuredConverter.ToUnstructured(typed) // it has just been read
 	}
-	for _, claim := range source.Maps(content, "spec", "volumeClaimTemplates") {
+	for _, claim := range object.Maps(content, "spec", "volumeClaimTemplates") {
 		maps.DeleteFunc(claim, func(name string, _ any) bool { return name != "metadata" && name != "spec" })
 	}
 	if spec, isSet := content["spec"].(map[string]any); isSet && o.is("Pod") {
-		for _, container := range slices.Concat(source.Maps(spec, "containers"), source.Maps(spec, "initContainers")) {
+		for _, container := range slices.Concat(object.Maps(spec, "containers"), object.Maps(spec, "initContainers")) {
 			delete(container, "image")
 		}
 		for _, mutable := range []string{"activeDeadlineSeconds", "tolerations", "schedulingGates"} {
@@ -227,7 +227,7 @@ func frozenDataChanges(w write) (changes []string) {
 	if w.now.field("immutable") != true {
 		changes = append(changes, "immutable")
 	}
-	old, now := source.SecretData(w.old.Object), source.SecretData(w.now.Object)
+	old, now := object.SecretData(w.old.Object), object.SecretData(w.now.Object)
 	for _, key := range keysOf(old, now) {
 		if !slices.Equal(old[key], now[key]) {
 			changes = append(changes, "data."+key)

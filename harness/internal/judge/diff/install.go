@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -26,12 +27,12 @@ type events struct {
 }
 
 // write sends an object. old is nil if that creates it.
-type write struct{ old, now *object }
+type write struct{ old, now *placed }
 
 // deletion is of an object that its component no longer has.
 type deletion struct {
-	*object
-	along []*object
+	*placed
+	along []*placed
 	// named: the step removes the whole component.
 	named bool
 	// spared: a run leaves it, but a tool that prunes everything would not.
@@ -114,8 +115,8 @@ func (in *installer) uninstall(name string, named bool) {
 }
 
 // place gives an object its key and its owner.
-func (s *stack) place(r *source.Release, rendered source.Object, from origin) *object {
-	o := &object{Object: rendered, key: s.keyOf(rendered, r.Namespace), origin: from, component: r.Name, sentTo: s.kubernetes}
+func (s *stack) place(r *source.Release, rendered object.Object, from origin) *placed {
+	o := &placed{Object: rendered, key: s.keyOf(rendered, r.Namespace), origin: from, component: r.Name, sentTo: s.kubernetes}
 	if o.is(crdKind) {
 		o.definition = newDefinition(o)
 	}
@@ -128,7 +129,7 @@ func (s *stack) place(r *source.Release, rendered source.Object, from origin) *o
 }
 
 // send writes the CRDs first, since they say which of the other objects have a namespace.
-func (in *installer) send(r *source.Release, objects []source.Object, from origin) (keys []evidence.Key) {
+func (in *installer) send(r *source.Release, objects []object.Object, from origin) (keys []evidence.Key) {
 	for _, crds := range []bool{true, false} {
 		for _, rendered := range objects {
 			if (rendered.GroupVersionKind().GroupKind().String() == crdKind) == crds {
@@ -144,7 +145,7 @@ func (in *installer) send(r *source.Release, objects []source.Object, from origi
 
 // sync applies manifests, as kubectl, Flux or Argo CD would.
 func (in *installer) sync(r *source.Release) []evidence.Key {
-	var plain []source.Object
+	var plain []object.Object
 	var untouched []evidence.Key
 	for _, rendered := range r.Objects {
 		key := in.keyOf(rendered, r.Namespace)
@@ -163,7 +164,7 @@ func (in *installer) sync(r *source.Release) []evidence.Key {
 	return append(untouched, in.send(r, plain, fromManifests)...)
 }
 
-func (in *installer) createHook(o *object, deletedOnSuccess bool) {
+func (in *installer) createHook(o *placed, deletedOnSuccess bool) {
 	in.writes = append(in.writes, write{now: o})
 	if !deletedOnSuccess {
 		in.put(o)
@@ -186,8 +187,8 @@ func (in *installer) runHooks(r *source.Release, event release.HookEvent) {
 	}
 }
 
-func (in *installer) delete(o *object, named bool) {
-	in.deletions = append(in.deletions, deletion{object: o, along: in.remove(o), named: named})
+func (in *installer) delete(o *placed, named bool) {
+	in.deletions = append(in.deletions, deletion{placed: o, along: in.remove(o), named: named})
 }
 
 // helmDelete deletes whatever has the name by then, even if another component or crds/ has just applied it.
@@ -208,20 +209,20 @@ func (in *installer) prune(keys []evidence.Key, next *source.Release, named bool
 		if o == nil || kept.Has(key) {
 			continue
 		}
-		placed := o.withNamespace()
-		isMoved := next != nil && next.Deployed != nil && next.Deployed.Moved[placed.Key()]
+		inPlace := o.withNamespace()
+		isMoved := next != nil && next.Deployed != nil && next.Deployed.Moved[o.key.Group+"/"+inPlace.String()]
 		switch {
-		case next.Prunes(placed):
+		case next.Prunes(inPlace):
 			in.delete(o, named)
 		case next.Tool() == "" && !isMoved:
-			in.deletions = append(in.deletions, deletion{object: o, named: named, spared: true})
+			in.deletions = append(in.deletions, deletion{placed: o, named: named, spared: true})
 		}
 	}
 }
 
 // applyStep may set just some fields of a component's object, which stays that component's.
-func (in *installer) applyStep(objects []source.Object) {
-	var own []source.Object
+func (in *installer) applyStep(objects []object.Object) {
+	var own []object.Object
 	for _, rendered := range objects {
 		old := in.objects[in.keyOf(rendered, "")]
 		if old == nil || old.origin == fromApplyStep {
@@ -247,7 +248,7 @@ func (in *installer) deleteStep(stage plan.Stage) {
 		}
 	}
 	for _, d := range stage.Delete {
-		for _, o := range in.where(func(o *object) bool { return isTarget(d.Target, o) }) {
+		for _, o := range in.where(func(o *placed) bool { return isTarget(d.Target, o) }) {
 			in.remove(o)
 		}
 	}
@@ -260,7 +261,7 @@ var shortNames = map[string]string{
 	"sc": "storageclass", "sts": "statefulset", "svc": "service",
 }
 
-func isTarget(t scenario.Target, o *object) bool {
+func isTarget(t scenario.Target, o *placed) bool {
 	kind, _, _ := strings.Cut(strings.ToLower(t.Kind), ".")
 	plural, singular := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
 	selector, err := labels.Parse(t.Selector)

@@ -9,6 +9,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -91,29 +92,29 @@ func (s *stack) images() map[string][]string {
 		if o.definition != nil || o.origin == fromHook {
 			continue
 		}
-		all[o.component] = append(all[o.component], source.Images([]source.Object{o.Object})...)
+		all[o.component] = append(all[o.component], source.Images([]object.Object{o.Object})...)
 		// An operator's object often names the image of the pods that it asks for.
 		if image := o.text("spec.image"); image != "" {
 			all[o.component] = append(all[o.component], image)
 		}
 	}
 	for name, r := range s.releases {
-		hooks := slices.DeleteFunc(hooksOf(r), func(o source.Object) bool { return runsAt(o, release.HookTest) })
+		hooks := slices.DeleteFunc(hooksOf(r), func(o object.Object) bool { return runsAt(o, release.HookTest) })
 		all[name] = append(all[name], source.Images(hooks)...)
 	}
 	return all
 }
 
 func (c *change) objects() Objects {
-	list := func(s *stack, test func(*object) bool) []string {
-		return append([]string{}, names(s.where(func(o *object) bool { return o.origin != fromHook && test(o) }))...)
+	list := func(s *stack, test func(*placed) bool) []string {
+		return append([]string{}, names(s.where(func(o *placed) bool { return o.origin != fromHook && test(o) }))...)
 	}
 	had, has := c.before.allOwned(), c.after.allOwned()
 	return Objects{
-		Orphaned: list(c.after, func(o *object) bool { return had.Has(o.key) && !has.Has(o.key) && c.before.objects[o.key] == o }),
-		Added:    list(c.after, func(o *object) bool { return c.before.objects[o.key] == nil }),
-		Removed:  list(c.before, func(o *object) bool { return c.after.objects[o.key] == nil }),
-		Changed: list(c.after, func(o *object) bool {
+		Orphaned: list(c.after, func(o *placed) bool { return had.Has(o.key) && !has.Has(o.key) && c.before.objects[o.key] == o }),
+		Added:    list(c.after, func(o *placed) bool { return c.before.objects[o.key] == nil }),
+		Removed:  list(c.before, func(o *placed) bool { return c.after.objects[o.key] == nil }),
+		Changed: list(c.after, func(o *placed) bool {
 			old := c.before.objects[o.key]
 			return old != nil && old != o && !reflect.DeepEqual(old.Object.Object, o.Object.Object)
 		}),

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -27,8 +28,8 @@ const (
 )
 
 // object is a rendered object in its place. Its content is the plan's, and is never changed.
-type object struct {
-	source.Object
+type placed struct {
+	object.Object
 	key    evidence.Key
 	origin origin
 	// component is empty for an apply step's.
@@ -41,29 +42,29 @@ type object struct {
 	definition *definition
 }
 
-func (o *object) groupKind() schema.GroupKind {
+func (o *placed) groupKind() schema.GroupKind {
 	return schema.GroupKind{Group: o.key.Group, Kind: o.key.Kind}
 }
 
 // is takes kinds as kubectl writes them: Secret, Deployment.apps.
-func (o *object) is(kinds ...string) bool { return slices.Contains(kinds, o.groupKind().String()) }
+func (o *placed) is(kinds ...string) bool { return slices.Contains(kinds, o.groupKind().String()) }
 
 const crdKind = "CustomResourceDefinition.apiextensions.k8s.io"
 
 // field is nil if the object lacks it.
-func (o *object) field(path string) any { return fieldAt(o.Object.Object, path) }
+func (o *placed) field(path string) any { return fieldAt(o.Object.Object, path) }
 
 func fieldAt(content map[string]any, path string) any {
 	value, _, _ := unstructured.NestedFieldNoCopy(content, strings.Split(path, ".")...)
 	return value
 }
 
-func (o *object) text(path string) string {
+func (o *placed) text(path string) string {
 	text, _ := o.field(path).(string)
 	return text
 }
 
-func (o *object) number(path string, byDefault int) int {
+func (o *placed) number(path string, byDefault int) int {
 	if n, isSet := o.field(path).(int64); isSet {
 		return int(n)
 	}
@@ -71,7 +72,7 @@ func (o *object) number(path string, byDefault int) int {
 }
 
 // annotationLists reports whether an annotation's list, which has commas, holds one of the items.
-func annotationLists(o source.Object, annotation string, items ...string) bool {
+func annotationLists(o object.Object, annotation string, items ...string) bool {
 	for item := range strings.SplitSeq(o.GetAnnotations()[annotation], ",") {
 		if slices.ContainsFunc(items, func(want string) bool { return strings.EqualFold(strings.TrimSpace(item), want) }) {
 			return true
@@ -81,21 +82,21 @@ func annotationLists(o source.Object, annotation string, items ...string) bool {
 }
 
 // withNamespace gives a copy with the namespace that it has in the cluster.
-func (o *object) withNamespace() source.Object {
+func (o *placed) withNamespace() object.Object {
 	placed := o.Copy()
 	placed.SetNamespace(o.key.Namespace)
 	return placed
 }
 
 // hooksOf gives Helm's hooks or Argo CD's, whenever they run.
-func hooksOf(r *source.Release) []source.Object {
+func hooksOf(r *source.Release) []object.Object {
 	if r.Chart != nil {
 		return slices.Clone(r.Chart.Hooks)
 	}
-	return slices.DeleteFunc(slices.Clone(r.Objects), func(o source.Object) bool { return !r.IsSyncHook(o) })
+	return slices.DeleteFunc(slices.Clone(r.Objects), func(o object.Object) bool { return !r.IsSyncHook(o) })
 }
 
-func runsAt(hook source.Object, events ...release.HookEvent) bool {
+func runsAt(hook object.Object, events ...release.HookEvent) bool {
 	return slices.ContainsFunc(events, func(event release.HookEvent) bool {
 		return annotationLists(hook, release.HookAnnotation, event.String())
 	})
@@ -111,8 +112,8 @@ var clusterScoped = []string{
 }
 
 // keyOf gives the name that an object will have in the cluster.
-func (s *stack) keyOf(o source.Object, namespace string) evidence.Key {
-	key := o.EvidenceKey()
+func (s *stack) keyOf(o object.Object, namespace string) evidence.Key {
+	key := o.Key()
 	isGlobal := slices.Contains(clusterScoped, key.Kind) || strings.HasPrefix(key.Kind, "Cluster") && key.Kind != "Cluster"
 	if d := s.definitions[o.GroupVersionKind().GroupKind()]; d != nil {
 		isGlobal = d.text("spec.scope") == "Cluster"
@@ -125,14 +126,14 @@ func (s *stack) keyOf(o source.Object, namespace string) evidence.Key {
 	return key
 }
 
-func compareObjects(a, b *object) int {
+func compareObjects(a, b *placed) int {
 	return cmp.Or(
 		cmp.Compare(a.key.Kind, b.key.Kind), cmp.Compare(a.key.Namespace, b.key.Namespace),
 		cmp.Compare(a.key.Name, b.key.Name), cmp.Compare(a.key.Group, b.key.Group),
 	)
 }
 
-func names(objects []*object) (list []string) {
+func names(objects []*placed) (list []string) {
 	for _, o := range objects {
 		list = append(list, o.key.String())
 	}

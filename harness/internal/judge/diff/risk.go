@@ -27,7 +27,7 @@ type Risk struct {
 
 	// what is the message after its subject.
 	what string
-	on   *object
+	on   *placed
 }
 
 // subject is what the message starts with.

@@ -2,11 +2,11 @@ package diff
 
 import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // scrubber hides the values of a plan's Secrets, which a chart may also have put in a label or a name.
@@ -36,7 +36,7 @@ func newScrubber(p *plan.Plan) *scrubber {
 
 // harmlessValues are those that no Secret holds under a key, or in a shape, that suggests a credential.
 func harmlessValues(p *plan.Plan) map[string]bool {
-	var objects []source.Object
+	var objects []object.Object
 	for _, stage := range p.Stages {
 		objects = append(objects, stage.Objects...)
 		for _, release := range stage.Releases {
@@ -45,7 +45,7 @@ func harmlessValues(p *plan.Plan) map[string]bool {
 	}
 	harmless := map[string]bool{}
 	for _, o := range objects {
-		for key, value := range source.SecretData(o) {
+		for key, value := range object.SecretData(o) {
 			soFar, seen := harmless[string(value)]
 			harmless[string(value)] = (soFar || !seen) && !secret.MayBe(key, string(value))
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -17,7 +18,7 @@ import (
 type stack struct {
 	kubernetes  kindspec.Version
 	releases    map[string]*source.Release
-	objects     map[evidence.Key]*object
+	objects     map[evidence.Key]*placed
 	definitions map[schema.GroupKind]*definition
 	// owned holds the keys of each component's objects, less its hooks and its crds/.
 	owned map[string][]evidence.Key
@@ -25,7 +26,7 @@ type stack struct {
 
 func newStack(kubernetes kindspec.Version) *stack {
 	return &stack{
-		kubernetes: kubernetes, releases: map[string]*source.Release{}, objects: map[evidence.Key]*object{},
+		kubernetes: kubernetes, releases: map[string]*source.Release{}, objects: map[evidence.Key]*placed{},
 		definitions: map[schema.GroupKind]*definition{}, owned: map[string][]evidence.Key{},
 	}
 }
@@ -34,7 +35,7 @@ func (s *stack) clone() *stack {
 	return &stack{s.kubernetes, maps.Clone(s.releases), maps.Clone(s.objects), maps.Clone(s.definitions), maps.Clone(s.owned)}
 }
 
-func (s *stack) put(o *object) {
+func (s *stack) put(o *placed) {
 	s.objects[o.key] = o
 	if o.definition != nil {
 		s.definitions[o.definition.defines] = o.definition
@@ -42,14 +43,14 @@ func (s *stack) put(o *object) {
 }
 
 // remove deletes an object, and gives those that it takes along.
-func (s *stack) remove(o *object) (along []*object) {
+func (s *stack) remove(o *placed) (along []*placed) {
 	delete(s.objects, o.key)
 	switch {
 	case o.definition != nil:
 		delete(s.definitions, o.definition.defines)
-		along = s.where(func(other *object) bool { return other.groupKind() == o.definition.defines })
+		along = s.where(func(other *placed) bool { return other.groupKind() == o.definition.defines })
 	case o.is("Namespace"):
-		along = s.where(func(other *object) bool { return other.key.Namespace == o.key.Name })
+		along = s.where(func(other *placed) bool { return other.key.Namespace == o.key.Name })
 	}
 	for _, other := range along {
 		delete(s.objects, other.key)
@@ -66,7 +67,7 @@ func (s *stack) allOwned() sets.Set[evidence.Key] {
 }
 
 // where gives the objects that pass a test, sorted.
-func (s *stack) where(test func(*object) bool) (found []*object) {
+func (s *stack) where(test func(*placed) bool) (found []*placed) {
 	for _, o := range s.objects {
 		if test(o) {
 			found = append(found, o)
@@ -76,8 +77,8 @@ func (s *stack) where(test func(*object) bool) (found []*object) {
 	return found
 }
 
-func (s *stack) ofKind(kinds ...string) []*object {
-	return s.where(func(o *object) bool { return o.is(kinds...) })
+func (s *stack) ofKind(kinds ...string) []*placed {
+	return s.where(func(o *placed) bool { return o.is(kinds...) })
 }
 
 // rbac includes all of each chart's hooks, whenever they run.
@@ -85,8 +86,8 @@ func (s *stack) rbac() (all []rbac.Object) {
 	for _, name := range slices.Sorted(maps.Keys(s.releases)) {
 		all = append(all, source.RBAC(hooksOf(s.releases[name]), s.releases[name].Namespace)...)
 	}
-	for _, o := range s.where(func(o *object) bool { return o.origin != fromHook }) {
-		all = append(all, source.RBAC([]source.Object{o.Object}, o.key.Namespace)...)
+	for _, o := range s.where(func(o *placed) bool { return o.origin != fromHook }) {
+		all = append(all, source.RBAC([]object.Object{o.Object}, o.key.Namespace)...)
 	}
 	return all
 }

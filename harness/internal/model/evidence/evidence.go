@@ -4,10 +4,10 @@ package evidence
 
 import (
 	"iter"
-	"path"
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // UnscrubbedText is free text from the cluster or from a command. It may hold a secret until a Scrubber has seen it.
@@ -148,15 +148,4 @@ func (w Window) Holds(t time.Time, before, after time.Duration) bool {
 func (w Window) Length() time.Duration { return w.To.Sub(w.From) }
 
 // Ref names an object.
-type Ref struct {
-	Kind      string `json:"kind"`
-	Namespace string `json:"namespace,omitempty"`
-	Name      string `json:"name"`
-}
-
-func (r Ref) String() string { return r.Kind + " " + path.Join(r.Namespace, r.Name) }
-
-// IsLongRunning reports whether r is a workload that replaces its pods.
-func (r Ref) IsLongRunning() bool {
-	return r.Kind == "Deployment" || r.Kind == "DaemonSet" || r.Kind == "StatefulSet"
-}
+type Ref = object.Ref

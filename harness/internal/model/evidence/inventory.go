@@ -2,6 +2,8 @@ package evidence
 
 import (
 	"time"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // Inventory is what an observation reads besides its State. It costs more, so it is not read at every sample.
@@ -53,14 +55,11 @@ type Object struct {
 	Declared *Declaration `json:"declared,omitempty"`
 }
 
-// Key tells an object from one of the same kind in another group.
-type Key struct {
-	Ref
-	Group string `json:"group,omitempty"`
-}
+// Key is an object's identity.
+type Key = object.Key
 
 // Key names the object.
-func (o Object) Key() Key { return Key{o.Ref, o.Group} }
+func (o Object) Key() Key { return o.In(o.Group) }
 
 // Exists is false of an object that is declared, and is not in the cluster.
 func (o Object) Exists() bool { return o.UID != "" }

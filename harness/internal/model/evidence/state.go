@@ -102,12 +102,12 @@ func (p Pod) Live() bool {
 }
 
 // Ref names the pod.
-func (p Pod) Ref() Ref { return Ref{"Pod", p.Namespace, p.Name} }
+func (p Pod) Ref() Ref { return Ref{Kind: "Pod", Namespace: p.Namespace, Name: p.Name} }
 
 // BudgetRefs names the budgets that cover the pod.
 func (p Pod) BudgetRefs() (refs []Ref) {
 	for _, name := range p.Budgets {
-		refs = append(refs, Ref{"PodDisruptionBudget", p.Namespace, name})
+		refs = append(refs, Ref{Kind: "PodDisruptionBudget", Namespace: p.Namespace, Name: name})
 	}
 	return refs
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -45,7 +46,7 @@ func calico(ctx context.Context, r Request, with calicoOptions) Result {
 		release = r.manifests(ctx, with.With, r.refs(
 			calicoFile(r.Version, crds), calicoFile(r.Version, "tigera-operator.yaml"), calicoFile(r.first(), "custom-resources.yaml")))
 		if !*cmp.Or(with.APIServer, new(true)) {
-			release.Objects = slices.DeleteFunc(release.Objects, func(o source.Object) bool { return o.GetKind() == "APIServer" })
+			release.Objects = slices.DeleteFunc(release.Objects, func(o object.Object) bool { return o.GetKind() == "APIServer" })
 		}
 	}
 	release.Operates = []string{"calico-system", "calico-apiserver"}
@@ -71,7 +72,7 @@ func calicoChart(ctx context.Context, r Request, with calicoOptions) *source.Rel
 		Repo: calicoCharts, Chart: scenario.Text{Value: "tigera-operator"}, Version: "v" + r.Version.String(), Namespace: "tigera-operator",
 	}
 	release := r.chart(ctx, with.With, chart, scenario.Values{"apiServer": map[string]any{"enabled": *cmp.Or(with.APIServer, new(true))}})
-	var crds []source.Object
+	var crds []object.Object
 	if atLeast(r.Version, 3, 32) {
 		chart.Chart.Value = "crd.projectcalico.org.v1"
 		crds = r.chart(ctx, scenario.With{Chart: with.CRDChart}, chart, nil).All()
@@ -79,13 +80,13 @@ func calicoChart(ctx context.Context, r Request, with calicoOptions) *source.Rel
 		crds = r.Manifests(ctx, r.refs(calicoFile(r.Version, "operator-crds.yaml")), source.Inputs{})
 	}
 	if release.Chart != nil {
-		release.Chart.CRDs = source.Overlay(release.Chart.CRDs, crds)
+		release.Chart.CRDs = object.Overlay(release.Chart.CRDs, crds)
 	}
 	return release
 }
 
 // calicoReady asks for the Installation's version too, because a TigeraStatus may still speak of the version before.
-func calicoReady(version *semver.Version, objects []source.Object) []scenario.Wait {
+func calicoReady(version *semver.Version, objects []object.Object) []scenario.Wait {
 	status := func(name, condition string) scenario.Wait {
 		return scenario.Wait{Target: scenario.Target{Kind: "TigeraStatus.operator.tigera.io", Name: name}, Condition: condition}
 	}

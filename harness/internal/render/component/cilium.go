@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -90,7 +91,7 @@ func ciliumPreflight(ctx context.Context, r Request, with scenario.With, chart s
 
 // ciliumProbe allows a call that is harmless unless L2 announcements, which need it, are on.
 func ciliumProbe(release *source.Release) []finding.Matcher {
-	if slices.ContainsFunc(release.Objects, func(o source.Object) bool {
+	if slices.ContainsFunc(release.Objects, func(o object.Object) bool {
 		on, _, _ := unstructured.NestedString(o.Object, "data", "enable-l2-announcements")
 		return on == "true"
 	}) {

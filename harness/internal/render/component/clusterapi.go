@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 type clusterAPIOptions struct {
@@ -46,7 +46,7 @@ func clusterAPI(ctx context.Context, r Request, with clusterAPIOptions) Result {
 	unused := maps.Clone(with.FeatureGates)
 	for i, o := range release.Objects {
 		release.Objects[i].Wave = providerOrder(o)
-		for _, container := range source.Maps(o.Object, "spec", "template", "spec", "containers") {
+		for _, container := range object.Maps(o.Object, "spec", "template", "spec", "containers") {
 			setGates(container, with.FeatureGates, unused)
 			if with.Image != "" && container["name"] == "manager" && providerOrder(o) == 0 {
 				container["image"] = with.Image
@@ -85,7 +85,7 @@ func publishedProviders(r Request, providers []scenario.Text) []scenario.Text {
 }
 
 // providerOrder is clusterctl's: core, bootstrap, control plane, and then the rest.
-func providerOrder(o source.Object) int {
+func providerOrder(o object.Object) int {
 	provider := cmp.Or(o.GetLabels()["cluster.x-k8s.io/provider"], "cluster-api")
 	prefixes := []string{"cluster-api", "bootstrap-", "control-plane-", ""}
 	return slices.IndexFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(provider, prefix) })

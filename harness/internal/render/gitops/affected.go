@@ -7,7 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // affected gives the releases that run in the namespaces of a unit's changed objects.
@@ -35,7 +35,7 @@ func affected(before, after *tree, id string) (ids []string) {
 	}
 	for _, u := range after.units {
 		runsThere := u.isChart() && namespaces[cmp.Or(u.namespace, "default")] ||
-			slices.ContainsFunc(u.objects, func(o source.Object) bool { return isWorkload(o) && namespaces[u.namespaceOf(o)] })
+			slices.ContainsFunc(u.objects, func(o object.Object) bool { return isWorkload(o) && namespaces[u.namespaceOf(o)] })
 		if runsThere && u.id != fluxID {
 			ids = append(ids, u.id)
 		}
@@ -45,7 +45,7 @@ func affected(before, after *tree, id string) (ids []string) {
 
 // placed is an object with the unit that has it.
 type placed struct {
-	source.Object
+	object.Object
 	unit *unit
 }
 
@@ -53,7 +53,7 @@ type placed struct {
 func changedObjects(before, after *unit) (changed []placed) {
 	for _, pair := range [][2]*unit{{before, after}, {after, before}} {
 		u, other := cmp.Or(pair[0], &unit{}), cmp.Or(pair[1], &unit{})
-		others := map[string]source.Object{}
+		others := map[string]object.Object{}
 		for _, o := range other.objects {
 			others[other.keyOf(o)] = o
 		}

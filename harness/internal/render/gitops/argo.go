@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -86,7 +87,7 @@ func (r *reader) application(ctx context.Context, d declaration) error {
 	} else if len(spec.Sources) == 0 {
 		app.sources = []argoSource{*spec.Source}
 	}
-	var objects []source.Object
+	var objects []object.Object
 	for _, s := range app.sources {
 		more, err := r.argoSource(ctx, app, s)
 		if err != nil {
@@ -99,7 +100,7 @@ func (r *reader) application(ctx context.Context, d declaration) error {
 }
 
 // overlayNamed lets a later source replace an earlier one's object. A hook may have only the start of a name.
-func overlayNamed(base, top []source.Object) []source.Object {
+func overlayNamed(base, top []object.Object) []object.Object {
 	top = slices.Clone(top)
 	for i, o := range top {
 		if o.GetName() == "" {
@@ -107,7 +108,7 @@ func overlayNamed(base, top []source.Object) []source.Object {
 			top[i].SetName(o.GetGenerateName() + "hook")
 		}
 	}
-	return source.Overlay(base, top)
+	return object.Overlay(base, top)
 }
 
 var fixedRevision = regexp.MustCompile(`^([0-9a-f]{7,64}|[v^~<>=\s]*\d+\.[\d*x]+.*|refs/tags/.*)$`)
@@ -117,7 +118,7 @@ func (s argoSource) git() gitSource {
 }
 
 // argoSource gives a source's objects, or adds its chart to the unit.
-func (r *reader) argoSource(ctx context.Context, app application, s argoSource) ([]source.Object, error) {
+func (r *reader) argoSource(ctx context.Context, app application, s argoSource) ([]object.Object, error) {
 	u := app.unit
 	if s.Plugin == nil && (s.Chart != "" || strings.HasPrefix(s.RepoURL, "oci://")) {
 		return nil, r.argoChart(ctx, app, s, s.remoteChart())

@@ -48,7 +48,7 @@ func TestAnAppOfAppsKeepsItsWaves(t *testing.T) {
 
 func TestApplicationsForTwoClustersAreNotInstalledOverEachOther(t *testing.T) {
 	to := func(cluster string) string {
-		return object("argoproj.io/v1alpha1", "Application", "argocd", cluster,
+		return manifest("argoproj.io/v1alpha1", "Application", "argocd", cluster,
 			"spec: {destination: {name: "+cluster+", namespace: shop}, source: {"+ownURL+", path: web}}")
 	}
 	repository(t, files{"apps/all.yaml": documents(to("prod"), to("test")), "web/web.yaml": deployment("", "web", "app:1")})

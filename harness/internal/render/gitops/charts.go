@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -107,7 +108,7 @@ func (r *reader) followChart(ctx context.Context, u *unit) {
 	}
 	rendered := r.render(ctx, r.tree, u)
 	if rendered.err != nil {
-		r.cannotRead(u, source.Object{Unstructured: &unstructured.Unstructured{}, From: u.at},
+		r.cannotRead(u, object.Object{Unstructured: &unstructured.Unstructured{}, From: u.at},
 			u.id+" may declare other releases, and its chart cannot be rendered", "rehearse validate with --only and its name says why", "")
 		last := &r.unread[len(r.unread)-1]
 		last.id, last.Name = u.id, u.name
@@ -141,6 +142,6 @@ func (s *Session) render(ctx context.Context, t *tree, u *unit, apis ...string) 
 	return u.rendered
 }
 
-func asObject(d scenario.Document) source.Object {
-	return source.Object{Unstructured: &unstructured.Unstructured{Object: d.Content}, From: d.Pos}
+func asObject(d scenario.Document) object.Object {
+	return object.Object{Unstructured: &unstructured.Unstructured{Object: d.Content}, From: d.Pos}
 }

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -57,7 +58,7 @@ func (s *Session) choose(ctx context.Context, trees []*tree, seeds, skipped map[
 }
 
 // content gives nothing for a chart that is all that its tree has, so as not to render it twice.
-func (c *choice) content(ctx context.Context, t *tree, u *unit) []source.Object {
+func (c *choice) content(ctx context.Context, t *tree, u *unit) []object.Object {
 	if u.isChart() && !slices.ContainsFunc(t.units, func(other *unit) bool { return other != u && !other.isEmpty() }) {
 		return nil
 	}
@@ -99,7 +100,7 @@ func (c *choice) add(ctx context.Context, id string) {
 
 // renderWith renders a chart again with the APIs of the units before it. A chart that refuses to render without an
 // API mostly names its group, and then needs the unit that defines it.
-func (c *choice) renderWith(ctx context.Context, t *tree, u *unit, apis []string) []source.Object {
+func (c *choice) renderWith(ctx context.Context, t *tree, u *unit, apis []string) []object.Object {
 	rendered := c.render(ctx, t, u, apis...)
 	if rendered.err == nil || !apiVersion.MatchString(rendered.err.Error()) {
 		return rendered.release.All()
@@ -123,13 +124,13 @@ func (c *choice) take(ctx context.Context, u *unit, key string) {
 	c.taken[u.id][key] = true
 	for _, t := range c.trees {
 		if same := t.byID[u.id]; same != nil {
-			c.supply(ctx, t, same, slices.DeleteFunc(slices.Clone(same.objects), func(o source.Object) bool { return same.keyOf(o) != key }))
+			c.supply(ctx, t, same, slices.DeleteFunc(slices.Clone(same.objects), func(o object.Object) bool { return same.keyOf(o) != key }))
 		}
 	}
 }
 
 // eachObject visits the written objects of the units beside u that may be installed.
-func (c *choice) eachObject(t *tree, u *unit, visit func(*unit, source.Object)) {
+func (c *choice) eachObject(t *tree, u *unit, visit func(*unit, object.Object)) {
 	for _, other := range t.units {
 		if c.skipped[other.id] || other.isChart() || other.id == fluxID || other.cluster != u.cluster {
 			continue
@@ -146,7 +147,7 @@ func (c *choice) addGoverned(ctx context.Context, t *tree, u *unit) {
 	if len(g.kinds)+len(g.rules) == 0 {
 		return
 	}
-	c.eachObject(t, u, func(other *unit, o source.Object) {
+	c.eachObject(t, u, func(other *unit, o object.Object) {
 		if g.has(o) {
 			c.take(ctx, other, other.keyOf(o))
 		}
@@ -163,11 +164,11 @@ func (c *choice) addGoverned(ctx context.Context, t *tree, u *unit) {
 }
 
 // supply installs what some of a unit's objects need: their kinds, their namespaces, and what they name.
-func (c *choice) supply(ctx context.Context, t *tree, u *unit, objects []source.Object) {
+func (c *choice) supply(ctx context.Context, t *tree, u *unit, objects []object.Object) {
 	defined := governed{kinds: kindsDefinedBy(objects)}
 	named := map[string]bool{}
 	for _, o := range objects {
-		if kind := o.GroupVersionKind().GroupKind(); source.IsCustom(o) && !defined.defines(kind) {
+		if kind := o.GroupVersionKind().GroupKind(); object.IsCustom(o) && !defined.defines(kind) {
 			defined.kinds[kind] = true
 			c.undefined[kind] = c.findDefiner(ctx, t, u, kind) == nil && !t.servesItself(kind)
 		}
@@ -185,7 +186,7 @@ func (c *choice) supply(ctx context.Context, t *tree, u *unit, objects []source.
 			})
 		}
 	}
-	c.eachObject(t, u, func(other *unit, o source.Object) {
+	c.eachObject(t, u, func(other *unit, o object.Object) {
 		name := o.GetName()
 		if namespace := other.namespaceOf(o); namespace != "" {
 			name = namespace + "/" + name
@@ -206,7 +207,7 @@ func isReference(field string) bool {
 	return field == "name" || strings.HasSuffix(field, "Name") || strings.HasSuffix(field, "issuer")
 }
 
-func (c *choice) takeFor(ctx context.Context, u, other *unit, o source.Object) {
+func (c *choice) takeFor(ctx context.Context, u, other *unit, o object.Object) {
 	if other != u {
 		c.suppliers[u.id] = append(c.suppliers[u.id], other.id)
 	}
@@ -225,9 +226,9 @@ func (c *choice) supplyNamespace(ctx context.Context, t *tree, u *unit, namespac
 		return
 	}
 	c.supplied[supply{u, namespace}] = true
-	c.eachObject(t, u, func(other *unit, o source.Object) {
+	c.eachObject(t, u, func(other *unit, o object.Object) {
 		isBeside := other == u || other == u.parent || other.isPart() && (other.parent == u.parent || other.parent == u)
-		isInside := other.namespaceOf(o) == namespace && (isBeside || slices.Contains(settingKinds, o.GetKind()) && !source.IsCustom(o))
+		isInside := other.namespaceOf(o) == namespace && (isBeside || slices.Contains(settingKinds, o.GetKind()) && !object.IsCustom(o))
 		if isInside || o.GetKind() == "Namespace" && o.GetName() == namespace || slices.Contains(subjectNamespaces(o), namespace) {
 			c.takeFor(ctx, u, other, o)
 		}
@@ -263,8 +264,8 @@ func (c *choice) findDefiner(ctx context.Context, t *tree, u *unit, kind schema.
 }
 
 // objectsOf gives those of a unit's objects that are installed.
-func (c *choice) objectsOf(u *unit) []source.Object {
-	return slices.DeleteFunc(slices.Clone(u.objects), func(o source.Object) bool {
+func (c *choice) objectsOf(u *unit) []object.Object {
+	return slices.DeleteFunc(slices.Clone(u.objects), func(o object.Object) bool {
 		key := u.keyOf(o)
 		return c.dropped[key] || !c.whole[u.id] && !c.taken[u.id][key]
 	})

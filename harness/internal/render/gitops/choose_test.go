@@ -25,7 +25,7 @@ func TestADependencyThatInstallsNothingPassesOnItsOwn(t *testing.T) {
 	replace(t, "cluster/all.yaml", "dependsOn: [{name: infra}]", "dependsOn: [{name: alerts}]")
 	commit(t, files{
 		"cluster/alerts.yaml": kustomization("alerts", "./alerts", "dependsOn: [{name: infra}]"),
-		"alerts/all.yaml":     object("notification.toolkit.fluxcd.io/v1beta3", "Alert", "flux-system", "all", ""),
+		"alerts/all.yaml":     manifest("notification.toolkit.fluxcd.io/v1beta3", "Alert", "flux-system", "all", ""),
 	})
 	replace(t, "apps/shop.yaml", "tag: 1", "tag: 2")
 	assert.Equal(t, []string{"infra", "operator", "shop"}, names(loaded(t, "cluster", sinceHead).Plan.Stages[0]))
@@ -51,7 +51,7 @@ func TestAChangedObjectBringsItsOperator(t *testing.T) {
 
 func TestAWebhookBringsTheObjectsThatItAdmits(t *testing.T) {
 	fleet(t)
-	commit(t, files{"charts/operator/templates/webhook.yaml": object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", "w",
+	commit(t, files{"charts/operator/templates/webhook.yaml": manifest("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "", "w",
 		`webhooks: [{name: w.example.test, rules: [{apiGroups: [""], resources: [configmaps]}]}]`)})
 	replace(t, "infra/operator.yaml", "tag: 1", "tag: 2")
 	assert.Equal(t, []string{"ConfigMap unrelated"}, objects(release(t, loaded(t, "cluster", sinceHead).Plan.Stages[0], "configs")))
@@ -60,8 +60,8 @@ func TestAWebhookBringsTheObjectsThatItAdmits(t *testing.T) {
 func TestAChangedRoleBringsThePodsThatHaveIt(t *testing.T) {
 	fleet(t)
 	commit(t, files{"configs/rbac.yaml": documents(
-		object("rbac.authorization.k8s.io/v1", "ClusterRole", "", "reader", `rules: [{apiGroups: [""], resources: [pods], verbs: [list]}]`),
-		object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", "blog-reads",
+		manifest("rbac.authorization.k8s.io/v1", "ClusterRole", "", "reader", `rules: [{apiGroups: [""], resources: [pods], verbs: [list]}]`),
+		manifest("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", "blog-reads",
 			"roleRef: {kind: ClusterRole, name: reader}\nsubjects: [{kind: ServiceAccount, name: default, namespace: blog}]"),
 	)})
 	replace(t, "configs/rbac.yaml", "[list]", "[get]")
@@ -96,7 +96,7 @@ func TestNoChangeNeedsNoCluster(t *testing.T) {
 		"a renamed file":         {"apps/shop.yaml": "", "apps/store.yaml": helmRelease("shop", "charts/app", "values: {tag: 1}")},
 		"a value that is unused": {"charts/app/values.yaml": "tag: 7\n"},
 		"a moved object": {
-			"configs/all.yaml":     object("example.test/v1", "Widget", "tools", "first", "spec: {size: 1}"),
+			"configs/all.yaml":     manifest("example.test/v1", "Widget", "tools", "first", "spec: {size: 1}"),
 			"infra/unrelated.yaml": configMap("other", "unrelated", "a: b"),
 		},
 		"a readme": {"charts/app/README.md": "words"},
@@ -135,7 +135,7 @@ func TestANewReleaseIsInstalledByTheUpgrade(t *testing.T) {
 }
 
 func TestObjectsWhoseKindNothingDefines(t *testing.T) {
-	gadget := object("other.test/v1", "Gadget", "shop", "g", "spec: {size: 1}")
+	gadget := manifest("other.test/v1", "Gadget", "shop", "g", "spec: {size: 1}")
 	repository(t, files{"app.yaml": documents(deployment("shop", "shop", "app:1"), gadget)})
 	replace(t, "app.yaml", "app:1", "app:2")
 	s := loaded(t, ".", sinceHead)
@@ -151,7 +151,7 @@ func TestObjectsWhoseKindNothingDefines(t *testing.T) {
 func TestReleasesOfOneNameGetTheirNamespaces(t *testing.T) {
 	repository(t, chart("charts/app"), files{"cluster/all.yaml": documents(
 		helmRelease("shop", "charts/app", ""),
-		object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "test", "shop", "spec: {chart: {spec: {chart: charts/app, "+ownSource+"}}}"),
+		manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "test", "shop", "spec: {chart: {spec: {chart: charts/app, "+ownSource+"}}}"),
 	)})
 	assert.Equal(t, []string{"shop-shop", "test-shop"}, names(loaded(t, "cluster", asItIs).Plan.Stages[0]))
 }

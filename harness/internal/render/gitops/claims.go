@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -23,13 +24,13 @@ func (r *reader) unclaimed(parts []part) (own []part) {
 			return id == rootID || strings.HasPrefix(id, chartID)
 		})
 		isBase := slices.ContainsFunc(parts, func(other part) bool { return other.path != p.path && slices.Contains(other.files, resolved(p.path)) })
-		readsItself := func(o source.Object) bool { return isDeclaration(o) && r.isReader(readers, o) }
+		readsItself := func(o object.Object) bool { return isDeclaration(o) && r.isReader(readers, o) }
 		switch {
 		case isBase, p.isChart && hasDeclarations:
 		case len(readers) == 0:
 			own = append(own, p)
 		case slices.ContainsFunc(p.objects, readsItself):
-			p.objects = slices.DeleteFunc(slices.Clone(p.objects), func(o source.Object) bool {
+			p.objects = slices.DeleteFunc(slices.Clone(p.objects), func(o object.Object) bool {
 				return !readsItself(o) && (isDeclaration(o) || !source.IsForGitOps(o))
 			})
 			own = append(own, p)
@@ -38,7 +39,7 @@ func (r *reader) unclaimed(parts []part) (own []part) {
 	return own
 }
 
-func (r *reader) isReader(readers []string, o source.Object) bool {
+func (r *reader) isReader(readers []string, o object.Object) bool {
 	return slices.Contains(readers, objectID(o.GetKind(), cmp.Or(o.GetNamespace(), r.Namespace, "default"), o.GetName()))
 }
 

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -31,7 +32,7 @@ type reference struct {
 	ValuesKey, TargetPath string
 }
 
-func (ref reference) id(from source.Object) string {
+func (ref reference) id(from object.Object) string {
 	return objectID(ref.Kind, cmp.Or(ref.Namespace, from.GetNamespace()), ref.Name)
 }
 
@@ -102,7 +103,7 @@ type postBuild struct {
 	SubstituteFrom []reference
 }
 
-func inputsOf(o source.Object) (ids []string) {
+func inputsOf(o object.Object) (ids []string) {
 	if o.GetKind() != "Kustomization" {
 		return nil
 	}
@@ -142,7 +143,7 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 		u.files = r.watch(dir)
 		return err
 	}
-	var applied []source.Object
+	var applied []object.Object
 	for _, o := range objects {
 		if source.FluxSetting(o, "ssa") != "ignore" {
 			o = o.Copy()
@@ -155,7 +156,7 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 	return nil
 }
 
-func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, spec kustomizationSpec) ([]source.Object, error) {
+func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, spec kustomizationSpec) ([]object.Object, error) {
 	if !input.IsFolder(dir) {
 		return nil, fmt.Errorf("its path %s is not a folder of the repository", spec.Path)
 	}
@@ -172,7 +173,7 @@ func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, sp
 		r.claim(u, result.files...)
 		return result.objects, result.err
 	}
-	var objects []source.Object
+	var objects []object.Object
 	var faults []error
 	for _, p := range r.scan(ctx, u.id, dir) {
 		if p.isOtherData {
@@ -200,12 +201,12 @@ type variables struct {
 	incomplete bool
 }
 
-func (r *reader) variables(d declaration, spec postBuild, own []source.Object) variables {
+func (r *reader) variables(d declaration, spec postBuild, own []object.Object) variables {
 	v := variables{values: map[string]string{}}
 	for _, ref := range spec.SubstituteFrom {
 		id := ref.id(d.Object)
 		o, found := r.objects[id]
-		if i := slices.IndexFunc(own, func(o source.Object) bool { return idOf(o) == id }); !found && i >= 0 {
+		if i := slices.IndexFunc(own, func(o object.Object) bool { return idOf(o) == id }); !found && i >= 0 {
 			o, found = own[i], true
 		} else if !found {
 			r.lacked = append(r.lacked, id)
@@ -231,13 +232,13 @@ func (r *reader) missing(d declaration, id, use, advice string) {
 }
 
 // dataOf gives the values of a ConfigMap or a Secret.
-func (r *reader) dataOf(o source.Object) map[string]string {
+func (r *reader) dataOf(o object.Object) map[string]string {
 	if o.GetKind() != "Secret" {
 		data, _, _ := unstructured.NestedStringMap(o.Object, "data")
 		return data
 	}
 	data := map[string]string{}
-	for key, value := range source.SecretData(o) {
+	for key, value := range object.SecretData(o) {
 		data[key] = string(value)
 		if data[key] != standIn {
 			r.secrets = append(r.secrets, value)
@@ -249,7 +250,7 @@ func (r *reader) dataOf(o source.Object) map[string]string {
 var withoutDefault = regexp.MustCompile(`\$\{(\w+)\}`)
 
 // substitute expands the variables in each object's YAML. As in Flux, one with no value is empty.
-func substitute(ctx context.Context, objects []source.Object, v variables) (expanded []source.Object, err error) {
+func substitute(ctx context.Context, objects []object.Object, v variables) (expanded []object.Object, err error) {
 	if len(v.values)+len(v.given.Vars)+len(v.given.Files) == 0 && !v.incomplete {
 		return objects, nil
 	}
@@ -264,7 +265,7 @@ func substitute(ctx context.Context, objects []source.Object, v variables) (expa
 	return expanded, nil
 }
 
-func (v variables) expand(ctx context.Context, o source.Object) (source.Object, error) {
+func (v variables) expand(ctx context.Context, o object.Object) (object.Object, error) {
 	text, err := yaml.Marshal(o.Object)
 	if err != nil {
 		return o, err

@@ -17,7 +17,7 @@ func TestAKustomizationIsBuiltAsFluxBuildsIt(t *testing.T) {
   patches: [{target: {kind: Deployment}, patch: '- {op: replace, path: /spec/replicas, value: 5}'}],
   postBuild: {substitute: {inline: wins}, substituteFrom: [{kind: ConfigMap, name: vars}, {kind: Secret, name: vars}]}`),
 			configMap("flux-system", "vars", "inline: loses, zone: east"),
-			object("v1", "Secret", "flux-system", "vars", "stringData: {token: hunter2hunter2}"),
+			manifest("v1", "Secret", "flux-system", "vars", "stringData: {token: hunter2hunter2}"),
 		),
 		"app/deep/web.yaml": deployment("", "web", "app:1"),
 		"app/settings.yaml": documents(
@@ -65,7 +65,7 @@ func TestFluxLeavesCRDsStaleUnlessItIsTold(t *testing.T) {
 }
 
 func TestASourceThatIsPinnedToATagIsReadThere(t *testing.T) {
-	source := object("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", "flux-system",
+	source := manifest("source.toolkit.fluxcd.io/v1", "GitRepository", "flux-system", "flux-system",
 		"spec: {url: https://git.example.test/fleet, ref: {tag: v1}}")
 	repository(t, files{"app/web.yaml": deployment("shop", "web", "app:1"), "cluster/all.yaml": documents(source, kustomization("app", "app", ""))})
 	git(t, "tag", "v1")
@@ -80,7 +80,7 @@ func TestASourceThatIsPinnedToATagIsReadThere(t *testing.T) {
 }
 
 func TestABootstrappedClusterDeploysItselfOnce(t *testing.T) {
-	controller := object("v1", "ServiceAccount", "flux-system", "helm-controller", "")
+	controller := manifest("v1", "ServiceAccount", "flux-system", "helm-controller", "")
 	repository(t, files{
 		"cluster/flux-system/kustomization.yaml": "resources: [sync.yaml, components.yaml]\nlabels: [{pairs: {app.kubernetes.io/part-of: flux}}]",
 		"cluster/flux-system/sync.yaml":          kustomization("flux-system", "./cluster", "prune: true"),
@@ -101,7 +101,7 @@ func TestFaultsOfAFluxTreeAreNamedWithTheirPlace(t *testing.T) {
 		"crds must be Skip, Create or CreateReplace":                               helmRelease("a", "charts/app", "upgrade: {crds: Always}"),
 		"is also declared, differently": documents(
 			helmRelease("a", "charts/app", "values: {a: 1}"), helmRelease("a", "charts/app", "values: {a: 2}")),
-		"its source, HelmRepository a/charts, is not declared": object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "a", "a",
+		"its source, HelmRepository a/charts, is not declared": manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "a", "a",
 			"spec: {chart: {spec: {chart: a, sourceRef: {kind: HelmRepository, name: charts}}}}"),
 	} {
 		repository(t, chart("charts/app"), files{"app/web.yaml": deployment("shop", "web", "app:1"), "cluster/all.yaml": text})
@@ -121,7 +121,7 @@ func TestAFaultOfAnotherReleaseDoesNotStopAChange(t *testing.T) {
 
 func TestChartsComeFromFluxsRepositoriesAndRegistries(t *testing.T) {
 	source := func(kind, spec string) string {
-		return object("source.toolkit.fluxcd.io/v1", kind, "shop", "charts", "spec: "+spec)
+		return manifest("source.toolkit.fluxcd.io/v1", kind, "shop", "charts", "spec: "+spec)
 	}
 	const fromRepository = "chart: {spec: {chart: app, version: 1.0.0, sourceRef: {kind: HelmRepository, name: charts}}}"
 	for _, c := range [][2]string{
@@ -129,7 +129,7 @@ func TestChartsComeFromFluxsRepositoriesAndRegistries(t *testing.T) {
 		{source("HelmRepository", "{type: oci, url: oci://charts.example.test/all}"), fromRepository},
 		{source("OCIRepository", "{url: oci://charts.example.test/all/app, ref: {tag: 1.0.0}}"), "chartRef: {kind: OCIRepository, name: charts}"},
 	} {
-		repository(t, files{"cluster/all.yaml": documents(c[0], object("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop", "shop", "spec: {"+c[1]+"}"))})
+		repository(t, files{"cluster/all.yaml": documents(c[0], manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", "shop", "shop", "spec: {"+c[1]+"}"))})
 		replace(t, "cluster/all.yaml", "1.0.0", "2.0.0")
 		s := loaded(t, "cluster", suite.LoadOptions{Base: "HEAD", Mirror: mirror(t)})
 		assert.Equal(t, "upgrade shop 1.0.0 → 2.0.0", s.Plan.Stages[1].Title, c[0])
@@ -141,10 +141,10 @@ func TestAGeneratedArtifactIsMadeFromTheRepository(t *testing.T) {
 		"apps/base/kustomization.yaml": "resources: [web.yaml]", "apps/base/web.yaml": deployment("shop", "web", "app:1"),
 		"apps/prod/kustomization.yaml": "resources: [../base]",
 		"cluster/all.yaml": documents(
-			object("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "flux-system", "all", `spec:
+			manifest("source.extensions.fluxcd.io/v1beta1", "ArtifactGenerator", "flux-system", "all", `spec:
   sources: [{alias: git, kind: GitRepository, name: flux-system}]
   artifacts: [{name: apps, copy: [{from: "@git/apps/**", to: "@artifact/"}]}]`),
-			object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux-system", "apps",
+			manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux-system", "apps",
 				"spec: {path: prod, sourceRef: {kind: ExternalArtifact, name: apps}}"),
 		),
 	})

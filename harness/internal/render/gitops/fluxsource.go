@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -25,7 +26,7 @@ type gitRepository struct {
 }
 
 // sourceOf gives the object that a reference names.
-func (r *reader) sourceOf(from source.Object, ref reference) (source.Object, error) {
+func (r *reader) sourceOf(from object.Object, ref reference) (object.Object, error) {
 	o, ok := r.objects[ref.id(from)]
 	if !ok {
 		r.lacked = append(r.lacked, ref.id(from))
@@ -35,7 +36,7 @@ func (r *reader) sourceOf(from source.Object, ref reference) (source.Object, err
 }
 
 // fluxPath gives the local file or folder for a path in one of Flux's sources.
-func (r *reader) fluxPath(ctx context.Context, u *unit, from source.Object, ref reference, inside string) (string, error) {
+func (r *reader) fluxPath(ctx context.Context, u *unit, from object.Object, ref reference, inside string) (string, error) {
 	if ref.Kind == "ExternalArtifact" {
 		return r.artifactPath(ctx, u, from, ref, inside)
 	}
@@ -82,7 +83,7 @@ type artifactCopy struct {
 }
 
 // artifactPath makes the ExternalArtifact that an ArtifactGenerator describes.
-func (r *reader) artifactPath(ctx context.Context, u *unit, from source.Object, ref reference, inside string) (string, error) {
+func (r *reader) artifactPath(ctx context.Context, u *unit, from object.Object, ref reference, inside string) (string, error) {
 	for _, id := range slices.Sorted(maps.Keys(r.objects)) {
 		o := r.objects[id]
 		if o.GetKind() != "ArtifactGenerator" || o.GetNamespace() != cmp.Or(ref.Namespace, from.GetNamespace()) {
@@ -111,7 +112,7 @@ func (r *reader) artifactPath(ctx context.Context, u *unit, from source.Object, 
 
 // planCopy adds to files, which holds the originals of each path in the artifact. Several are merged.
 func (r *reader) planCopy(
-	ctx context.Context, u *unit, generator source.Object, spec artifactGenerator, c artifactCopy, files map[string][]string,
+	ctx context.Context, u *unit, generator object.Object, spec artifactGenerator, c artifactCopy, files map[string][]string,
 ) error {
 	alias, pattern, _ := strings.Cut(strings.TrimPrefix(c.From, "@"), "/")
 	var ref reference

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -28,7 +29,7 @@ type part struct {
 
 // built is what reading a part gave.
 type built struct {
-	objects []source.Object
+	objects []object.Object
 	// files are those that were read for it.
 	files []string
 	err   error

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -145,7 +146,7 @@ func (r *reader) fluxChart(ctx context.Context, d declaration, spec helmReleaseS
 	return h, nil
 }
 
-func (r *reader) helmChart(ctx context.Context, u *unit, from source.Object, spec helmChartSpec) (h scenario.Helm, err error) {
+func (r *reader) helmChart(ctx context.Context, u *unit, from object.Object, spec helmChartSpec) (h scenario.Helm, err error) {
 	if spec.Chart == "" {
 		return h, errors.New("it names no chart")
 	}
@@ -181,7 +182,7 @@ func (r *reader) helmChart(ctx context.Context, u *unit, from source.Object, spe
 	return h, nil
 }
 
-func (r *reader) repositoryChart(from source.Object, spec helmChartSpec) (scenario.Helm, error) {
+func (r *reader) repositoryChart(from object.Object, spec helmChartSpec) (scenario.Helm, error) {
 	o, err := r.sourceOf(from, spec.SourceRef)
 	if err != nil {
 		return scenario.Helm{}, err

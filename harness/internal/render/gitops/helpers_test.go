@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -106,7 +107,7 @@ func objects(release *source.Release) (all []string) {
 
 func rendered(t testing.TB, release *source.Release) string {
 	t.Helper()
-	text, err := source.Marshal(release.All())
+	text, err := object.Marshal(release.All())
 	require.NoError(t, err)
 	return text.String()
 }
@@ -115,7 +116,7 @@ func said(s *suite.Scenario) string { return strings.Join(s.Warnings, "\n") }
 
 func documents(texts ...string) string { return strings.Join(texts, "\n---\n") + "\n" }
 
-func object(apiVersion, kind, namespace, name, rest string) string {
+func manifest(apiVersion, kind, namespace, name, rest string) string {
 	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s, namespace: %q}\n%s", apiVersion, kind, name, namespace, rest)
 }
 
@@ -124,11 +125,11 @@ func annotated(text, annotations string) string {
 }
 
 func configMap(namespace, name, data string) string {
-	return object("v1", "ConfigMap", namespace, name, "data: {"+data+"}")
+	return manifest("v1", "ConfigMap", namespace, name, "data: {"+data+"}")
 }
 
 func deployment(namespace, name, image string) string {
-	return object("apps/v1", "Deployment", namespace, name, fmt.Sprintf(`spec:
+	return manifest("apps/v1", "Deployment", namespace, name, fmt.Sprintf(`spec:
   replicas: 2
   selector: {matchLabels: {app: %s}}
   template: {metadata: {labels: {app: %[1]s}}, spec: {containers: [{name: main, image: "%s"}]}}`, name, image))
@@ -136,7 +137,7 @@ func deployment(namespace, name, image string) string {
 
 func crd(kind string) string {
 	plural := strings.ToLower(kind) + "s"
-	return object("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", plural+".example.test", fmt.Sprintf(`spec:
+	return manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "", plural+".example.test", fmt.Sprintf(`spec:
   group: example.test
   scope: Namespaced
   names: {kind: %s, plural: %s}
@@ -160,13 +161,13 @@ const ownSource = "sourceRef: {kind: GitRepository, name: flux-system, namespace
 
 func kustomization(name, path, fields string) string {
 	spec := fmt.Sprintf("spec: {path: %s, %s, %s}", path, ownSource, fields)
-	return object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux-system", name, spec)
+	return manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "flux-system", name, spec)
 }
 
 // helmRelease is in the namespace of its name.
 func helmRelease(name, chart, fields string) string {
 	spec := fmt.Sprintf("spec: {chart: {spec: {chart: %s, %s}}, %s}", chart, ownSource, fields)
-	return object("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, name, spec)
+	return manifest("helm.toolkit.fluxcd.io/v2", "HelmRelease", name, name, spec)
 }
 
 const ownURL = "repoURL: https://git.example.test/fleet.git"
@@ -174,7 +175,7 @@ const ownURL = "repoURL: https://git.example.test/fleet.git"
 // application installs into the namespace of its name.
 func application(name, fields string) string {
 	spec := fmt.Sprintf("spec: {destination: {name: in-cluster, namespace: %s}, %s}", name, fields)
-	return object("argoproj.io/v1alpha1", "Application", "argocd", name, spec)
+	return manifest("argoproj.io/v1alpha1", "Application", "argocd", name, spec)
 }
 
 // fleet has an operator, objects of its kind, and two applications.
@@ -186,8 +187,8 @@ func fleet(t testing.TB) {
 			kustomization("configs", "./configs", "prune: true"),
 			kustomization("infra", "./infra", "prune: true"),
 		),
-		"infra/operator.yaml": documents(object("v1", "Namespace", "", "operator", ""), helmRelease("operator", "charts/operator", "values: {tag: 1}")),
-		"configs/all.yaml":    documents(object("example.test/v1", "Widget", "tools", "first", "spec: {size: 1}"), configMap("other", "unrelated", "a: b")),
+		"infra/operator.yaml": documents(manifest("v1", "Namespace", "", "operator", ""), helmRelease("operator", "charts/operator", "values: {tag: 1}")),
+		"configs/all.yaml":    documents(manifest("example.test/v1", "Widget", "tools", "first", "spec: {size: 1}"), configMap("other", "unrelated", "a: b")),
 		"apps/shop.yaml":      helmRelease("shop", "charts/app", "values: {tag: 1}"),
 		"apps/blog.yaml":      helmRelease("blog", "charts/app", "values: {tag: 1}"),
 	})

@@ -8,18 +8,18 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 const admissionGroup = "admissionregistration.k8s.io"
 
-func isWorkload(o source.Object) bool {
+func isWorkload(o object.Object) bool {
 	kinds := []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "Pod"}
-	return source.IsBuiltIn(o) && slices.Contains(kinds, o.GetKind())
+	return object.IsBuiltIn(o) && slices.Contains(kinds, o.GetKind())
 }
 
 // kindsDefinedBy gives the kinds of the CRDs. An APIService gives its group, with no kind.
-func kindsDefinedBy(objects []source.Object) map[schema.GroupKind]bool {
+func kindsDefinedBy(objects []object.Object) map[schema.GroupKind]bool {
 	kinds := map[schema.GroupKind]bool{}
 	for _, o := range objects {
 		if o.GetKind() == "CustomResourceDefinition" || o.GetKind() == "APIService" {
@@ -37,15 +37,15 @@ type governed struct {
 	rules []map[string]any
 }
 
-func governedBy(objects []source.Object) governed {
+func governedBy(objects []object.Object) governed {
 	g := governed{kinds: kindsDefinedBy(objects)}
 	for _, o := range objects {
 		if o.GroupVersionKind().Group != admissionGroup {
 			continue
 		}
-		g.rules = append(g.rules, source.Maps(o.Object, "spec", "matchConstraints", "resourceRules")...)
-		for _, webhook := range source.Maps(o.Object, "webhooks") {
-			g.rules = append(g.rules, source.Maps(webhook, "rules")...)
+		g.rules = append(g.rules, object.Maps(o.Object, "spec", "matchConstraints", "resourceRules")...)
+		for _, webhook := range object.Maps(o.Object, "webhooks") {
+			g.rules = append(g.rules, object.Maps(webhook, "rules")...)
 		}
 	}
 	return g
@@ -55,7 +55,7 @@ func (g governed) defines(kind schema.GroupKind) bool {
 	return g.kinds[kind] || g.kinds[schema.GroupKind{Group: kind.Group}]
 }
 
-func (g governed) has(o source.Object) bool {
+func (g governed) has(o object.Object) bool {
 	resource, _ := meta.UnsafeGuessKindToResource(o.GroupVersionKind())
 	return g.defines(o.GroupVersionKind().GroupKind()) || slices.ContainsFunc(g.rules, func(rule map[string]any) bool {
 		groups, _, _ := unstructured.NestedStringSlice(rule, "apiGroups")
@@ -71,8 +71,8 @@ func (g governed) has(o source.Object) bool {
 }
 
 // subjectNamespaces gives those of a binding's service accounts.
-func subjectNamespaces(o source.Object) (namespaces []string) {
-	for _, subject := range source.Maps(o.Object, "subjects") {
+func subjectNamespaces(o object.Object) (namespaces []string) {
+	for _, subject := range object.Maps(o.Object, "subjects") {
 		if namespace, ok := subject["namespace"].(string); ok {
 			namespaces = append(namespaces, namespace)
 		}

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -54,7 +55,7 @@ type field struct {
 	isMoot bool
 }
 
-func (r *reader) nameActing(o source.Object, f field) {
+func (r *reader) nameActing(o object.Object, f field) {
 	what := fmt.Sprintf("%s deploys this path from outside it, so the objects go without its %s", idOf(o), f.name)
 	if f.name == "postBuild" {
 		what += ", and each ${VARIABLE} stays as written"
@@ -65,13 +66,13 @@ func (r *reader) nameActing(o source.Object, f field) {
 }
 
 // fluxActs tells whether a Kustomization deploys the path, and what it changes there. others may hold its source.
-func (r *reader) fluxActs(o source.Object, others []source.Object) (deploys bool, fields []field) {
+func (r *reader) fluxActs(o object.Object, others []object.Object) (deploys bool, fields []field) {
 	var spec kustomizationSpec
 	if o.GetKind() != "Kustomization" || decodeSpec(o, &spec) != nil || spec.SourceRef.Kind != "GitRepository" {
 		return false, nil
 	}
 	git := gitSource{isOwn: true}
-	if i := slices.IndexFunc(others, func(s source.Object) bool { return idOf(s) == spec.SourceRef.id(o) }); i >= 0 {
+	if i := slices.IndexFunc(others, func(s object.Object) bool { return idOf(s) == spec.SourceRef.id(o) }); i >= 0 {
 		var repository gitRepository
 		_ = decodeSpec(others[i], &repository) // with no URL, its path decides
 		git = gitSource{url: repository.URL, isOwn: spec.SourceRef.Name == fluxSystem}
@@ -99,7 +100,7 @@ func (r *reader) fluxActs(o source.Object, others []source.Object) (deploys bool
 }
 
 // argoActs is fluxActs for an Application.
-func (r *reader) argoActs(o source.Object) (deploys bool, fields []field) {
+func (r *reader) argoActs(o object.Object) (deploys bool, fields []field) {
 	var spec applicationSpec
 	if decodeSpec(o, &spec) != nil {
 		return false, nil
@@ -120,7 +121,7 @@ func (r *reader) argoActs(o source.Object) (deploys bool, fields []field) {
 		}
 	}
 	namespace := spec.Destination.Namespace
-	namesNone := func(o source.Object) bool { return o.GetNamespace() == "" && !isClusterWide(o) }
+	namesNone := func(o object.Object) bool { return o.GetNamespace() == "" && !isClusterWide(o) }
 	if deploys && namespace != "" {
 		isMoot := namespace == cmp.Or(r.Namespace, "default") || !slices.ContainsFunc(r.rootObjects(), namesNone)
 		fields = append(fields, field{"destination namespace", namespace, isMoot})
@@ -129,7 +130,7 @@ func (r *reader) argoActs(o source.Object) (deploys bool, fields []field) {
 }
 
 // rootObjects gives the objects that were read straight from the path, and so had nothing done to them.
-func (r *reader) rootObjects() (objects []source.Object) {
+func (r *reader) rootObjects() (objects []object.Object) {
 	for _, u := range r.units {
 		switch {
 		case u.id == rootID || u.isPart() && u.parent.id == rootID:
@@ -147,13 +148,13 @@ func (r *reader) rootObjects() (objects []source.Object) {
 }
 
 func (r *reader) isAllIn(namespace string) bool {
-	return !slices.ContainsFunc(r.rootObjects(), func(o source.Object) bool {
+	return !slices.ContainsFunc(r.rootObjects(), func(o object.Object) bool {
 		return !isClusterWide(o) && r.byID[rootID].namespaceOf(o) != namespace
 	})
 }
 
 func (r *reader) hasVariables() bool {
-	return slices.ContainsFunc(r.rootObjects(), func(o source.Object) bool {
+	return slices.ContainsFunc(r.rootObjects(), func(o object.Object) bool {
 		text, _ := json.Marshal(o.Object) // it came from JSON
 		return strings.Contains(string(text), "${")
 	})
@@ -215,7 +216,7 @@ func (r *reader) nameLacked(ctx context.Context, used map[string]bool) error {
 		if err != nil {
 			return err
 		}
-		objects = slices.DeleteFunc(objects, func(o source.Object) bool {
+		objects = slices.DeleteFunc(objects, func(o object.Object) bool {
 			isIt := objectID(kind, cmp.Or(o.GetNamespace(), filepath.Dir(aliases(id)[1])), o.GetName()) == id
 			return o.GetKind() != kind || !isIt
 		})
@@ -233,7 +234,7 @@ func (r *reader) nameLacked(ctx context.Context, used map[string]bool) error {
 
 // objectsOutside gives the objects of the files that hold any of the texts, and that the tree does not read.
 // A kustomization gives those that it generates, if one of the texts is a name among them.
-func (r *reader) objectsOutside(ctx context.Context, used map[string]bool, texts ...string) (objects []source.Object, err error) {
+func (r *reader) objectsOutside(ctx context.Context, used map[string]bool, texts ...string) (objects []object.Object, err error) {
 	files, err := r.repository.YAMLWith(ctx, r.At.Value, texts...)
 	if err != nil {
 		return nil, fmt.Errorf("searching the repository for what deploys %s: %w", r.GitOps.Value, err)
@@ -256,7 +257,7 @@ func (r *reader) objectsOutside(ctx context.Context, used map[string]bool, texts
 	return objects, nil
 }
 
-func (r *reader) generated(ctx context.Context, file string, names []string) []source.Object {
+func (r *reader) generated(ctx context.Context, file string, names []string) []object.Object {
 	k := kustomizationAt(file)
 	maps := slices.DeleteFunc(k.ConfigMapGenerator, func(g types.ConfigMapArgs) bool { return !slices.Contains(names, g.Name) })
 	secrets := slices.DeleteFunc(k.SecretGenerator, func(g types.SecretArgs) bool { return !slices.Contains(names, g.Name) })

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -90,8 +91,8 @@ func (r *reader) whyPassed(ctx context.Context, entry passedEntry) (left *source
 
 // nameReplaced records each object that a folder writes again in another way, as with an overlay for each
 // environment. Only the last is installed, so a change to an earlier one would seem to change nothing.
-func (r *reader) nameReplaced(owner *unit, objects []source.Object) {
-	last := make(map[string]source.Object, len(objects))
+func (r *reader) nameReplaced(owner *unit, objects []object.Object) {
+	last := make(map[object.Key]object.Object, len(objects))
 	for _, o := range objects {
 		last[o.Key()] = o
 	}

@@ -144,7 +144,7 @@ func TestAChangeThatInstallsNothingIsNamed(t *testing.T) {
 	commit(t)
 
 	replace(t, "cluster/shop.yaml", "1h", "2h")
-	files{"cluster/alert.yaml": object("notification.toolkit.fluxcd.io/v1beta3", "Alert", "shop", "all", "spec: {}")}.write(t)
+	files{"cluster/alert.yaml": manifest("notification.toolkit.fluxcd.io/v1beta3", "Alert", "shop", "all", "spec: {}")}.write(t)
 	assert.Contains(t, said(loaded(t, "cluster", sinceHead)), "which is not rehearsed: Alert shop/all, HelmRelease shop/shop")
 }
 

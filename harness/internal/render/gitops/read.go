@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -27,7 +28,7 @@ type reader struct {
 	// inputs holds the side's variables.
 	inputs source.Inputs
 	// objects holds every object so far by its id, for those that name a source, a ConfigMap or a Secret.
-	objects map[string]source.Object
+	objects map[string]object.Object
 	// encrypted holds the ids of the stand-ins among them.
 	encrypted map[string]bool
 	// pending holds the declarations that have not been followed.
@@ -35,7 +36,7 @@ type reader struct {
 	// readBy holds the ids of the units that read each file or chart folder.
 	readBy map[string][]string
 	// overlay is the scenario's. An object leaves it once it has replaced one of the tree's.
-	overlay []source.Object
+	overlay []object.Object
 	// lacked holds the ids of the sources, ConfigMaps and Secrets that were named and not found.
 	lacked []string
 	// folders are those that Kustomizations and Applications deploy.
@@ -44,7 +45,7 @@ type reader struct {
 
 // declaration is a Kustomization, a HelmRelease or an Application. For a plain chart it has no object.
 type declaration struct {
-	source.Object
+	object.Object
 	unit *unit
 	// inputs holds the ids of a Kustomization's source, ConfigMaps and Secrets.
 	inputs []string
@@ -60,7 +61,7 @@ func (d declaration) kind() string {
 // spec fills a struct from the declaration's.
 func (d declaration) spec(into any) error { return decodeSpec(d.Object, into) }
 
-func decodeSpec(o source.Object, into any) error {
+func decodeSpec(o object.Object, into any) error {
 	spec, _ := o.Object["spec"].(map[string]any)
 	return source.Decode(spec, into)
 }
@@ -172,7 +173,7 @@ func (s *Session) newReader(ctx context.Context, side Side, at *place) (*reader,
 	inputs := source.Inputs{Vars: side.Vars, Files: renderer.VarsFiles(ctx, side.VarsFiles...)}
 	r := &reader{
 		Session: s, place: at, tree: &tree{Side: side, files: at, byID: map[string]*unit{}, unused: map[string]string{}},
-		objects: map[string]source.Object{}, encrypted: map[string]bool{}, readBy: map[string][]string{},
+		objects: map[string]object.Object{}, encrypted: map[string]bool{}, readBy: map[string][]string{},
 		overlay: renderer.Manifests(ctx, side.Overlay, inputs), inputs: inputs,
 	}
 	for _, o := range r.overlay {
@@ -186,14 +187,14 @@ func (r *reader) follow(ctx context.Context, parts []part) {
 	root := &unit{id: rootID, name: rootID, at: input.Pos{File: source.Locate(r.GitOps)}, namespace: r.Namespace}
 	root.deployed.Prune = true
 	r.add(root)
-	var objects []source.Object
+	var objects []object.Object
 	for _, p := range parts {
 		r.addPart(root, p)
 		objects = append(objects, p.objects...)
 		r.refuseTwins(p.objects)
 	}
 	r.nameReplaced(root, objects)
-	r.sortOut(root, source.Overlay(nil, objects))
+	r.sortOut(root, object.Overlay(nil, objects))
 	if slices.ContainsFunc(r.pending, func(d declaration) bool { return d.kind() == "Kustomization" || d.kind() == "HelmRelease" }) {
 		root.deployed.Tool = scenario.Flux // as flux bootstrap would deploy it
 	}
@@ -258,10 +259,10 @@ func (r *reader) fail(u *unit, err error) {
 }
 
 // sortOut gives a unit its objects, and takes up those that declare others.
-func (r *reader) sortOut(owner *unit, objects []source.Object) {
+func (r *reader) sortOut(owner *unit, objects []object.Object) {
 	for _, o := range objects {
 		o.From = r.labelled(o.From)
-		if i := slices.IndexFunc(r.overlay, func(given source.Object) bool { return source.SameName(given, o) }); i >= 0 {
+		if i := slices.IndexFunc(r.overlay, func(given object.Object) bool { return object.SameName(given, o) }); i >= 0 {
 			o = r.replace(o, i)
 		}
 		if source.IsForGitOps(o) && o.GetNamespace() == "" {
@@ -277,7 +278,7 @@ func (r *reader) sortOut(owner *unit, objects []source.Object) {
 			r.objects[idOf(o)] = o
 		case o.GetLabels()["app.kubernetes.io/part-of"] == "flux":
 			flux := r.fluxItself(o)
-			flux.objects = source.Overlay(flux.objects, []source.Object{o})
+			flux.objects = object.Overlay(flux.objects, []object.Object{o})
 		default:
 			r.objects[objectID(o.GetKind(), owner.namespaceOf(o), o.GetName())] = o
 			owner.objects = append(owner.objects, o)
@@ -286,7 +287,7 @@ func (r *reader) sortOut(owner *unit, objects []source.Object) {
 }
 
 // replace gives an object of the overlay. The tree's own is still watched, as a change in it would go unseen.
-func (r *reader) replace(o source.Object, i int) source.Object {
+func (r *reader) replace(o object.Object, i int) object.Object {
 	given, _ := source.Fix{Objects: r.overlay[i : i+1]}.Replace(o)
 	r.overlay = slices.Delete(r.overlay, i, i+1)
 	r.cannotRead(nil, o, idOf(o)+" is replaced by the scenario's overlay", "keep the overlay in step with it", digest(o.Object))
@@ -296,22 +297,22 @@ func (r *reader) replace(o source.Object, i int) source.Object {
 const fluxID = "Flux's own controllers"
 
 // fluxItself is a unit apart, so that it is installed only when it is what changes.
-func (r *reader) fluxItself(o source.Object) *unit {
+func (r *reader) fluxItself(o object.Object) *unit {
 	if r.byID[fluxID] == nil {
 		r.add(&unit{id: fluxID, name: "flux", at: o.From, deployed: scenario.Deployed{Tool: scenario.Flux, Prune: true}})
 	}
 	return r.byID[fluxID]
 }
 
-func isDeclaration(o source.Object) bool {
+func isDeclaration(o object.Object) bool {
 	return source.IsForGitOps(o) && slices.Contains([]string{"Kustomization", "HelmRelease", "Application"}, o.GetKind())
 }
 
-func (r *reader) declare(parent *unit, o source.Object) {
+func (r *reader) declare(parent *unit, o object.Object) {
 	id := idOf(o)
 	if known := r.byID[id]; known != nil {
 		if !parent.isUnder(known) { // one that deploys itself is met twice
-			r.refuseTwins([]source.Object{o})
+			r.refuseTwins([]object.Object{o})
 		}
 		return
 	}
@@ -325,7 +326,7 @@ func (r *reader) declare(parent *unit, o source.Object) {
 }
 
 // refuseTwins finds two different declarations of one name, as a folder of several clusters has.
-func (r *reader) refuseTwins(objects []source.Object) {
+func (r *reader) refuseTwins(objects []object.Object) {
 	for _, o := range objects {
 		if !isDeclaration(o) {
 			continue
@@ -353,7 +354,7 @@ func (r *reader) splitCustomObjects(u *unit) {
 	all, defined := u.objects, kindsDefinedBy(u.objects)
 	u.objects = nil
 	for _, o := range all {
-		if source.IsCustom(o) && !defined[o.GroupVersionKind().GroupKind()] {
+		if object.IsCustom(o) && !defined[o.GroupVersionKind().GroupKind()] {
 			u.split.objects = append(u.split.objects, o)
 		} else {
 			u.objects = append(u.objects, o)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -23,14 +24,14 @@ type Session struct {
 	// checkouts holds the copy of each repository and revision.
 	checkouts map[[2]string]string
 	// inflated holds the helmCharts that have been rendered.
-	inflated map[string][]source.Object
+	inflated map[string][]object.Object
 }
 
 // NewSession keeps copies of old revisions in the folder cache.
 func NewSession(fetcher *source.Fetcher, cache string) *Session {
 	return &Session{
 		fetcher: fetcher, cache: revision.Cache(cache),
-		checkouts: map[[2]string]string{}, inflated: map[string][]source.Object{},
+		checkouts: map[[2]string]string{}, inflated: map[string][]object.Object{},
 	}
 }
 

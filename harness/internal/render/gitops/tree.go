@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // tree is one path, at one revision.
@@ -56,7 +56,7 @@ type unit struct {
 	// helm is nil unless Helm installs it.
 	helm     *scenario.Helm
 	deployed scenario.Deployed
-	objects  []source.Object
+	objects  []object.Object
 	// chart and version are for people.
 	chart, version string
 	// tracks is the repository and the branch that its files are taken to be from.
@@ -93,7 +93,7 @@ const (
 
 func objectID(kind, namespace, name string) string { return kind + " " + path.Join(namespace, name) }
 
-func idOf(o source.Object) string { return objectID(o.GetKind(), o.GetNamespace(), o.GetName()) }
+func idOf(o object.Object) string { return objectID(o.GetKind(), o.GetNamespace(), o.GetName()) }
 
 func (u *unit) isChart() bool { return u.helm != nil || u.deployed.Charts != nil }
 
@@ -107,7 +107,7 @@ func (u *unit) isUnder(other *unit) bool {
 }
 
 // namespaceOf is empty for an object that seems to belong to the whole cluster.
-func (u *unit) namespaceOf(o source.Object) string {
+func (u *unit) namespaceOf(o object.Object) string {
 	if isClusterWide(o) {
 		return ""
 	}
@@ -115,7 +115,7 @@ func (u *unit) namespaceOf(o source.Object) string {
 }
 
 // keyOf names an object as it will be in the cluster.
-func (u *unit) keyOf(o source.Object) string {
+func (u *unit) keyOf(o object.Object) string {
 	return o.GroupVersionKind().Group + "/" + objectID(o.GetKind(), u.namespaceOf(o), o.GetName())
 }
 
@@ -125,7 +125,7 @@ var clusterWideKinds = []string{
 }
 
 // isClusterWide goes by the name of a custom kind, whose CRD may be in a chart that is never rendered.
-func isClusterWide(o source.Object) bool {
+func isClusterWide(o object.Object) bool {
 	kind := o.GetKind()
 	if slices.Contains(clusterWideKinds, kind) || o.GroupVersionKind().Group == admissionGroup {
 		return true
@@ -158,7 +158,7 @@ func (u *unit) waitsFor(other *unit) bool {
 }
 
 // component gives a unit with some of its objects, and the settings that the scenario has for the whole tree.
-func (t *tree) component(u *unit, name string, objects []source.Object) scenario.Component {
+func (t *tree) component(u *unit, name string, objects []object.Object) scenario.Component {
 	deployed := u.deployed
 	for _, o := range objects {
 		deployed.Objects = append(deployed.Objects, scenario.Document{Pos: o.From, Content: o.Object})

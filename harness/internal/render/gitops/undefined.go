@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // dropUndefined leaves out the objects whose CRDs come from outside the repository, since the cluster would refuse
@@ -48,6 +48,6 @@ func (s *series) dropUndefined(isWholeStack bool) {
 		"add their CRDs to the scenario that init --base writes", slices.Sorted(maps.Keys(kept)))
 }
 
-func (c *choice) isUndefined(o source.Object) bool {
+func (c *choice) isUndefined(o object.Object) bool {
 	return c.undefined[o.GroupVersionKind().GroupKind()]
 }

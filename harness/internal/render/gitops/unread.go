@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 const (
@@ -37,7 +37,7 @@ type elsewhereError struct {
 func (e elsewhereError) Error() string { return "it comes from " + e.where }
 
 // cannotRead records an object whose effect is not known. sum must change when that effect could.
-func (r *reader) cannotRead(owner *unit, o source.Object, what, advice, sum string) {
+func (r *reader) cannotRead(owner *unit, o object.Object, what, advice, sum string) {
 	r.unread = append(r.unread, unread{
 		Unread: scenario.Unread{Pos: o.From, Name: o.GetName(), What: what, Advice: advice},
 		id:     idOf(o), digest: sum, owner: owner,
@@ -55,7 +55,7 @@ var generators = map[string]string{
 }
 
 // screen records an object that cannot be read. It gives a stand-in for a Secret, and false for any other.
-func (r *reader) screen(owner *unit, o source.Object) (source.Object, bool) {
+func (r *reader) screen(owner *unit, o object.Object) (object.Object, bool) {
 	kind := o.GroupVersionKind().GroupKind().String()
 	if advice, ok := generators[kind]; ok {
 		r.cannotRead(owner, o, idOf(o)+" is not expanded", advice, digest(o.Object["spec"], r.watch(r.pathsIn(o)...)))
@@ -80,7 +80,7 @@ func (r *reader) screen(owner *unit, o source.Object) (source.Object, bool) {
 		return o, false
 	}
 	secret := standInSecret(o, name, secretType, keys)
-	if slices.ContainsFunc(r.overlay, func(given source.Object) bool { return source.SameName(given, secret) }) {
+	if slices.ContainsFunc(r.overlay, func(given object.Object) bool { return object.SameName(given, secret) }) {
 		r.cannotRead(nil, o, idOf(o)+" is replaced by the scenario's overlay", "keep the overlay in step with it", digest(o.Object))
 		return o, false
 	}
@@ -91,23 +91,23 @@ func (r *reader) screen(owner *unit, o source.Object) (source.Object, bool) {
 
 var encryptedValue = []byte("ENC[AES256_GCM,")
 
-func isEncrypted(o source.Object) bool {
+func isEncrypted(o object.Object) bool {
 	_, bySOPS := o.Object["sops"].(map[string]any)
 	// A secretGenerator may have packed an encrypted file.
-	return bySOPS || slices.ContainsFunc(source.SecretValues([]source.Object{o}), func(value []byte) bool {
+	return bySOPS || slices.ContainsFunc(object.SecretValues([]object.Object{o}), func(value []byte) bool {
 		return bytes.Contains(value, encryptedValue)
 	})
 }
 
-func keysAt(o source.Object, path ...string) []string {
+func keysAt(o object.Object, path ...string) []string {
 	field, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
 	values, _ := field.(map[string]any)
 	return slices.Sorted(maps.Keys(values))
 }
 
-func externalKeys(o source.Object) []string {
+func externalKeys(o object.Object) []string {
 	keys := keysAt(o, "spec", "target", "template", "data")
-	for _, entry := range source.Maps(o.Object, "spec", "data") {
+	for _, entry := range object.Maps(o.Object, "spec", "data") {
 		if key, ok := entry["secretKey"].(string); ok {
 			keys = append(keys, key)
 		}
@@ -115,7 +115,7 @@ func externalKeys(o source.Object) []string {
 	return keys
 }
 
-func standInSecret(o source.Object, name, secretType string, keys []string) source.Object {
+func standInSecret(o object.Object, name, secretType string, keys []string) object.Object {
 	values := map[string]any{}
 	for _, key := range keys {
 		values[key] = standIn
@@ -123,7 +123,7 @@ func standInSecret(o source.Object, name, secretType string, keys []string) sour
 			values[key] = `{"auths": {}}`
 		}
 	}
-	secret := source.Object{From: o.From, Unstructured: &unstructured.Unstructured{
+	secret := object.Object{From: o.From, Unstructured: &unstructured.Unstructured{
 		Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": values},
 	}}
 	if strings.HasPrefix(secretType, "kubernetes.io/") && len(keys) > 0 {
@@ -141,7 +141,7 @@ var (
 )
 
 // pathsIn gives the files and folders that a generator's fields may name.
-func (r *reader) pathsIn(o source.Object) (paths []string) {
+func (r *reader) pathsIn(o object.Object) (paths []string) {
 	var patterns []string
 	eachString(o.Object["spec"], "", func(field, text string) {
 		if strings.HasSuffix(strings.ToLower(field), "path") || field == "valueFiles" && strings.HasPrefix(text, "$") {

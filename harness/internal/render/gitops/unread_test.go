@@ -10,7 +10,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 )
 
-var encrypted = object("v1", "Secret", "shop", "login", "stringData: {password: 'ENC[AES256_GCM,data:one]'}\nsops: {version: 3.9.0}")
+var encrypted = manifest("v1", "Secret", "shop", "login", "stringData: {password: 'ENC[AES256_GCM,data:one]'}\nsops: {version: 3.9.0}")
 
 func TestWhatCannotBeReadIsNamedAndAChangeOfItIsRefused(t *testing.T) {
 	for want, c := range map[string]struct {
@@ -20,11 +20,11 @@ func TestWhatCannotBeReadIsNamedAndAChangeOfItIsRefused(t *testing.T) {
 	}{
 		"Secret shop/login is encrypted": {files{"cluster/it.yaml": encrypted}, "cluster/it.yaml"},
 		"SealedSecret shop/login is encrypted": {
-			files{"cluster/it.yaml": object("bitnami.com/v1alpha1", "SealedSecret", "shop", "login", "spec: {encryptedData: {a: one}}")},
+			files{"cluster/it.yaml": manifest("bitnami.com/v1alpha1", "SealedSecret", "shop", "login", "spec: {encryptedData: {a: one}}")},
 			"cluster/it.yaml",
 		},
 		"ApplicationSet argocd/set is not expanded": {files{
-			"cluster/it.yaml": object("argoproj.io/v1alpha1", "ApplicationSet", "argocd", "set",
+			"cluster/it.yaml": manifest("argoproj.io/v1alpha1", "ApplicationSet", "argocd", "set",
 				"spec: {generators: [{git: {directories: [{path: apps/*}]}}]}"),
 			"apps/a/it.yaml": configMap("a", "a", "a: one"),
 		}, "apps/a/it.yaml"},
@@ -63,7 +63,7 @@ func TestAnEncryptedSecretGetsAStandInOrTheOverlays(t *testing.T) {
 	replace(t, "cluster/all.yaml", "app:1", "app:2")
 	assert.Contains(t, rendered(t, loaded(t, "cluster", sinceHead).Plan.Stages[0].Releases[0]), "password: rehearse-stand-in")
 
-	files{"secret.yaml": object("v1", "Secret", "shop", "login", "stringData: {password: test}")}.write(t)
+	files{"secret.yaml": manifest("v1", "Secret", "shop", "login", "stringData: {password: test}")}.write(t)
 	s := loaded(t, scenarioFile(t, "fleet: {gitops: cluster, at: HEAD, overlay: [secret.yaml]}", "{upgrade: {fleet: {at: null}}}"), suite.LoadOptions{})
 	for _, stage := range s.Plan.Stages {
 		assert.Contains(t, rendered(t, stage.Releases[0]), "password: test")

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -43,10 +44,10 @@ func render(t *testing.T, mirror, stack, upgrade string, files map[string]string
 
 func published(t *testing.T) string { return outside.Path(t, "upstream/mirror") }
 
-func find(t *testing.T, release *source.Release, object string) map[string]any {
+func find(t *testing.T, release *source.Release, objectText string) map[string]any {
 	t.Helper()
-	i := slices.IndexFunc(release.All(), func(o source.Object) bool { return o.String() == object })
-	require.GreaterOrEqual(t, i, 0, "no %s", object)
+	i := slices.IndexFunc(release.All(), func(o object.Object) bool { return o.String() == objectText })
+	require.GreaterOrEqual(t, i, 0, "no %s", objectText)
 	return release.All()[i].Object
 }
 
@@ -142,7 +143,7 @@ func TestClusterAPI(t *testing.T) {
 	assert.Equal(t, []string{"bootstrap-kubeadm:v1.14.0", "control-plane-kubeadm:v1.14.0", "infrastructure-docker:v1.14.0", "mine"}, release.Images())
 	for i, o := range release.Objects {
 		assert.Equal(t, 3-i, o.Wave, o.String())
-		assert.Equal(t, []any{"--feature-gates=A=true,B=false,C=false"}, source.Maps(o.Object, "spec", "template", "spec", "containers")[0]["args"])
+		assert.Equal(t, []any{"--feature-gates=A=true,B=false,C=false"}, object.Maps(o.Object, "spec", "template", "spec", "containers")[0]["args"])
 	}
 
 	p, err = render(t, ".", "cert-manager: 1.21.0, cluster-api: 1.12.0", "cluster-api: 1.14.0", providers("1.12.0", "1.14.0"))
@@ -176,7 +177,7 @@ func TestSelfSignedCertificatesVerifyAndLast(t *testing.T) {
 		return data
 	}
 	secret, roots := find(t, release, "Secret shop/tls"), x509.NewCertPool()
-	require.True(t, roots.AppendCertsFromPEM(decoded(source.Maps(find(t, release, "ValidatingWebhookConfiguration hook"), "webhooks")[0], "clientConfig", "caBundle")))
+	require.True(t, roots.AppendCertsFromPEM(decoded(object.Maps(find(t, release, "ValidatingWebhookConfiguration hook"), "webhooks")[0], "clientConfig", "caBundle")))
 	pair, err := tls.X509KeyPair(decoded(secret, "data", "tls.crt"), decoded(secret, "data", "tls.key"))
 	require.NoError(t, err)
 	_, err = pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: "hook.shop.svc"})

@@ -12,6 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -151,7 +152,7 @@ func (b *builder) applyFix(ctx context.Context, stage *Stage) {
 		}
 	}
 	release := func(name string, builtIn bool) []*source.Release {
-		objects := slices.DeleteFunc(slices.Clone(b.fix.others.Objects), func(o source.Object) bool { return source.IsBuiltIn(o) != builtIn })
+		objects := slices.DeleteFunc(slices.Clone(b.fix.others.Objects), func(o object.Object) bool { return object.IsBuiltIn(o) != builtIn })
 		if len(objects) == 0 {
 			return nil
 		}

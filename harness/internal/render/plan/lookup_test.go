@@ -6,6 +6,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -30,7 +31,7 @@ func TestAnUpgradeLooksUpWhatTheInstallMade(t *testing.T) {
 }
 
 func TestCiliumLooksUpItsAPIServer(t *testing.T) {
-	text, err := source.Marshal(planOutside(t, "cases/inputs/cilium/service-host-auto.yaml").Stages[1].Releases[0].Objects)
+	text, err := object.Marshal(planOutside(t, "cases/inputs/cilium/service-host-auto.yaml").Stages[1].Releases[0].Objects)
 	require.NoError(t, err)
 	assert.Contains(t, text.String(), "value: stand-in.invalid")
 }

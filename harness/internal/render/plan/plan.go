@@ -14,6 +14,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -42,7 +43,7 @@ type Stage struct {
 	Releases []*source.Release
 	Removed  []string
 	// Objects belong to an apply or a delete step.
-	Objects []source.Object
+	Objects []object.Object
 	// BringsCNI is set on a starting stack without which no node is Ready.
 	BringsCNI bool
 }

@@ -5,7 +5,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // Secrets lists the values of the rendered Secrets, some of which will be gone before anything could read them.
@@ -15,9 +15,9 @@ func (p *Plan) Secrets() [][]byte {
 		values = slices.Clone(reading.Secrets)
 	}
 	for _, stage := range p.Stages {
-		values = append(values, source.SecretValues(stage.Objects)...)
+		values = append(values, object.SecretValues(stage.Objects)...)
 		for _, release := range stage.Releases {
-			values = append(values, source.SecretValues(release.All())...)
+			values = append(values, object.SecretValues(release.All())...)
 		}
 	}
 	return values

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -30,7 +31,7 @@ func (p *Plan) Unserved() input.Problems {
 		for _, name := range stage.Removed {
 			delete(installed, name)
 		}
-		var sent []source.Object
+		var sent []object.Object
 		if stage.Apply != nil {
 			sent = slices.Clone(stage.Objects)
 		}
@@ -46,14 +47,14 @@ func (p *Plan) Unserved() input.Problems {
 }
 
 // sentObjects leaves out the hooks that this install, upgrade or rollback does not run.
-func sentObjects(rel *source.Release, upgrade bool) []source.Object {
+func sentObjects(rel *source.Release, upgrade bool) []object.Object {
 	event := "-install"
 	if rel.Rollback {
 		event = "-rollback"
 	} else if upgrade {
 		event = "-upgrade"
 	}
-	return slices.DeleteFunc(slices.Clone(rel.All()), func(o source.Object) bool {
+	return slices.DeleteFunc(slices.Clone(rel.All()), func(o object.Object) bool {
 		events := o.GetAnnotations()[release.HookAnnotation]
 		return rel.Chart != nil && events != "" && !strings.Contains(events, event)
 	})

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -28,7 +29,7 @@ type certificates struct {
 }
 
 // serve injects the CA into an object, or turns a Certificate into its Secret. An issuer is not kept.
-func (c certificates) serve(o Object) (_ Object, keep bool, err error) {
+func (c certificates) serve(o object.Object) (_ object.Object, keep bool, err error) {
 	if c.selfSigned && o.GroupVersionKind().Group == "cert-manager.io" {
 		if o.GetKind() != "Certificate" {
 			return o, false, nil
@@ -49,7 +50,7 @@ func (c certificates) serve(o Object) (_ Object, keep bool, err error) {
 }
 
 // clientConfigs gives, in place, the parts of an object that say how the API server reaches a Service.
-func clientConfigs(o Object) []map[string]any {
+func clientConfigs(o object.Object) []map[string]any {
 	var configs []map[string]any
 	add := func(content map[string]any, path ...string) {
 		field, _, _ := unstructured.NestedFieldNoCopy(content, path...)
@@ -63,14 +64,14 @@ func clientConfigs(o Object) []map[string]any {
 	case "CustomResourceDefinition":
 		add(o.Object, "spec", "conversion", "webhook", "clientConfig")
 	case "MutatingWebhookConfiguration", "ValidatingWebhookConfiguration":
-		for _, webhook := range Maps(o.Object, "webhooks") {
+		for _, webhook := range object.Maps(o.Object, "webhooks") {
 			add(webhook, "clientConfig")
 		}
 	}
 	return configs
 }
 
-func (c certificates) secretOf(certificate Object) (Object, error) {
+func (c certificates) secretOf(certificate object.Object) (object.Object, error) {
 	name, _, _ := unstructured.NestedString(certificate.Object, "spec", "secretName")
 	commonName, _, _ := unstructured.NestedString(certificate.Object, "spec", "commonName")
 	hosts, _, _ := unstructured.NestedStringSlice(certificate.Object, "spec", "dnsNames")
@@ -85,16 +86,16 @@ func (c certificates) secretOf(certificate Object) (Object, error) {
 	return secret, err
 }
 
-func (c certificates) servingSecret(s scenario.ServingCert) (Object, error) {
+func (c certificates) servingSecret(s scenario.ServingCert) (object.Object, error) {
 	namespace, name, _ := strings.Cut(s.Service, "/")
 	host := name + "." + namespace
 	return c.secret(s, namespace, "", []string{name, host, host + ".svc", host + ".svc.cluster.local"})
 }
 
-func (c certificates) secret(s scenario.ServingCert, namespace, commonName string, hosts []string) (Object, error) {
+func (c certificates) secret(s scenario.ServingCert, namespace, commonName string, hosts []string) (object.Object, error) {
 	pair, err := c.issue(commonName, hosts)
 	encode := base64.StdEncoding.EncodeToString
-	secret := Object{From: s.Pos, Unstructured: &unstructured.Unstructured{Object: map[string]any{
+	secret := object.Object{From: s.Pos, Unstructured: &unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "v1", "kind": "Secret", "metadata": map[string]any{"namespace": namespace, "name": s.Secret},
 		"data": map[string]any{
 			cmp.Or(s.Cert, "tls.crt"): encode(pair.cert),
@@ -109,7 +110,7 @@ func (c certificates) secret(s scenario.ServingCert, namespace, commonName strin
 }
 
 // checkInjections finds an annotation that names no Certificate. cert-manager would inject nothing, so to go on would hide a fault.
-func (c certificates) checkInjections(objects []Object, problems *input.Problems) {
+func (c certificates) checkInjections(objects []object.Object, problems *input.Problems) {
 	for _, o := range objects {
 		if from := o.GetAnnotations()[injectFrom]; c.selfSigned && from != "" && !c.named[from] {
 			problems.Add(o.From, "%s takes its CA from Certificate %s, which no component has", o, from)

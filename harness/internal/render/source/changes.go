@@ -6,11 +6,13 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+
 	"helm.sh/helm/v3/pkg/chart/loader"
 )
 
 // Applied holds the objects of the releases that Helm does not install. One of those may move to another such release.
-type Applied map[string]Object
+type Applied map[string]object.Object
 
 // NewApplied takes the releases that are installed.
 func NewApplied(releases []*Release) Applied {
@@ -23,14 +25,14 @@ func NewApplied(releases []*Release) Applied {
 	return applied
 }
 
-func (a Applied) add(rel *Release, objects []Object) {
+func (a Applied) add(rel *Release, objects []object.Object) {
 	for _, o := range objects {
 		a[rel.keyOf(o)] = o
 	}
 }
 
-func (rel *Release) keyOf(o Object) string {
-	return o.Key() + " in " + cmp.Or(o.GetNamespace(), rel.Namespace)
+func (rel *Release) keyOf(o object.Object) string {
+	return o.Key().Group + o.String() + " in " + cmp.Or(o.GetNamespace(), rel.Namespace)
 }
 
 // Changes reports whether an upgrade from old to this release could change a cluster. old is nil if it is new.
@@ -61,7 +63,7 @@ func (rel *Release) Changes(old *Release, applied Applied) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(old.withSkippedCRDs(), func(o Object) bool {
+	return slices.ContainsFunc(old.withSkippedCRDs(), func(o object.Object) bool {
 		_, stays := has[old.keyOf(o)]
 		return !stays && rel.Prunes(o)
 	})
@@ -72,11 +74,11 @@ func (e Edits) same(other Edits) bool {
 		reflect.DeepEqual(e.overlay, other.overlay)
 }
 
-func (rel *Release) withSkippedCRDs() []Object {
+func (rel *Release) withSkippedCRDs() []object.Object {
 	if rel.Chart == nil {
 		return rel.Objects
 	}
-	return Overlay(rel.Chart.SkippedCRDs, rel.All())
+	return object.Overlay(rel.Chart.SkippedCRDs, rel.All())
 }
 
 // IsProse reports whether a file is for people, and deploys nothing.

@@ -1,10 +1,13 @@
 package source
 
-import "github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+import (
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+)
 
 // Declared is an object of the scenario's, as it was sent to the cluster.
 type Declared struct {
-	Object
+	object.Object
 	// Component is empty for an apply step's object.
 	Component string
 	// BuiltIn: it is part of a built-in component, and so not the scenario's own.
@@ -13,14 +16,4 @@ type Declared struct {
 	Skipped bool
 	// Sources says where each value of a Secret came from.
 	Sources map[string]evidence.SecretSource
-}
-
-// Ref names the object.
-func (o Object) Ref() evidence.Ref {
-	return evidence.Ref{Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
-}
-
-// EvidenceKey names the object with its group.
-func (o Object) EvidenceKey() evidence.Key {
-	return evidence.Key{Ref: o.Ref(), Group: o.GroupVersionKind().Group}
 }

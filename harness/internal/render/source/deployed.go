@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -34,16 +35,16 @@ func (r *Renderer) deploy(ctx context.Context, c scenario.Component, target Targ
 	target.APIs = slices.Concat(target.APIs, d.APIs)
 	for _, h := range d.Charts {
 		rendered := r.templateOnly(ctx, c.Name, h, target)
-		rel.Objects = Overlay(rel.Objects, nameHooks(rendered.All()))
+		rel.Objects = object.Overlay(rel.Objects, nameHooks(rendered.All()))
 		if rendered.Chart != nil && rel.Templated == "" {
 			rel.Templated = rendered.Chart.Version
 		}
 	}
-	var written []Object
+	var written []object.Object
 	for _, document := range d.Objects {
-		written = append(written, Object{Unstructured: &unstructured.Unstructured{Object: document.Content}, From: document.Pos}.Copy())
+		written = append(written, object.Object{Unstructured: &unstructured.Unstructured{Object: document.Content}, From: document.Pos}.Copy())
 	}
-	rel.Objects = Overlay(rel.Objects, written)
+	rel.Objects = object.Overlay(rel.Objects, written)
 	rel.setAsideDeclarations()
 	if d.Tool == scenario.ArgoCD {
 		rel.Objects = orderForSync(nameHooks(rel.Objects))
@@ -51,14 +52,14 @@ func (r *Renderer) deploy(ctx context.Context, c scenario.Component, target Targ
 }
 
 // IsForGitOps reports whether an object is an instruction to Flux or Argo CD. It is read, and never applied.
-func IsForGitOps(o Object) bool {
+func IsForGitOps(o object.Object) bool {
 	group := o.GroupVersionKind().Group
 	return strings.HasSuffix(group, ".fluxcd.io") || group == "fluxcd.controlplane.io" ||
 		group == "argoproj.io" && slices.Contains([]string{"Application", "ApplicationSet", "AppProject"}, o.GetKind())
 }
 
 func (rel *Release) setAsideDeclarations() {
-	rel.Declares = slices.DeleteFunc(slices.Clone(rel.Objects), func(o Object) bool { return !IsForGitOps(o) })
+	rel.Declares = slices.DeleteFunc(slices.Clone(rel.Objects), func(o object.Object) bool { return !IsForGitOps(o) })
 	rel.Objects, rel.Edits.noGitOps = slices.DeleteFunc(rel.Objects, IsForGitOps), true
 }
 
@@ -86,11 +87,11 @@ func (rel *Release) chooseCRDs(target Target) {
 // hooksNeedWait reports whether Helm's own wait is of use. The step waits anyway, and says more about what is not ready.
 // Helm would wait for ever for a load balancer, which kind lacks.
 func (rel *Release) hooksNeedWait() bool {
-	isLoadBalancer := func(o Object) bool {
+	isLoadBalancer := func(o object.Object) bool {
 		kind, _, _ := unstructured.NestedString(o.Object, "spec", "type")
 		return o.GetKind() == "Service" && kind == "LoadBalancer"
 	}
-	runsAfter := func(o Object) bool {
+	runsAfter := func(o object.Object) bool {
 		events := o.GetAnnotations()[release.HookAnnotation]
 		return strings.Contains(events, "post-install") || strings.Contains(events, "post-upgrade")
 	}
@@ -106,7 +107,7 @@ func (rel *Release) Tool() scenario.Tool {
 }
 
 // FluxSetting gives a kustomize.toolkit.fluxcd.io setting of an object, which may be a label or an annotation.
-func FluxSetting(o Object, name string) string {
+func FluxSetting(o object.Object, name string) string {
 	key := "kustomize.toolkit.fluxcd.io/" + name
 	if value, ok := o.GetAnnotations()[key]; ok {
 		return strings.ToLower(value)
@@ -115,7 +116,7 @@ func FluxSetting(o Object, name string) string {
 }
 
 // IsKept reports whether an object asks a tool never to prune it.
-func IsKept(tool scenario.Tool, o Object) bool {
+func IsKept(tool scenario.Tool, o object.Object) bool {
 	if tool == scenario.ArgoCD {
 		return hasSyncOption(o, "Prune=false") || hasSyncOption(o, "Prune=confirm")
 	}
@@ -124,14 +125,14 @@ func IsKept(tool scenario.Tool, o Object) bool {
 }
 
 // Prunes reports whether an upgrade to this release deletes an object that it no longer has. rel may be nil.
-func (rel *Release) Prunes(old Object) bool {
+func (rel *Release) Prunes(old object.Object) bool {
 	holdsData := old.GetKind() == "Namespace" || old.GetKind() == "CustomResourceDefinition"
 	switch {
 	case rel == nil:
 		return !holdsData
 	case rel.Chart != nil:
 		return old.GetAnnotations()[kube.ResourcePolicyAnno] != kube.KeepPolicy
-	case rel.Deployed != nil && rel.Deployed.Moved[old.Key()]:
+	case rel.Deployed != nil && rel.Deployed.Moved[old.Key().Group+"/"+old.String()]:
 		return false
 	case rel.Tool() == "":
 		return !holdsData
@@ -143,7 +144,7 @@ func (rel *Release) Prunes(old Object) bool {
 }
 
 // Recreates reports whether the release's tool replaces an object whose immutable field changes.
-func (rel *Release) Recreates(o Object) bool {
+func (rel *Release) Recreates(o object.Object) bool {
 	switch {
 	case rel.Chart != nil || rel.Tool() == "":
 		return false
@@ -161,7 +162,7 @@ type TreePatch struct {
 
 func (rel *Release) matchTreePatches(patches []scenario.Patch) {
 	for _, p := range patches {
-		matched := !rel.Complete || slices.ContainsFunc(rel.All(), func(o Object) bool { return targets(p, o) })
+		matched := !rel.Complete || slices.ContainsFunc(rel.All(), func(o object.Object) bool { return targets(p, o) })
 		rel.TreePatches = append(rel.TreePatches, TreePatch{p.Pos, matched})
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -21,7 +22,7 @@ type Edits struct {
 	patches []scenario.Patch
 	images  map[string]string
 	// overlay is laid over the objects. With ownRoles, their own roles go first.
-	overlay      []Object
+	overlay      []object.Object
 	ownRoles     bool
 	certificates certificates
 	fix          Fix
@@ -33,7 +34,7 @@ type Edits struct {
 }
 
 // Whole edits a component's objects, given all at once. A chart's hooks and CRDs are not among them.
-func (e Edits) Whole(objects []Object) ([]Object, error) {
+func (e Edits) Whole(objects []object.Object) ([]object.Object, error) {
 	objects, err := postRender(objects, e.postRenderers)
 	if err != nil {
 		return nil, err
@@ -41,30 +42,30 @@ func (e Edits) Whole(objects []Object) ([]Object, error) {
 	return e.Each(e.combine(objects))
 }
 
-func (e Edits) combine(objects []Object) []Object {
+func (e Edits) combine(objects []object.Object) []object.Object {
 	given := func(kind, namespace, name string) bool {
-		return slices.ContainsFunc(e.overlay, func(o Object) bool {
+		return slices.ContainsFunc(e.overlay, func(o object.Object) bool {
 			return o.GetKind() == kind && o.GetName() == name && (o.GetNamespace() == namespace || o.GetNamespace() == "" || namespace == "")
 		})
 	}
-	isRole := func(o Object) bool {
+	isRole := func(o object.Object) bool {
 		return o.GroupVersionKind().Group == rbacv1.GroupName && strings.HasSuffix(o.GetKind(), "Role")
 	}
 	// A binding goes with its role, or it would pass for the cause of some denial.
-	bindsDropped := func(binding Object) bool {
+	bindsDropped := func(binding object.Object) bool {
 		kind, _, _ := unstructured.NestedString(binding.Object, "roleRef", "kind")
 		name, _, _ := unstructured.NestedString(binding.Object, "roleRef", "name")
 		return !given(kind, binding.GetNamespace(), name) &&
-			slices.ContainsFunc(objects, func(o Object) bool { return isRole(o) && o.GetKind() == kind && o.GetName() == name })
+			slices.ContainsFunc(objects, func(o object.Object) bool { return isRole(o) && o.GetKind() == kind && o.GetName() == name })
 	}
-	return append(slices.DeleteFunc(slices.Clone(objects), func(o Object) bool {
+	return append(slices.DeleteFunc(slices.Clone(objects), func(o object.Object) bool {
 		return given(o.GetKind(), o.GetNamespace(), o.GetName()) || e.ownRoles && (isRole(o) || bindsDropped(o))
 	}), e.overlay...)
 }
 
 // Each returns edited copies, and adds nothing.
-func (e Edits) Each(objects []Object) ([]Object, error) {
-	var edited []Object
+func (e Edits) Each(objects []object.Object) ([]object.Object, error) {
+	var edited []object.Object
 	var problems input.Problems
 	for _, o := range objects {
 		if e.noHooks && isHelmHook(o) || e.noGitOps && IsForGitOps(o) {
@@ -73,7 +74,7 @@ func (e Edits) Each(objects []Object) ([]Object, error) {
 		o, fixed := e.fix.Replace(o.Copy())
 		patches, keep := slices.Concat(e.patches, e.fix.Patches), true
 		// The scenario's patch may be the very fault. A workload's are kept, since they fit it to the cluster.
-		if fixed && Images([]Object{o}) == nil {
+		if fixed && Images([]object.Object{o}) == nil {
 			patches = append(slices.DeleteFunc(slices.Clone(e.patches), func(p scenario.Patch) bool { return !p.Remove }), e.fix.Patches...)
 		}
 		for _, p := range patches {
@@ -101,12 +102,12 @@ func (e Edits) Each(objects []Object) ([]Object, error) {
 	return edited, problems.Err()
 }
 
-func targets(p scenario.Patch, o Object) bool {
+func targets(p scenario.Patch, o object.Object) bool {
 	return strings.EqualFold(p.Kind, o.GetKind()) && (p.Name == "" || p.Name == o.GetName()) &&
 		(p.Namespace == "" || o.GetNamespace() == "" || p.Namespace == o.GetNamespace())
 }
 
-func missedTarget(p scenario.Patch, objects []Object) error {
+func missedTarget(p scenario.Patch, objects []object.Object) error {
 	var names []string
 	for _, o := range objects {
 		names = append(names, o.GetKind(), o.GetKind()+" "+o.GetName())
@@ -116,7 +117,7 @@ func missedTarget(p scenario.Patch, objects []Object) error {
 	return fmt.Errorf("the patch matches nothing: there is no %s%s", want, input.Suggest(want, others))
 }
 
-func patch(o Object, p scenario.Patch) error {
+func patch(o object.Object, p scenario.Patch) error {
 	data, err := o.MarshalJSON()
 	if err != nil {
 		return err

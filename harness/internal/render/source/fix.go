@@ -7,26 +7,21 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
 // Fix is a candidate change to one component. It wins over what the scenario says.
 type Fix struct {
 	// Objects each take the place of the component's object of the same name.
-	Objects []Object
+	Objects []object.Object
 	Values  scenario.Values
 	Patches []scenario.Patch
 }
 
-// SameName lets an object that names no namespace stand for one in any.
-func SameName(a, b Object) bool {
-	return a.GetKind() == b.GetKind() && a.GetName() == b.GetName() &&
-		(a.GetNamespace() == b.GetNamespace() || a.GetNamespace() == "" || b.GetNamespace() == "")
-}
-
 // Replace gives the object that takes another's place, if there is one.
-func (f Fix) Replace(o Object) (Object, bool) {
-	i := slices.IndexFunc(f.Objects, func(fixed Object) bool { return SameName(fixed, o) })
+func (f Fix) Replace(o object.Object) (object.Object, bool) {
+	i := slices.IndexFunc(f.Objects, func(fixed object.Object) bool { return object.SameName(fixed, o) })
 	if i < 0 {
 		return o, false
 	}
@@ -36,15 +31,15 @@ func (f Fix) Replace(o Object) (Object, bool) {
 }
 
 // Owns tells whether the release has an object of this name, or has removed one.
-func (rel *Release) Owns(o Object) bool {
-	return slices.ContainsFunc(rel.All(), func(own Object) bool { return SameName(own, o) }) ||
+func (rel *Release) Owns(o object.Object) bool {
+	return slices.ContainsFunc(rel.All(), func(own object.Object) bool { return object.SameName(own, o) }) ||
 		slices.ContainsFunc(rel.Edits.patches, func(p scenario.Patch) bool { return p.Remove && p.Name != "" && targets(p, o) })
 }
 
 // CheckPatches finds the patches that match none of the release's objects.
 func (r *Renderer) CheckPatches(rel *Release, patches []scenario.Patch) {
 	for _, p := range patches {
-		if rel.Complete && !slices.ContainsFunc(rel.All(), func(o Object) bool { return targets(p, o) }) {
+		if rel.Complete && !slices.ContainsFunc(rel.All(), func(o object.Object) bool { return targets(p, o) }) {
 			r.fail(p.Pos, missedTarget(p, rel.All()))
 		}
 	}

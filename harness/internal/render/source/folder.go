@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // IsChartFolder tells a folder that has a Chart.yaml.
@@ -22,8 +23,8 @@ func IsChartFolder(dir string) bool {
 }
 
 // folder reads manifests in depth, and names whatever it leaves out that may hold objects.
-func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object, error) {
-	var all []Object
+func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]object.Object, error) {
+	var all []object.Object
 	var problems input.Problems
 	isWhole := func(dir string) bool { return KustomizationIn(dir) != "" || IsChartFolder(dir) }
 	for _, entry := range input.Search(dir, isWhole) {
@@ -38,7 +39,7 @@ func (r *Renderer) folder(ctx context.Context, dir string, in Inputs) ([]Object,
 	return all, problems.Err()
 }
 
-func (r *Renderer) entry(ctx context.Context, entry input.Entry, in Inputs) ([]Object, error) {
+func (r *Renderer) entry(ctx context.Context, entry input.Entry, in Inputs) ([]object.Object, error) {
 	switch {
 	case errors.Is(entry.Err, input.ErrEmptyFolder):
 		r.warnOnce(input.Pos{}, entry.Err)
@@ -105,8 +106,8 @@ func LeftOut(entry input.Entry) *LeftOutError {
 
 // warnOfReplaced names an object that one file or folder writes in two ways, as with an overlay for each
 // environment. A change to the earlier one would otherwise seem to change nothing.
-func (r *Renderer) warnOfReplaced(objects []Object) {
-	last := make(map[string]Object, len(objects))
+func (r *Renderer) warnOfReplaced(objects []object.Object) {
+	last := make(map[object.Key]object.Object, len(objects))
 	for _, o := range objects {
 		if earlier, ok := last[o.Key()]; ok && o.GetName() != "" && !reflect.DeepEqual(earlier.Object, o.Object) {
 			r.warnOnce(earlier.From, fmt.Errorf("%s is not used: the one at %s replaces it", o, o.From.Where()))

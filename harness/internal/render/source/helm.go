@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/jinja"
 )
@@ -26,10 +27,10 @@ type Chart struct {
 	// TakeOwnership is Helm's flag of that name.
 	TakeOwnership bool
 	// CRDs come from crds/, and are empty when the release skips them.
-	CRDs []Object
+	CRDs []object.Object
 	// SkippedCRDs are in their place then.
-	SkippedCRDs []Object
-	Hooks       []Object
+	SkippedCRDs []object.Object
+	Hooks       []object.Object
 	// Unrendered has an error for each template that only the cluster can render. Its objects are missing from the release.
 	Unrendered []error
 

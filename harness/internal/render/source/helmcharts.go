@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -72,10 +73,10 @@ func (r *Renderer) templateOnly(ctx context.Context, name string, h scenario.Hel
 	return rel
 }
 
-func isHelmHook(o Object) bool { return o.GetAnnotations()[release.HookAnnotation] != "" }
+func isHelmHook(o object.Object) bool { return o.GetAnnotations()[release.HookAnnotation] != "" }
 
 // inflate renders an entry of a kustomization's helmCharts.
-func (b *Build) inflate(ctx context.Context, file string, chart types.HelmChart, home string) ([]Object, error) {
+func (b *Build) inflate(ctx context.Context, file string, chart types.HelmChart, home string) ([]object.Object, error) {
 	at := input.Pos{File: file}
 	h := scenario.Helm{
 		Chart: scenario.Text{Pos: at, Value: chart.Name}, Repo: chart.Repo, Version: chart.Version,
@@ -114,7 +115,7 @@ func (b *Build) inflate(ctx context.Context, file string, chart types.HelmChart,
 	if err := r.Err(); err != nil {
 		return nil, err
 	}
-	objects := slices.DeleteFunc(rel.All(), func(o Object) bool {
+	objects := slices.DeleteFunc(rel.All(), func(o object.Object) bool {
 		isTest := strings.Contains(o.GetAnnotations()[release.HookAnnotation], "test")
 		return chart.SkipHooks && isHelmHook(o) || chart.SkipTests && isTest
 	})

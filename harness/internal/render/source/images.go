@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+
 	"github.com/distribution/reference"
 )
 
@@ -15,7 +17,7 @@ func containers(content any, visit func(container map[string]any, image string))
 			containers(item, visit)
 		}
 	case map[string]any:
-		for _, c := range slices.Concat(Maps(content, "initContainers"), Maps(content, "containers")) {
+		for _, c := range slices.Concat(object.Maps(content, "initContainers"), object.Maps(content, "containers")) {
 			if image, ok := c["image"].(string); ok {
 				visit(c, image)
 			}
@@ -27,7 +29,7 @@ func containers(content any, visit func(container map[string]any, image string))
 }
 
 // Images lists the objects' container images, sorted and without repeats.
-func Images(objects []Object) []string {
+func Images(objects []object.Object) []string {
 	var images []string
 	for _, o := range objects {
 		containers(o.Object, func(_ map[string]any, image string) { images = append(images, image) })
@@ -37,7 +39,7 @@ func Images(objects []Object) []string {
 }
 
 // PreferLoaded keeps the kubelet from pulling over the images that were loaded into the nodes.
-func PreferLoaded(o Object, loaded []string) {
+func PreferLoaded(o object.Object, loaded []string) {
 	containers(o.Object, func(c map[string]any, image string) {
 		if slices.Contains(loaded, image) && c["imagePullPolicy"] != "Never" {
 			c["imagePullPolicy"] = "IfNotPresent"
@@ -57,7 +59,7 @@ func splitImage(image string) (repository, tag, digest string) {
 	return repository, tag, digest
 }
 
-func rewriteImages(o Object, rewrites map[string]string) {
+func rewriteImages(o object.Object, rewrites map[string]string) {
 	containers(o.Object, func(c map[string]any, image string) {
 		repository, tag, digest := splitImage(image)
 		best := -1

@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -28,7 +29,7 @@ type Build struct {
 	// Unrestricted lets a kustomization name files outside its folder, as Flux does.
 	Unrestricted bool
 	// Rendered may be shared by builds. A chart with the same inputs then gives the same objects, random ones too.
-	Rendered map[string][]Object
+	Rendered map[string][]object.Object
 
 	// Files gets the files and chart folders that the build read.
 	Files []string
@@ -44,23 +45,23 @@ func KustomizationIn(dir string) string {
 	return ""
 }
 
-func (r *Renderer) kustomize(ctx context.Context, file string, in Inputs) ([]Object, error) {
+func (r *Renderer) kustomize(ctx context.Context, file string, in Inputs) ([]object.Object, error) {
 	build := Build{Fetcher: r.Fetcher, Target: Target{Kubernetes: r.Kubernetes}}
 	return build.newFiles(ctx, filesys.MakeFsOnDisk()).run(file, in)
 }
 
 // File builds a kustomization.
-func (b *Build) File(ctx context.Context, file string) ([]Object, error) {
+func (b *Build) File(ctx context.Context, file string) ([]object.Object, error) {
 	return b.newFiles(ctx, filesys.MakeFsOnDisk()).run(file, Inputs{})
 }
 
 // Objects builds as if dir had a kustomization whose resources are the objects.
-func (b *Build) Objects(ctx context.Context, dir string, objects []Object) ([]Object, error) {
+func (b *Build) Objects(ctx context.Context, dir string, objects []object.Object) ([]object.Object, error) {
 	return b.newFiles(ctx, filesys.MakeFsOnDisk()).runOn(dir, objects)
 }
 
 // postRender lays each kustomization over the objects.
-func postRender(objects []Object, kustomizations []scenario.Values) ([]Object, error) {
+func postRender(objects []object.Object, kustomizations []scenario.Values) ([]object.Object, error) {
 	for _, fields := range kustomizations {
 		var k types.Kustomization
 		if err := Decode(fields, &k); err != nil {
@@ -88,7 +89,7 @@ type buildFiles struct {
 	// added holds files that are not on disk.
 	added map[string][]byte
 	// written holds the objects of each file, by kind, since kustomize's output does not say where they came from.
-	written map[string][]Object
+	written map[string][]object.Object
 	// namespaces holds that of each kustomization, and of those that it is a resource of, by folder.
 	namespaces map[string]string
 	// fault is kept here, since kustomize takes a kustomization that it cannot read for one that is not there.
@@ -98,7 +99,7 @@ type buildFiles struct {
 func (b *Build) newFiles(ctx context.Context, disk filesys.FileSystem) *buildFiles {
 	return &buildFiles{
 		FileSystem: disk, build: b, ctx: ctx,
-		added: map[string][]byte{}, written: map[string][]Object{}, namespaces: map[string]string{},
+		added: map[string][]byte{}, written: map[string][]object.Object{}, namespaces: map[string]string{},
 	}
 }
 
@@ -138,15 +139,15 @@ func Relative(path string) string {
 	return path
 }
 
-func (f *buildFiles) remember(objects []Object) {
+func (f *buildFiles) remember(objects []object.Object) {
 	for _, o := range objects {
 		f.written[o.GetKind()] = append(f.written[o.GetKind()], o)
 	}
 }
 
 // add gives the name of a new file in dir that holds the objects.
-func (f *buildFiles) add(dir string, objects []Object) (string, error) {
-	text, err := Marshal(objects)
+func (f *buildFiles) add(dir string, objects []object.Object) (string, error) {
+	text, err := object.Marshal(objects)
 	if err != nil {
 		return "", err
 	}
@@ -210,7 +211,7 @@ func (f *buildFiles) download(dir, url string) (string, error) {
 	return f.add(dir, objects)
 }
 
-func (f *buildFiles) runOn(dir string, objects []Object) ([]Object, error) {
+func (f *buildFiles) runOn(dir string, objects []object.Object) ([]object.Object, error) {
 	root, _, err := f.CleanedAbs(dir)
 	if err != nil {
 		return nil, err
@@ -224,7 +225,7 @@ func (f *buildFiles) runOn(dir string, objects []Object) ([]Object, error) {
 	return f.run(file, Inputs{})
 }
 
-func (f *buildFiles) run(file string, in Inputs) ([]Object, error) {
+func (f *buildFiles) run(file string, in Inputs) ([]object.Object, error) {
 	root, _, err := f.CleanedAbs(filepath.Dir(file))
 	if err != nil {
 		return nil, err
@@ -252,7 +253,7 @@ func (f *buildFiles) run(file string, in Inputs) ([]Object, error) {
 }
 
 // origin finds the written object with the longest name that is in this one's, which may have gained a prefix.
-func (f *buildFiles) origin(o Object) input.Pos {
+func (f *buildFiles) origin(o object.Object) input.Pos {
 	from, best, name := input.Pos{File: o.From.File}, 0, o.GetName() // a line of the output means nothing in the source
 	for _, written := range f.written[o.GetKind()] {
 		score := 2 * len(written.GetName())

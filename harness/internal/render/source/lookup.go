@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/helmengine"
 )
@@ -31,7 +32,7 @@ type Cluster struct {
 	// Installed is by component.
 	Installed map[string]*Release
 	// Applied holds the objects of the apply steps.
-	Applied []Object
+	Applied []object.Object
 	// Commanded: a run step has come before, which may have made anything.
 	Commanded bool
 	// OptIn is as in Kubernetes.
@@ -39,15 +40,15 @@ type Cluster struct {
 }
 
 // Follow takes in a step, with the objects that it applies or deletes.
-func (c *Cluster) Follow(step scenario.Step, objects []Object) {
+func (c *Cluster) Follow(step scenario.Step, objects []object.Object) {
 	switch {
 	case step.Run != nil:
 		c.Commanded = true
 	case step.Apply != nil:
-		c.Applied = Overlay(c.Applied, objects)
+		c.Applied = object.Overlay(c.Applied, objects)
 	case step.Delete != nil:
-		c.Applied = slices.DeleteFunc(slices.Clone(c.Applied), func(applied Object) bool {
-			return slices.ContainsFunc(objects, func(o Object) bool { return o.Key() == applied.Key() })
+		c.Applied = slices.DeleteFunc(slices.Clone(c.Applied), func(applied object.Object) bool {
+			return slices.ContainsFunc(objects, func(o object.Object) bool { return o.Key() == applied.Key() })
 		})
 	}
 }
@@ -174,8 +175,8 @@ func (l *lookups) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableRe
 
 // find takes an empty namespace or name for any.
 func (l *lookups) find(kind schema.GroupKind, namespace, name string) []unstructured.Unstructured {
-	found := map[string]Object{}
-	add := func(objects []Object, owner *Release) {
+	found := map[string]object.Object{}
+	add := func(objects []object.Object, owner *Release) {
 		for _, o := range objects {
 			itsNamespace := cmp.Or(o.GetNamespace(), owner.Namespace, metav1.NamespaceDefault)
 			if o.GroupVersionKind().GroupKind() != kind || name != "" && o.GetName() != name || namespace != "" && itsNamespace != namespace {
@@ -217,7 +218,7 @@ func (l *lookups) isCertain(kind schema.GroupKind, namespace string, found []uns
 }
 
 // asStored gives a copy with what Helm and the API server would add.
-func asStored(o Object, namespace string, owner *Release) Object {
+func asStored(o object.Object, namespace string, owner *Release) object.Object {
 	o = o.Copy()
 	set := func(value string, path ...string) {
 		// A chart may leave a map null, and a path cannot run through that.
@@ -233,7 +234,7 @@ func asStored(o Object, namespace string, owner *Release) Object {
 		set(owner.Chart.Release, "metadata", "annotations", "meta.helm.sh/release-name")
 		set(owner.Namespace, "metadata", "annotations", "meta.helm.sh/release-namespace")
 	}
-	for key, value := range SecretData(o) {
+	for key, value := range object.SecretData(o) {
 		set(base64.StdEncoding.EncodeToString(value), "data", key)
 	}
 	delete(o.Object, "stringData")
@@ -252,7 +253,7 @@ data: {kubeconfig: "{apiVersion: v1, kind: Config, clusters: [{name: '', cluster
 `
 
 // standIns take the place of what every cluster has and charts ask for. They are never installed.
-func standIns(namespace string) []Object {
+func standIns(namespace string) []object.Object {
 	text := standInsText
 	for _, name := range []string{"default", "kube-system", "kube-public", "kube-node-lease", namespace} {
 		text += fmt.Sprintf("---\n{apiVersion: v1, kind: Namespace, metadata: {name: %q}}\n", name)

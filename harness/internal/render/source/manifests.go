@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -61,8 +62,8 @@ func (r *Renderer) fail(at input.Pos, err error) {
 func (r *Renderer) faults() int { return len(r.Problems) + len(r.Unreachable) }
 
 // Manifests reads files, folders, kustomizations, templates and URLs. Of two objects with one name, the later stays.
-func (r *Renderer) Manifests(ctx context.Context, refs []scenario.Text, in Inputs) []Object {
-	var all []Object
+func (r *Renderer) Manifests(ctx context.Context, refs []scenario.Text, in Inputs) []object.Object {
+	var all []object.Object
 	for _, ref := range refs {
 		objects, err := r.read(ctx, Locate(ref), in)
 		if err == nil && len(objects) == 0 && !isTemplate(ref.Value) { // a template may be empty for some versions
@@ -73,30 +74,12 @@ func (r *Renderer) Manifests(ctx context.Context, refs []scenario.Text, in Input
 		}
 		r.fail(ref.Pos, err)
 		r.warnOfReplaced(objects)
-		all = Overlay(all, objects)
+		all = object.Overlay(all, objects)
 	}
 	return all
 }
 
-// Overlay puts each of top in the place of the object of the same name, or else at the end.
-func Overlay(base, top []Object) []Object {
-	base = slices.Clone(base)
-	at := make(map[string]int, len(base))
-	for i, o := range base {
-		at[o.Key()] = i
-	}
-	for _, o := range top {
-		if i, ok := at[o.Key()]; ok {
-			base[i] = o
-		} else {
-			at[o.Key()] = len(base)
-			base = append(base, o)
-		}
-	}
-	return base
-}
-
-func (r *Renderer) read(ctx context.Context, location string, in Inputs) ([]Object, error) {
+func (r *Renderer) read(ctx context.Context, location string, in Inputs) ([]object.Object, error) {
 	if info, err := os.Stat(location); err == nil && info.IsDir() {
 		return r.folder(ctx, location, in)
 	}

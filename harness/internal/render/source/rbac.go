@@ -9,11 +9,12 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 )
 
 // RBAC picks out the roles, bindings and service accounts. Those that need a namespace and name none get the given one.
-func RBAC(objects []Object, namespace string) []rbac.Object {
+func RBAC(objects []object.Object, namespace string) []rbac.Object {
 	var found []rbac.Object
 	for _, o := range objects {
 		group := o.GroupVersionKind().Group

@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -16,7 +17,7 @@ type Release struct {
 	Name      string
 	Namespace string
 	// Objects have had Edits made to them.
-	Objects []Object
+	Objects []object.Object
 	// Chart is nil for plain manifests.
 	Chart *Chart
 	Edits Edits
@@ -43,7 +44,7 @@ type Release struct {
 
 	// Deployed is set for a release of a GitOps tree. Declares holds its objects that are for Flux or Argo CD.
 	Deployed *scenario.Deployed
-	Declares []Object
+	Declares []object.Object
 	// Templated is the version of a chart that is rendered, and that Helm does not install.
 	Templated   string
 	TreePatches []TreePatch
@@ -77,7 +78,7 @@ func (r *Renderer) Component(ctx context.Context, c scenario.Component, target T
 	} else {
 		r.CheckPatches(rel, c.Patches)
 	}
-	edit := func(objects *[]Object) {
+	edit := func(objects *[]object.Object) {
 		var err error
 		*objects, err = rel.Edits.Each(*objects)
 		r.fail(c.Pos, err)
@@ -101,20 +102,20 @@ func (r *Renderer) edits(ctx context.Context, s scenario.Settings, in Inputs, ce
 	for _, serving := range s.ServingCerts {
 		secret, err := certs.servingSecret(serving)
 		r.fail(serving.Pos, err)
-		overlay = Overlay([]Object{secret}, overlay)
+		overlay = object.Overlay([]object.Object{secret}, overlay)
 	}
 	return Edits{patches: s.Patches, images: s.Images, overlay: overlay, ownRoles: s.RBAC != nil, certificates: certs}
 }
 
 // Check finds what server-side apply would refuse.
-func (r *Renderer) Check(objects []Object) {
+func (r *Renderer) Check(objects []object.Object) {
 	for _, o := range objects {
 		checkFields(o, &r.Problems)
 	}
 }
 
 // All includes a chart's CRDs and hooks.
-func (rel *Release) All() []Object {
+func (rel *Release) All() []object.Object {
 	if rel.Chart == nil {
 		return rel.Objects
 	}
@@ -127,7 +128,7 @@ func (rel *Release) Images() []string { return append(Images(rel.All()), rel.loa
 // APIs lists what the release's CRDs serve, as Helm's .Capabilities would.
 func (rel *Release) APIs() []string { return servedBy(rel.All()) }
 
-func servedBy(objects []Object) []string {
+func servedBy(objects []object.Object) []string {
 	var apis []string
 	for _, o := range objects {
 		if o.GetKind() != "CustomResourceDefinition" {
@@ -135,23 +136,10 @@ func servedBy(objects []Object) []string {
 		}
 		group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
 		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
-		for _, version := range Maps(o.Object, "spec", "versions") {
+		for _, version := range object.Maps(o.Object, "spec", "versions") {
 			name, _ := version["name"].(string)
 			apis = append(apis, group+"/"+name, group+"/"+name+"/"+kind)
 		}
 	}
 	return apis
-}
-
-// Maps gives the maps in the list at a path, in place.
-func Maps(content map[string]any, path ...string) []map[string]any {
-	field, _, _ := unstructured.NestedFieldNoCopy(content, path...)
-	list, _ := field.([]any)
-	var found []map[string]any
-	for _, item := range list {
-		if m, ok := item.(map[string]any); ok {
-			found = append(found, m)
-		}
-	}
-	return found
 }

@@ -1,5 +1,9 @@
 package source
 
+import (
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+)
+
 // RolledBackFrom gives the release as a rollback from a later one leaves it. later is nil if it was removed.
 func (rel *Release) RolledBackFrom(later *Release) *Release {
 	restored := *rel
@@ -7,7 +11,7 @@ func (rel *Release) RolledBackFrom(later *Release) *Release {
 	if later != nil && later.Chart != nil && rel.Chart != nil {
 		// Helm's rollback does not touch crds/.
 		chart := *rel.Chart
-		chart.CRDs = Overlay(rel.Chart.CRDs, later.Chart.CRDs)
+		chart.CRDs = object.Overlay(rel.Chart.CRDs, later.Chart.CRDs)
 		restored.Chart = &chart
 	}
 	return &restored

@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // Kubernetes is a release of Kubernetes, for asking which of its own APIs it serves.
@@ -95,7 +96,7 @@ func (k Kubernetes) apis() []string {
 }
 
 // CheckObjects gives a problem for each object that it does not serve.
-func (k Kubernetes) CheckObjects(objects []Object) error {
+func (k Kubernetes) CheckObjects(objects []object.Object) error {
 	var problems input.Problems
 	for _, o := range objects {
 		err := k.CheckServed(o.GetAPIVersion(), o.GetKind())
@@ -112,7 +113,7 @@ func (k Kubernetes) CheckObjects(objects []Object) error {
 }
 
 // misspelling describes a kind or an apiVersion that is nearly a built-in one, and is empty for any other.
-func misspelling(o Object) string {
+func misspelling(o object.Object) string {
 	apis, gvk := builtInAPIs(), schema.FromAPIVersionAndKind(o.GetAPIVersion(), o.GetKind())
 	homes := apis.byKind[gvk.Kind]
 	if slices.ContainsFunc(homes, func(home schema.GroupVersionKind) bool { return home.Group == gvk.Group }) {

@@ -21,6 +21,7 @@ import (
 	"helm.sh/helm/v3/pkg/registry"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -30,7 +31,7 @@ func configMap(name string) string {
 	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: %s}\n", name)
 }
 
-func names(objects []Object) (list []string) {
+func names(objects []object.Object) (list []string) {
 	for _, o := range objects {
 		list = append(list, o.GetName())
 	}
@@ -210,7 +211,7 @@ func TestChartsFromEverySource(t *testing.T) {
 	} {
 		release, err := render(h, chart)
 		require.NoError(t, err, chart)
-		text, err := Marshal(release.Objects)
+		text, err := object.Marshal(release.Objects)
 		require.NoError(t, err)
 		for _, want := range []string{"replicas: 5", "widget:b", "- inline"} {
 			assert.Contains(t, text.String(), want, chart)

@@ -14,6 +14,7 @@ import (
 	"github.com/drone/envsubst/v2/parse"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 // Limits on substitution in one file. docs/templates.md states them.
@@ -27,7 +28,7 @@ const (
 	maxProblems = 100
 )
 
-func (in Inputs) parse(ctx context.Context, file string, data []byte) (objects []Object, err error) {
+func (in Inputs) parse(ctx context.Context, file string, data []byte) (objects []object.Object, err error) {
 	if in.Substitute {
 		data, err = in.substitute(ctx, file, string(input.ToUTF8(data)))
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
@@ -24,15 +25,15 @@ var phases = map[string]int{
 	"PostSync": 1, "post-install": 1, "post-upgrade": 1,
 }
 
-func annotationList(o Object, key string) []string {
+func annotationList(o object.Object, key string) []string {
 	return strings.FieldsFunc(o.GetAnnotations()[key], func(r rune) bool { return r == ',' || r == ' ' })
 }
 
-func hasSyncOption(o Object, option string) bool {
+func hasSyncOption(o object.Object, option string) bool {
 	return slices.Contains(annotationList(o, "argocd.argoproj.io/sync-options"), option)
 }
 
-func hookEvents(o Object) []string {
+func hookEvents(o object.Object) []string {
 	if events := annotationList(o, argoHook); len(events) > 0 {
 		return events
 	}
@@ -40,7 +41,7 @@ func hookEvents(o Object) []string {
 }
 
 // SyncWave gives an object's wave in Argo CD.
-func SyncWave(o Object) int {
+func SyncWave(o object.Object) int {
 	annotations := o.GetAnnotations()
 	// Argo CD too takes what is no number for 0.
 	wave, _ := strconv.Atoi(cmp.Or(annotations["argocd.argoproj.io/sync-wave"], annotations[release.HookWeightAnnotation]))
@@ -48,7 +49,7 @@ func SyncWave(o Object) int {
 }
 
 // nameHooks gives a name to each object that has only the start of one.
-func nameHooks(objects []Object) []Object {
+func nameHooks(objects []object.Object) []object.Object {
 	for _, o := range objects {
 		if o.GetName() == "" {
 			o.SetName(o.GetGenerateName() + "hook")
@@ -58,7 +59,7 @@ func nameHooks(objects []Object) []Object {
 }
 
 // orderForSync sets each object's Wave, and drops the hooks that no sync runs, such as tests.
-func orderForSync(objects []Object) (ordered []Object) {
+func orderForSync(objects []object.Object) (ordered []object.Object) {
 	for _, o := range objects {
 		events := hookEvents(o)
 		first := slices.IndexFunc(events, func(event string) bool {
@@ -77,12 +78,12 @@ func orderForSync(objects []Object) (ordered []Object) {
 }
 
 // IsSyncHook reports whether Argo CD makes the object anew at each sync.
-func (rel *Release) IsSyncHook(o Object) bool {
+func (rel *Release) IsSyncHook(o object.Object) bool {
 	return rel.Tool() == scenario.ArgoCD && len(hookEvents(o)) > 0
 }
 
 // IsDeletedOnSuccess reports whether a hook goes once the sync has succeeded.
-func IsDeletedOnSuccess(hook Object) bool {
+func IsDeletedOnSuccess(hook object.Object) bool {
 	return slices.Contains(annotationList(hook, "argocd.argoproj.io/hook-delete-policy"), "HookSucceeded") ||
 		slices.Contains(annotationList(hook, release.HookDeleteAnnotation), string(release.HookSucceeded))
 }

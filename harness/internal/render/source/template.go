@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/releaseutil"
@@ -87,7 +89,7 @@ func helmDocuments(text string) []string {
 
 func dropsAnObject(document string) bool { return len(overlooked("", []byte(document))) > 0 }
 
-func parseRendered(file string, text []byte) ([]Object, error) {
+func parseRendered(file string, text []byte) ([]object.Object, error) {
 	objects, err := ParseAsHelm(file, text)
 	for i := range objects {
 		objects[i].From.Line = 0 // a line of the output means nothing in the template

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/jinja"
 )
@@ -52,7 +53,7 @@ func (r *Renderer) VarsFiles(ctx context.Context, refs ...scenario.Text) jinja.D
 func isTemplate(file string) bool { return strings.HasSuffix(strings.ToLower(file), ".j2") }
 
 // render gives the objects of one file, which may be a template.
-func (r *Renderer) render(ctx context.Context, location string, data []byte, in Inputs) ([]Object, error) {
+func (r *Renderer) render(ctx context.Context, location string, data []byte, in Inputs) ([]object.Object, error) {
 	file := Public(location)
 	if !isTemplate(file) {
 		if err := in.refuseUnrendered(file, data); err != nil {
