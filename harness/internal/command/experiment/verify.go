@@ -23,7 +23,7 @@ type Verification struct {
 // Added is a permission that a fix adds.
 type Added struct {
 	rbac.Permission
-	// Used: a call that the audit log shows needed it.
+	// Used is true if a call that the audit log shows needed it.
 	Used bool
 }
 

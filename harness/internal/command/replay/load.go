@@ -24,7 +24,7 @@ type savedRun struct {
 
 var attemptSuffix = regexp.MustCompile(`\.attempt-\d+$`)
 
-// load reads every run under root. Its error is scenario.Problems.
+// load reads every run under root. Its error is input.Problems.
 func load(root string) ([]savedRun, error) {
 	folders, err := outdir.Folders(root)
 	if err != nil {

@@ -24,7 +24,7 @@ type Options struct {
 	Out string
 }
 
-// Judge judges every run at any depth in dir, and changes nothing there. Bad input gives scenario.Problems.
+// Judge judges every run at any depth in dir, and changes nothing there. Bad input gives input.Problems.
 func Judge(dir string, options Options) (result.Report, error) {
 	runs, err := load(dir)
 	if err != nil {
@@ -99,12 +99,12 @@ func withoutEvidence(runs []savedRun) []result.Scenario {
 }
 
 func save(r result.Report, sources map[string]string, dir, out string) error {
-	changesDir := outdir.Within(out, dir)
+	changesDir := input.Within(out, dir)
 	for name, from := range sources {
 		to := filepath.Join(out, name)
 		// Evidence that is already in its place is not copied.
-		inPlace := outdir.Within(to, from) && outdir.Within(from, to)
-		changesDir = changesDir || outdir.Within(to, dir) && !inPlace
+		inPlace := input.Within(to, from) && input.Within(from, to)
+		changesDir = changesDir || input.Within(to, dir) && !inPlace
 	}
 	if changesDir {
 		return input.Problems{{Message: "--out " + out + " would change " + dir + "; choose a folder outside it"}}

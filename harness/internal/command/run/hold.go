@@ -31,7 +31,7 @@ func (r *runner) hold(ctx context.Context, s *session) error {
 	err = s.watchdog.guard(ctx, func(ctx context.Context) error {
 		later, err := env.Settle(ctx, settle.Goal{})
 		if err == nil {
-			env.Step.Drained = env.Step.Drained.Then(later)
+			env.Step.Drained = env.Step.Drained.Merge(later)
 		}
 		return err
 	})

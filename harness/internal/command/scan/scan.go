@@ -15,6 +15,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 )
 
@@ -40,32 +41,25 @@ type Amount struct {
 }
 
 func (a Amount) String() string {
-	text := fmt.Sprintf("read %s in %s: ", count(a.Lines, "line"), count(a.Files, "file"))
+	text := fmt.Sprintf("read %s in %s: ", words.Plural(a.Lines, "line"), words.Plural(a.Files, "file"))
 	switch {
 	case a.Lines == 0:
 		return text + "the input is empty"
 	case a.Events == 0:
 		text += "text, with no audit event"
 	default:
-		text += count(a.Events, "audit event")
+		text += words.Plural(a.Events, "audit event")
 	}
 	if !a.From.IsZero() {
 		text += fmt.Sprintf(", from %s to %s", a.From.Format(time.RFC3339), a.To.Format(time.RFC3339))
 	}
 	if a.Partial > 0 {
-		text += fmt.Sprintf("; not read whole: %s", count(a.Partial, "event"))
+		text += fmt.Sprintf("; not read whole: %s", words.Plural(a.Partial, "event"))
 	}
 	if a.Unexplained > 0 {
-		text += fmt.Sprintf("; not judged: %s with a 403 and no reason", count(a.Unexplained, "event"))
+		text += fmt.Sprintf("; not judged: %s with a 403 and no reason", words.Plural(a.Unexplained, "event"))
 	}
 	return text
-}
-
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 // New has read nothing.

@@ -21,7 +21,7 @@ var explanations = map[string]string{
 	finding.WillNotTerminate:    "it was evicted and has not gone",
 }
 
-// block has the drain that it ended, which is zero in released evidence.
+// block has the drain that it ended.
 type block struct {
 	evidence.Block
 	drain evidence.Drain
@@ -29,9 +29,6 @@ type block struct {
 
 // blocksOf leaves out a refused dry run if a cordon followed, since only the answer after the cordon counts.
 func blocksOf(step evidence.Step) (blocks []block) {
-	for _, b := range step.Blocks {
-		blocks = append(blocks, block{Block: b})
-	}
 	cordoned := slices.ContainsFunc(step.Drains, func(d evidence.Drain) bool {
 		return d.Kind == evidence.Cordon || d.Kind == evidence.Trial
 	})

@@ -15,8 +15,8 @@ import (
 // the fault that ended it, or an API server that went away.
 func infraFaultOf(run *evidence.Run, step evidence.Step) *evidence.InfraFault {
 	first := step.InfraFault
-	// Released evidence names no action, and has the API server's faults in InfraFault already.
-	if step.Action == "" || step.Action == evidence.KubernetesUpgrade || step.Action == evidence.Command {
+	// These may restart an API server on purpose.
+	if run.External || step.Action == evidence.KubernetesUpgrade || step.Action == evidence.Command {
 		return first
 	}
 	consider := func(since time.Time, what string) {

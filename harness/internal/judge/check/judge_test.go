@@ -35,8 +35,8 @@ func healthy() *evidence.Observation {
 // cleanRun passes. Each case spoils it in one way.
 func cleanRun() *evidence.Run {
 	return &evidence.Run{Cluster: "c", Planned: 2, Steps: []evidence.Step{
-		{Window: evidence.Window{From: noon.Add(-time.Hour)}, Settled: healthy(), Drained: healthy()},
-		{Index: 1, Settled: healthy(), Drained: healthy(), Upgrade: &evidence.Upgrade{
+		{Window: evidence.Window{From: noon.Add(-time.Hour)}, Settled: healthy(), Drained: healthy(), Finished: true},
+		{Index: 1, Settled: healthy(), Drained: healthy(), Finished: true, Upgrade: &evidence.Upgrade{
 			Changed: map[string]int{"app": 1}, Want: []evidence.WantedImages{{Workload: app, Images: []string{"app:2"}}},
 		}},
 	}}
@@ -55,9 +55,14 @@ func unready(o *evidence.Observation) *evidence.Pod {
 	return &o.State.Pods[0]
 }
 
-func addBlock(s *evidence.Step, cause string) *evidence.Block {
-	s.Blocks = append(s.Blocks, evidence.Block{Node: "c-worker", Budgets: []evidence.Ref{budget}, Workloads: []evidence.Ref{app}, Cause: cause})
-	return &s.Blocks[len(s.Blocks)-1]
+// addBlock adds a drain in which the budget refuses to let app's pod go.
+func addBlock(s *evidence.Step, kind evidence.DrainKind, cause finding.Cause) {
+	last := &budgeted(2).Steps[0].Settled.State
+	if cause == finding.UnreadyPods {
+		last.Budgets[0].DesiredHealthy, last.Pods[1].Ready = 1, false
+	}
+	refused := evidence.Eviction{Pod: appPod, Answer: evidence.Answer{Code: 429}}
+	s.Drains = append(s.Drains, evidence.Drain{Kind: kind, Evictions: []evidence.Eviction{refused}, Last: last})
 }
 
 func restart(o *evidence.Observation) {
@@ -148,12 +153,12 @@ func TestJudge(t *testing.T) {
 		{"harm after a fault of the machine", "error: | which may explain this: Deployment shop/app", func(_ run, _, up step) {
 			up.InfraFault, up.Failure = &evidence.InfraFault{}, &evidence.Failure{Message: "connection refused"}
 			unready(up.Settled)
-			addBlock(up, finding.UnreadyPods).Roll = true
+			addBlock(up, evidence.Roll, finding.UnreadyPods)
 		}},
 		{"harm before a fault of the machine", "fail: 1 unhealthy failing, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
 			up.InfraFault = &evidence.InfraFault{Since: noon}
 			unready(up.Settled)
-			addBlock(up, finding.UnreadyPods)
+			addBlock(up, evidence.Trial, finding.UnreadyPods)
 		}},
 		{"a fault of the machine excuses no denial", "fail: 1 denial failing | which may explain this", func(_ run, _, up step) {
 			up.InfraFault = &evidence.InfraFault{}
@@ -165,7 +170,7 @@ func TestJudge(t *testing.T) {
 		{"one chain", "fail: 1 denial failing, 1 unhealthy failing<denial, 1 undrainable failing<unhealthy", func(_ run, _, up step) {
 			deny(up.Settled, "a")
 			unready(up.Settled)
-			addBlock(up, finding.UnreadyPods)
+			addBlock(up, evidence.Trial, finding.UnreadyPods)
 		}},
 		{"an old probe is not blamed", "fail: 0 denial preexisting, 1 unhealthy failing", func(_ run, start, up step) {
 			deny(start.Settled, "a")
@@ -182,7 +187,6 @@ func TestJudge(t *testing.T) {
 			restart(up.Settled)
 		}},
 		{"a restart at the start excuses no other", "fail: 0 unhealthy preexisting, 1 unhealthy failing", func(_ run, start, up step) { restart(start.Settled); restart(up.Settled) }},
-		{"a restart during a drain of the first release", "pass:", func(r run, _, up step) { r.Operations = []evidence.Operation{{Window: around}}; restart(up.Drained) }},
 		{"a restart with the API server", "pass:", func(r run, _, up step) { r.APIServerStarts = []evidence.Window{around}; restart(up.Settled) }},
 		{"a pod that flaps", "fail: 1 unhealthy failing", func(_ run, _, up step) {
 			up.Settled.Disruptions = []evidence.PodDisruption{{Pod: appPod}, {Pod: appPod}}
@@ -190,13 +194,15 @@ func TestJudge(t *testing.T) {
 		{"old pods serve, new ones cannot be made", "fail: 1 unhealthy failing", func(_ run, _, up step) { up.Settled.State.Workloads[0].Updated = 0 }},
 		{"a generation not yet seen", "fail: 1 unhealthy failing", func(_ run, _, up step) { up.Settled.State.Workloads[0].Observed = false }},
 
-		{"an old block", "pass: 0 undrainable preexisting", func(_ run, start, up step) { addBlock(start, finding.NeverAllows); addBlock(up, finding.NeverAllows) }},
+		{"an old block", "pass: 0 undrainable preexisting", func(_ run, start, up step) {
+			addBlock(start, evidence.Trial, finding.NeverAllows)
+			addBlock(up, evidence.Trial, finding.NeverAllows)
+		}},
 		{"an old block stops a roll", "fail: 0 undrainable preexisting, 1 undrainable failing, 1 upgrade-failed failing<undrainable", func(_ run, start, up step) {
-			addBlock(start, finding.NeverAllows)
-			addBlock(up, finding.NeverAllows).Roll = true
+			addBlock(start, evidence.Trial, finding.NeverAllows)
+			addBlock(up, evidence.Roll, finding.NeverAllows)
 			up.Failure, up.Drained = &evidence.Failure{Message: "stopped"}, nil
 		}},
-		{"an outage past its limit", "fail: 1 unavailable failing", func(_ run, _, up step) { up.Outages = []evidence.Outage{{Duration: 2, Limit: new(time.Duration(1))}} }},
 		{"a deprecated API", "pass: 1 deprecated-api warning", func(_ run, _, up step) { up.Settled.APIUses = []evidence.APIUse{{Count: 9}} }},
 		{"a removed API, tried once", "pass: 1 removed-api warning", func(_ run, _, up step) { up.Settled.APIUses = []evidence.APIUse{{Removed: true, Count: 1}} }},
 		{"a removed API, needed", "fail: 1 removed-api failing", func(_ run, _, up step) { up.Settled.APIUses = []evidence.APIUse{{Removed: true, Count: 9}} }},
@@ -215,10 +221,10 @@ func TestJudge(t *testing.T) {
 		{"never settled", "error: | did not settle: a lease", func(_ run, _, up step) { up.Settled.Pending = []string{"a lease"} }},
 		{"steps that never ran", "error: | ended in step 1 of 2", func(r run, _, _ step) { r.Planned = 3 }},
 		{"kubeadm's health check was late", "error: | overloaded", func(_ run, _, up step) { up.Failure = &evidence.Failure{Message: "[ERROR CreateJob] did not complete"} }},
-		{"no trial drain", "error: | ended in step 1 of 1", func(_ run, _, up step) { up.Drained = nil }},
+		{"no trial drain", "error: | ended in step 1 of 1", func(_ run, _, up step) { up.Drained, up.Finished = nil, false }},
 		{"a pull that fails", "error: | cannot pull an image", func(_ run, _, up step) {
 			unready(up.Settled).Reason = "ImagePullBackOff"
-			addBlock(up, finding.UnreadyPods)
+			addBlock(up, evidence.Trial, finding.UnreadyPods)
 		}},
 		{"a pull that starts again after the drain", "error: | cannot pull an image", func(_ run, _, up step) {
 			unready(up.Settled).Reason, unready(up.Drained).Reason = "ImagePullBackOff", "ContainerCreating"

@@ -11,7 +11,16 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-var apiServer = evidence.Ref{Kind: "APIServer", Name: "kubernetes"}
+// outage is how long something was unavailable during a step.
+type outage struct {
+	Of       evidence.Ref
+	Duration time.Duration
+	Limit    *time.Duration
+	// Backends are the workloads behind it.
+	Backends []evidence.Ref
+	// Missing is true if the cluster has no such thing.
+	Missing bool
+}
 
 // outages finds what was unavailable for longer than the scenario's limit.
 func outages(m *moment) {
@@ -31,25 +40,25 @@ func outages(m *moment) {
 }
 
 // outagesOf times the API server, each APIService and webhook, and the Services that the scenario names.
-func outagesOf(run *evidence.Run, step evidence.Step) []evidence.Outage {
+func outagesOf(run *evidence.Run, step evidence.Step) []outage {
 	if step.EndpointSamples == nil || step.Settled == nil {
-		return step.Outages
+		return nil
 	}
 	total := timeUnavailable(step.EndpointSamples)
-	found := map[evidence.Ref]evidence.Outage{apiServer: {Of: apiServer, Duration: total[apiServer]}}
+	found := map[evidence.Ref]outage{evidence.APIServer: {Of: evidence.APIServer, Duration: total[evidence.APIServer]}}
 	for _, e := range step.Settled.State.Endpoints {
-		found[e.Ref] = evidence.Outage{Of: e.Ref, Duration: total[e.Ref], Backends: e.Backends}
+		found[e.Ref] = outage{Of: e.Ref, Duration: total[e.Ref], Backends: e.Backends}
 	}
 	for _, a := range run.Availability {
 		if a.Request != nil {
 			continue // its requests say more than its endpoints do
 		}
 		duration, everAvailable := total[a.Of]
-		found[a.Of] = evidence.Outage{
+		found[a.Of] = outage{
 			Of: a.Of, Duration: duration, Limit: a.Limit, Backends: found[a.Of].Backends, Missing: !everAvailable,
 		}
 	}
-	byName := func(a, b evidence.Outage) int { return cmp.Compare(a.Of.String(), b.Of.String()) }
+	byName := func(a, b outage) int { return cmp.Compare(a.Of.String(), b.Of.String()) }
 	return slices.SortedFunc(maps.Values(found), byName)
 }
 
@@ -60,14 +69,14 @@ func timeUnavailable(samples []evidence.EndpointSample) map[evidence.Ref]time.Du
 	for i, sample := range samples {
 		for ref := range total {
 			// A sample that failed may have spent its whole time failing.
-			if !available[ref] || ref == apiServer && !sample.Answered {
+			if !available[ref] || ref == evidence.APIServer && !sample.Answered {
 				total[ref] += sample.At.Sub(samples[i-1].At)
 			}
 		}
 		if sample.Answered {
 			clear(available)
 		}
-		available[apiServer] = sample.Answered
+		available[evidence.APIServer] = sample.Answered
 		for _, ref := range sample.Available {
 			available[ref] = true
 		}

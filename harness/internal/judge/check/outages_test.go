@@ -28,7 +28,7 @@ func TestTimeUnavailable(t *testing.T) {
 		"uuuu": {0, 0}, "udduu": {2, 0}, "dduu": {0, 0}, "uxxu": {0, 3}, "udxu": {2, 2},
 	} {
 		total := timeUnavailable(endpointSamples(letters))
-		assert.Equal(t, want, [2]float64{total[cart].Seconds(), total[apiServer].Seconds()}, letters)
+		assert.Equal(t, want, [2]float64{total[cart].Seconds(), total[evidence.APIServer].Seconds()}, letters)
 	}
 }
 

@@ -45,9 +45,8 @@ func (l *ledger) proveEveryStepRan() {
 		return
 	}
 	last, stepsLeft := run.Steps[len(run.Steps)-1], len(run.Steps) < run.Planned
-	finished := last.Finished || last.Drained != nil // released evidence has only the second
 	switch {
-	case last.Settled == nil, last.Failure == nil && (!finished || stepsLeft):
+	case last.Settled == nil, last.Failure == nil && (!last.Finished || stepsLeft):
 		l.cannotTell("the run ended in step %d of %d", last.Index, run.Planned-1)
 	case last.Failure != nil && stepsLeft && len(run.Expect) == 0 && !l.anyFails():
 		l.cannotTell("step %d failed, which is allowed, but the steps after it did not run", last.Index)
@@ -56,7 +55,7 @@ func (l *ledger) proveEveryStepRan() {
 
 func neverSeen(run *evidence.Run, of evidence.Ref) bool {
 	for _, s := range run.Steps {
-		if slices.ContainsFunc(outagesOf(run, s), func(o evidence.Outage) bool { return o.Of == of && !o.Missing }) {
+		if slices.ContainsFunc(outagesOf(run, s), func(o outage) bool { return o.Of == of && !o.Missing }) {
 			return false
 		}
 	}
@@ -93,14 +92,10 @@ func (l *ledger) proveKubernetes(s evidence.Step) {
 			l.cannotTell("step %d: %s reports %s, not %s", s.Index, who, reported[who], up.Kubernetes)
 		}
 	}
-	lost := slices.Clone(up.Lost)
 	for _, object := range slices.Sorted(maps.Keys(up.UIDsBefore)) {
 		if up.UIDsAfter[object] != up.UIDsBefore[object] {
-			lost = append(lost, object)
+			l.cannotTell("step %d: %s did not survive the Kubernetes upgrade", s.Index, object)
 		}
-	}
-	for _, object := range lost {
-		l.cannotTell("step %d: %s did not survive the Kubernetes upgrade", s.Index, object)
 	}
 }
 

@@ -27,12 +27,8 @@ func TestASlowPullIsNeverARegression(t *testing.T) {
 	ahead.ForNode = false
 	restarted := func(s *evidence.Step) { restart(s.Settled) }
 	starting := func(s *evidence.Step) { unready(s.Settled) }
-	outage := func(s *evidence.Step) {
-		s.Outages = []evidence.Outage{{Of: app, Duration: 3 * time.Second, Limit: new(2 * time.Second)}}
-	}
-	longOutage := func(s *evidence.Step) {
-		s.Outages = []evidence.Outage{{Of: app, Duration: time.Minute, Limit: new(2 * time.Second)}}
-	}
+	outage := func(s *evidence.Step) { s.EndpointSamples = endpointSamples("udddu") }
+	longOutage := func(s *evidence.Step) { s.EndpointSamples = endpointSamples("u" + strings.Repeat("d", 60) + "u") }
 	failed := func(message evidence.UnscrubbedText) func(*evidence.Step) {
 		return func(s *evidence.Step) { s.Failure = &evidence.Failure{Message: message} }
 	}
@@ -71,6 +67,9 @@ func TestASlowPullIsNeverARegression(t *testing.T) {
 			step := &run.Steps[1]
 			step.Window = evidence.Window{From: noon, To: noon.Add(2 * time.Minute)}
 			test.spoil(step)
+			if step.EndpointSamples != nil {
+				run.Availability = []evidence.Availability{{Of: cart, Limit: new(2 * time.Second)}}
+			}
 			judged(t, run, test.want)
 			assert.Equal(t, strings.HasPrefix(test.want, "error"), InfrastructureFault(run), "whether --retries tries again")
 		})

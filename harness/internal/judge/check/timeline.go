@@ -58,7 +58,7 @@ type marker func(w evidence.Window, state, text string) result.Mark
 type drainSpan struct {
 	evidence.Window
 	title string
-	// evicted holds the workloads that lost a pod to it. It is nil in released evidence, which does not say.
+	// evicted holds the workloads that lost a pod to it.
 	evicted map[evidence.Ref]bool
 }
 
@@ -84,9 +84,6 @@ func drainSpans(step evidence.Step) (spans []drainSpan) {
 		}
 	}
 	if step.Settled != nil && step.Drained != nil {
-		if step.Drains == nil {
-			trial = drainSpan{Window: evidence.Window{From: step.Settled.State.At}, title: "trial drain"}
-		}
 		trial.To = step.Drained.State.At // the evicted pods are back by then
 	}
 	if !trial.From.IsZero() {
@@ -195,7 +192,7 @@ func excuseFor(stretch []evidence.Readiness, isNew bool, faults []evidence.Windo
 	}
 	during := evidence.Window{From: first.At, To: stretch[end].At}
 	overlaps := func(w evidence.Window) bool { return w.Holds(during.From, 0, 0) || during.Holds(w.From, 0, 0) }
-	movedBy := func(d drainSpan) bool { return d.Holds(first.At, 0, 0) && (d.evicted == nil || d.evicted[first.Of]) }
+	movedBy := func(d drainSpan) bool { return d.Holds(first.At, 0, 0) && d.evicted[first.Of] }
 	switch {
 	case slices.ContainsFunc(faults, overlaps):
 		return ""

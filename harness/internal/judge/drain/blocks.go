@@ -11,7 +11,7 @@ import (
 // Blocks says why each pod that a drain gave up on did not go.
 func Blocks(d evidence.Drain) (blocks []evidence.Block) {
 	if d.Last == nil {
-		return nil
+		return d.Diagnosed
 	}
 	index := health.NewIndex(*d.Last)
 	for _, e := range d.Evictions {

@@ -39,8 +39,6 @@ func excused(d evidence.PodDisruption, run *evidence.Run) bool {
 
 func byOperation(d evidence.PodDisruption, o evidence.Operation) bool {
 	switch {
-	case o.Kind == "": // released evidence names no node, and its window includes the time after
-		return o.Holds(d.At, timing.StatusPrecision, 0)
 	case o.Node != d.Node && !o.ControlPlane:
 		return false
 	case o.Kind == evidence.NodeRestart:

@@ -28,15 +28,17 @@ type Drain struct {
 	Returned []Caller `json:"returned,omitempty"`
 	// Last is the cluster when the drain gave up on some pods. It is nil if all went, or if the run ended first.
 	Last *State `json:"last,omitempty"`
-	// TimedOut: it gave up at the step's timeout.
+	// TimedOut is true if the drain gave up at the step's timeout.
 	TimedOut bool `json:"timedOut,omitempty"`
+	// Diagnosed stands in for Last in converted evidence, which has the blocks and not the sample behind them.
+	Diagnosed []Block `json:"-"`
 }
 
 // Eviction is one pod's part in a drain.
 type Eviction struct {
 	Pod    Caller `json:"pod"`
 	DryRun bool   `json:"dryRun,omitempty"`
-	// Pinned: kind's storage ties the pod to its node.
+	// Pinned is true if kind's storage ties the pod to its node.
 	Pinned bool `json:"pinned,omitempty"`
 	// Answer is the last. It is zero if the pod went before anything was asked.
 	Answer Answer `json:"answer,omitzero"`
@@ -56,3 +58,17 @@ type Answer struct {
 
 // OK reports whether the call succeeded.
 func (a Answer) OK() bool { return a.Code/100 == 2 }
+
+// Block is an eviction that the API server refused, and would go on refusing.
+type Block struct {
+	At      time.Time `json:"at"`
+	Node    string    `json:"node"`
+	Pod     Ref       `json:"pod"`
+	Budgets []Ref     `json:"budgets,omitempty"`
+	// Workloads own the pods that the budgets cover.
+	Workloads []Ref          `json:"workloads,omitempty"`
+	Cause     string         `json:"cause"`
+	Message   UnscrubbedText `json:"message"`
+	// Roll marks a node roll that the scenario asked for, as against a trial.
+	Roll bool `json:"roll,omitempty"`
+}

@@ -42,11 +42,11 @@ type Run struct {
 	Silences []Window `json:"silences,omitempty"`
 	// Readiness holds each change in how many of a workload's pods are Ready.
 	Readiness []Readiness `json:"readiness,omitempty"`
-	// Kept: the cluster was to be kept, so nothing was deleted at the end.
+	// Kept is true if the cluster was to be kept, so nothing was deleted at the end.
 	Kept bool `json:"kept,omitempty"`
 	// External marks a cluster that the tool did not create, and may not change.
 	External bool `json:"external,omitempty"`
-	// NoBaseline: step 0 is itself what is judged, and excuses nothing.
+	// NoBaseline is true if step 0 is itself what is judged, and excuses nothing.
 	NoBaseline bool `json:"noBaseline,omitempty"`
 	// Unseen says what could not be read in an external cluster.
 	Unseen []UnscrubbedText `json:"unseen,omitempty"`
@@ -109,7 +109,6 @@ func (r *Run) AddError(err error) {
 // Operation is something that the run did to a node.
 type Operation struct {
 	Window
-	// Kind is empty in evidence that does not say what was done, or to which node.
 	Kind         OperationKind `json:"kind,omitempty"`
 	Node         string        `json:"node,omitempty"`
 	ControlPlane bool          `json:"controlPlane,omitempty"`

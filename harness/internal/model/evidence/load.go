@@ -30,7 +30,7 @@ func Find(dir string) string {
 	return ""
 }
 
-// Load reads the run that was saved in dir, without its Access. Its error is scenario.Problems.
+// Load reads the run that was saved in dir, without its Access. Its error is input.Problems.
 func Load(dir string) (*Run, error) {
 	file := Find(dir)
 	if file == "" {
@@ -65,7 +65,7 @@ func loadFile(file string) (*Run, error) {
 	if run.Scenario == "" {
 		return nil, errors.New("not a run's evidence: it names no scenario")
 	}
-	return &run, nil
+	return &run, convertFirstRelease(&run, data)
 }
 
 func readUnpacked(file string) ([]byte, error) {

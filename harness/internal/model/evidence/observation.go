@@ -11,7 +11,7 @@ import (
 // Observation is the cluster at one moment, and what happened since the last one.
 type Observation struct {
 	State State `json:"state"`
-	// Inventory is nil in released evidence.
+	// Inventory is nil if none was read.
 	Inventory *Inventory `json:"inventory,omitempty"`
 	Denials   []Denial   `json:"denials,omitempty"`
 	// Policy holds the bindings that name a denied account, their roles, and the accounts of that name.
@@ -29,8 +29,8 @@ type Observation struct {
 	Pending []string `json:"pending,omitempty"`
 }
 
-// Then gives one observation that covers o and the next. o may be nil.
-func (o *Observation) Then(next *Observation) *Observation {
+// Merge gives one observation that covers o and the next. o may be nil.
+func (o *Observation) Merge(next *Observation) *Observation {
 	if o == nil {
 		return next
 	}
@@ -42,6 +42,7 @@ func (o *Observation) Then(next *Observation) *Observation {
 	both.APIUses = slices.Concat(o.APIUses, next.APIUses)
 	both.Writers = slices.Concat(o.Writers, next.Writers)
 	both.Gaps = slices.Concat(o.Gaps, next.Gaps)
+	both.Pending = slices.Concat(o.Pending, next.Pending)
 	if o.Inventory != nil && next.Inventory != nil {
 		both.Inventory = new(*next.Inventory)
 		both.Inventory.Requests = slices.Concat(o.Inventory.Requests, next.Inventory.Requests)
@@ -77,11 +78,12 @@ type Denial struct {
 	Asker string `json:"asker,omitempty"`
 	// Informer marks a list that a watch will follow.
 	Informer bool `json:"informer,omitempty"`
-	// AllowedLater: the same call then succeeded, or the anonymous kubelet that made it authenticated.
+	// AllowedLater is true if the same call then succeeded, or the anonymous kubelet that made it authenticated.
 	AllowedLater bool `json:"allowedLater,omitempty"`
 	// AllowedNow is a SubjectAccessReview's answer at the observation.
 	AllowedNow bool `json:"allowedNow,omitempty"`
-	ReleasedDenial
+	// Misbound is advice about a broken binding, where there is no Policy to work it out from.
+	Misbound string `json:"misbound,omitempty"`
 }
 
 // Via is a kind of access review.
@@ -89,9 +91,9 @@ type Via string
 
 // The kinds of review.
 const (
-	// Delegated: a kubelet or another server asked whether its client may.
+	// Delegated means that a kubelet or another server asked whether its client may.
 	Delegated Via = "delegated"
-	// SelfReview: a client asked whether it may.
+	// SelfReview means that a client asked whether it may.
 	SelfReview Via = "self-review"
 )
 

@@ -22,7 +22,7 @@ type Step struct {
 	Settled *Observation `json:"settled,omitempty"`
 	Drained *Observation `json:"drained,omitempty"`
 	Drains  []Drain      `json:"drains,omitempty"`
-	// Finished: the step got through its drains.
+	// Finished is true if the step got through its drains.
 	Finished bool `json:"finished,omitempty"`
 	// EndpointSamples run from before the action until the step had settled.
 	EndpointSamples []EndpointSample `json:"endpointSamples,omitempty"`
@@ -37,7 +37,6 @@ type Step struct {
 	Cleanup *Observation `json:"cleanup,omitempty"`
 	// InfraFault ended the step.
 	InfraFault *InfraFault `json:"upset,omitempty"`
-	ReleasedStep
 }
 
 // Observations gives those that were made.
@@ -69,7 +68,7 @@ type Failure struct {
 
 // Upgrade is what shows that an upgrade happened.
 type Upgrade struct {
-	// Compares: it is between two revisions, and so may rightly change nothing.
+	// Compares is true if the upgrade is between two revisions, and so may rightly change nothing.
 	Compares bool `json:"compares,omitempty"`
 	// Changed maps each component to how many of its objects were created, changed or removed.
 	Changed map[string]int `json:"changed,omitempty"`
@@ -82,7 +81,6 @@ type Upgrade struct {
 	// UIDsBefore and UIDsAfter are those of the installed objects, around a Kubernetes upgrade.
 	UIDsBefore map[string]string `json:"uidsBefore,omitempty"`
 	UIDsAfter  map[string]string `json:"uidsAfter,omitempty"`
-	ReleasedUpgrade
 }
 
 // WantedImages is what a workload was rendered with.
@@ -110,10 +108,13 @@ type Availability struct {
 	DrainLimit *time.Duration `json:"drainLimitNanoseconds,omitempty"`
 }
 
+// APIServer stands for the API server among the things that are timed.
+var APIServer = Ref{Kind: "APIServer", Name: "kubernetes"}
+
 // EndpointSample says what was available. Of several equal samples in a row, the first and the last are kept.
 type EndpointSample struct {
 	At time.Time `json:"at"`
-	// Answered: the API server did. Otherwise nothing else is known.
+	// Answered is true if the API server answered. If it did not, nothing else is known.
 	Answered  bool  `json:"answered"`
 	Available []Ref `json:"available,omitempty"`
 }

@@ -11,7 +11,7 @@ import (
 // Overall is the verdict of the whole report.
 func (r Report) Overall() finding.Verdict {
 	var verdicts []finding.Verdict
-	for _, t := range r.AllTrials() {
+	for _, t := range r.Trials {
 		verdicts = append(verdicts, t.Verdict)
 	}
 	for _, s := range r.Counted() {
@@ -20,11 +20,11 @@ func (r Report) Overall() finding.Verdict {
 	if len(r.MissingShards) > 0 {
 		verdicts = append(verdicts, finding.Error)
 	}
-	return worst(verdicts)
+	return Worst(verdicts)
 }
 
-// worst puts findings before errors: a regression is news, whatever else went wrong. An unknown verdict is an error.
-func worst(verdicts []finding.Verdict) finding.Verdict {
+// Worst puts findings before errors: a regression is news, whatever else went wrong. An unknown verdict is an error.
+func Worst(verdicts []finding.Verdict) finding.Verdict {
 	switch {
 	case slices.Contains(verdicts, finding.Fail):
 		return finding.Fail
@@ -37,7 +37,7 @@ func worst(verdicts []finding.Verdict) finding.Verdict {
 // Tally is the report's heading: how each trial ended, a count of the other verdicts, and any shard that is missing.
 func (r Report) Tally() string {
 	var parts []string
-	for _, t := range r.AllTrials() {
+	for _, t := range r.Trials {
 		parts = append(parts, t.Outcome())
 	}
 	counted, count := r.Counted(), map[finding.Verdict]int{}
@@ -45,7 +45,7 @@ func (r Report) Tally() string {
 		if s.Outcome() == Reproduced {
 			count[Reproduced]++
 		} else {
-			count[worst([]finding.Verdict{s.Verdict})]++
+			count[Worst([]finding.Verdict{s.Verdict})]++
 		}
 	}
 	if count[Reproduced] > 0 {

@@ -2,6 +2,7 @@
 package words
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -21,4 +22,12 @@ func Printable(text string) string {
 		}
 	}
 	return out.String()
+}
+
+// Plural gives a count with its noun, such as "1 pod" or "2 pods".
+func Plural(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
 }

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
@@ -42,7 +43,7 @@ func (r *stored) outdated(all []*stored, out string) map[string]bool {
 		}
 		isSource := func(other *stored) bool {
 			if unmarked {
-				return other.Shard.Of > 0 && (r.path == out || isBelow(other.path, r.path)) && other.covers(s.Name)
+				return other.Shard.Of > 0 && (r.path == out || input.IsBelow(other.path, r.path)) && other.covers(s.Name)
 			}
 			return other.path == r.origin(s) && other.covers(s.Name)
 		}
@@ -60,7 +61,7 @@ func withoutOutdated(all []*stored, out string) []*stored {
 		outdated, current := r.outdated(all, out), *r
 		current.ownShards = r.shardsRunHere()
 		current.Trials = nil
-		for _, t := range r.AllTrials() {
+		for _, t := range r.Trials {
 			if !slices.ContainsFunc(t.Runs, func(name string) bool { return outdated[name] }) {
 				current.Trials = append(current.Trials, t)
 				continue
@@ -108,7 +109,6 @@ func (r *stored) shardsRunHere() []result.Shard {
 func sameResult(a, b result.Scenario) bool {
 	for _, s := range []*result.Scenario{&a, &b} {
 		s.Fill()
-		s.Findings = result.FailingFirst(s.Findings) // the first release wrote them in order of time
 		s.MergedFrom, s.Evidence, s.Change, s.Fixed = "", "", "", nil
 		for i := range s.Findings {
 			s.Findings[i].Change = ""

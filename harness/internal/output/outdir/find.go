@@ -13,20 +13,20 @@ import (
 )
 
 // Folders lists root and every folder under it, parents first. It follows links, and gives no folder twice.
-// Its error is scenario.Problems: a folder that cannot be read may hold a failure.
+// Its error is input.Problems: a folder that cannot be read may hold a failure.
 func Folders(root string, except ...string) ([]string, error) {
 	var problems input.Problems
 	var found []string
 	seen := map[string]bool{}
 	for _, dir := range except {
-		if dir != "" && !sameFolder(dir, root) {
-			seen[realPath(dir)] = true
+		if dir != "" && !input.SameFile(dir, root) {
+			seen[input.RealPath(dir)] = true
 		}
 	}
 	for queue := []string{filepath.Clean(root)}; len(queue) > 0; queue = queue[1:] {
-		dir, resolved := queue[0], realPath(queue[0])
+		dir, resolved := queue[0], input.RealPath(queue[0])
 		// A link to a folder above root would bring in results that nobody asked for.
-		if seen[resolved] || isBelow(realPath(root), resolved) {
+		if seen[resolved] || input.IsBelow(input.RealPath(root), resolved) {
 			continue
 		}
 		seen[resolved], found = true, append(found, dir)
@@ -59,9 +59,11 @@ func Exists(dir string) bool {
 	return err != nil || !json.Valid(data) || bytes.Contains(data, []byte(`"scenarios"`))
 }
 
-// Read reads the report.json in dir. Its error is scenario.Problems.
+// Read reads the report.json in dir. Its error is input.Problems.
 func Read(dir string) (result.Report, error) {
-	return ReadJSON[result.Report](filepath.Join(dir, report.JSONFile))
+	r, err := ReadJSON[result.Report](filepath.Join(dir, report.JSONFile))
+	convertFirstRelease(&r)
+	return r, err
 }
 
 // stored is a report, and where it was found.
@@ -69,7 +71,7 @@ type stored struct {
 	result.Report
 	// dir is as the user would write it, and path is the same with links resolved.
 	dir, path string
-	// named: the user gave this very folder, as against one above it.
+	// named is true if the user gave this very folder, as against one above it.
 	named bool
 	// ownShards are those that ran in this folder.
 	ownShards []result.Shard
@@ -87,48 +89,15 @@ func readAll(dirs []string, except []string) ([]*stored, error) {
 			problems.Add(input.Pos{File: root}, "no %s of rehearse's is in this folder, at any depth", report.JSONFile)
 		}
 		for _, dir := range folders {
-			path := realPath(dir)
+			path := input.RealPath(dir)
 			if slices.ContainsFunc(all, func(other *stored) bool { return other.path == path }) {
 				continue
 			}
 			r, err := Read(dir)
 			problems.Gather(err)
-			named := slices.ContainsFunc(dirs, func(given string) bool { return sameFolder(given, dir) })
+			named := slices.ContainsFunc(dirs, func(given string) bool { return input.SameFile(given, dir) })
 			all = append(all, &stored{Report: r, dir: dir, path: path, named: named})
 		}
 	}
 	return all, problems.Err()
-}
-
-func sameFolder(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
-}
-
-// realPath is absolute, with links resolved as far as the path exists.
-func realPath(path string) string {
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return path
-	}
-	resolved, err := filepath.EvalSymlinks(absolute)
-	if err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(absolute); parent != absolute {
-		return filepath.Join(realPath(parent), filepath.Base(absolute))
-	}
-	return absolute
-}
-
-// isBelow reports whether one real path is inside another.
-func isBelow(inner, outer string) bool {
-	relative, err := filepath.Rel(outer, inner)
-	return err == nil && relative != "." && filepath.IsLocal(relative)
-}
-
-// Within reports whether path is dir or inside it, through any links.
-func Within(path, dir string) bool {
-	return realPath(path) == realPath(dir) || sameFolder(path, dir) || isBelow(realPath(path), realPath(dir))
 }

@@ -128,14 +128,14 @@ func transferEvidence(from, to string, transfer func(from, to string) error) err
 
 // WriteWithEvidence writes the reports into out, and fills folders there with the evidence in others.
 // sources maps the name of each folder to where its evidence is now.
-// If a user's file is in the way it writes nothing, and its error is scenario.Problems.
+// If a user's file is in the way it writes nothing, and its error is input.Problems.
 func WriteWithEvidence(out string, r result.Report, sources map[string]string) error {
 	var problems input.Problems
 	problems.Gather(CheckReports(out))
 	copies := map[string]string{}
 	for name, from := range sources {
 		to := filepath.Join(out, name)
-		if HoldsEvidence(from) && !sameFolder(from, to) {
+		if HoldsEvidence(from) && !input.SameFile(from, to) {
 			copies[to] = from
 			problems.Gather(CheckEvidence(to))
 		}

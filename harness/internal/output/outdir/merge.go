@@ -19,7 +19,7 @@ type Merged struct {
 }
 
 // Merge reads the reports at any depth in dirs, other than under except. out is where the merge will be saved.
-// Its error is scenario.Problems.
+// Its error is input.Problems.
 func Merge(dirs []string, out string, except ...string) (Merged, error) {
 	reports, err := readAll(dirs, except)
 	if err != nil {
@@ -32,7 +32,7 @@ func Merge(dirs []string, out string, except ...string) (Merged, error) {
 			problems.Add(input.Pos{File: r.dir}, "its report has no scenarios")
 		}
 	}
-	m, err := merge(reports, realPath(out))
+	m, err := merge(reports, input.RealPath(out))
 	problems.Gather(err)
 	if len(problems)+len(m.Scenarios)+len(m.MissingShards) == 0 {
 		problems.Add(input.Pos{File: strings.Join(dirs, ", ")}, "the reports have no scenarios")
@@ -50,7 +50,7 @@ func ReadBaseline(dir string) (result.Report, error) {
 	if reports[0].named {
 		reports = reports[:1]
 	}
-	m, err := merge(reports, realPath(dir))
+	m, err := merge(reports, input.RealPath(dir))
 	return m.Report, err
 }
 
@@ -94,26 +94,19 @@ func (m *Merged) addResults(r *stored, out string) error {
 		if other := m.from[s.Name]; other != nil {
 			first := m.Scenarios[slices.IndexFunc(m.Scenarios, func(had result.Scenario) bool { return had.Name == s.Name })]
 			mayBeCopy := r.hasCopies() || other.hasCopies() || r.path == out || other.path == out ||
-				isBelow(r.path, other.path) || isBelow(other.path, r.path)
+				input.IsBelow(r.path, other.path) || input.IsBelow(other.path, r.path)
 			// To keep either of two results could hide a failure.
 			if !mayBeCopy || !sameResult(first, s) {
 				problems.Add(input.Pos{File: r.dir}, "%s has a result in %s too", s.Name, other.dir)
 			}
 			continue
 		}
-		s.MergedFrom = relativeTo(out, r.origin(s))
+		if s.MergedFrom = input.RelativeTo(out, r.origin(s)); s.MergedFrom == "." {
+			s.MergedFrom = ""
+		}
 		m.from[s.Name], m.Scenarios = r, append(m.Scenarios, s)
 	}
 	return problems.Err()
-}
-
-// relativeTo gives the way from one real path to another, or nothing if they are the same.
-func relativeTo(base, path string) string {
-	relative, err := filepath.Rel(base, path)
-	if err != nil || relative == "." {
-		return ""
-	}
-	return filepath.ToSlash(relative)
 }
 
 // missingShards gives those that are not present. An earlier merge that missed some has the results of the rest.
@@ -121,14 +114,14 @@ func missingShards(missedBefore, present []result.Shard) []result.Shard {
 	wanted := missedBefore
 	if wanted == nil && present != nil {
 		for i := range min(present[0].Of, result.MostShards) {
-			wanted = append(wanted, result.Shard{i + 1, present[0].Of})
+			wanted = append(wanted, result.Shard{Index: i + 1, Of: present[0].Of})
 		}
 	}
 	return slices.DeleteFunc(wanted, func(s result.Shard) bool { return slices.Contains(present, s) })
 }
 
 // Save writes the reports into out, and copies each scenario's evidence beside them.
-// If a user's file is in the way it writes nothing, and its error is scenario.Problems.
+// If a user's file is in the way it writes nothing, and its error is input.Problems.
 func (m Merged) Save(out string) error {
 	sources := map[string]string{}
 	for _, s := range m.Scenarios {

@@ -19,8 +19,8 @@ import (
 func shard(t *testing.T, index int, results ...result.Scenario) string {
 	dir := t.TempDir()
 	require.NoError(t, Write(dir, result.Report{
-		APIVersion: scenario.APIVersion, Shard: result.Shard{index, 3}, Scenarios: results,
-		Planned: []result.Planned{{Name: "a", Shard: result.Shard{1, 3}}, {Name: "b", Shard: result.Shard{2, 3}}},
+		APIVersion: scenario.APIVersion, Shard: result.Shard{Index: index, Of: 3}, Scenarios: results,
+		Planned: []result.Planned{{Name: "a", Shard: result.Shard{Index: 1, Of: 3}}, {Name: "b", Shard: result.Shard{Index: 2, Of: 3}}},
 	}.Completed()))
 	return dir
 }

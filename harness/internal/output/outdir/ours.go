@@ -25,7 +25,7 @@ var signatures = map[string]*regexp.Regexp{
 	report.HTMLFile:     regexp.MustCompile(`<title>rehearse: `),
 }
 
-// NotOurs is the error for a user's file that is in the way. It is scenario.Problems.
+// NotOurs is the error for a user's file that is in the way. It is input.Problems.
 func NotOurs(files ...string) error {
 	var problems input.Problems
 	for _, file := range files {

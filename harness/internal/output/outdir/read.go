@@ -11,7 +11,7 @@ import (
 
 const maxReportBytes = 256 << 20
 
-// ReadJSON reads a file that WriteJSON wrote, in this version of the format. Its error is scenario.Problems.
+// ReadJSON reads a file that WriteJSON wrote, in this version of the format. Its error is input.Problems.
 func ReadJSON[T any](file string) (value T, err error) {
 	var head struct{ APIVersion string }
 	data, err := input.ReadFile(file, maxReportBytes)

@@ -3,8 +3,8 @@ package outdir
 
 import (
 	"cmp"
-	"crypto/rand"
 	"encoding/json"
+	"github.com/google/renameio/v2"
 	"os"
 	"path/filepath"
 
@@ -39,14 +39,5 @@ func WriteFile(file string, data []byte) error {
 	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
-	// A random name is no file of the user's.
-	partial := filepath.Join(filepath.Dir(file), ".rehearse-"+rand.Text())
-	err := os.WriteFile(partial, data, 0o644)
-	if err == nil {
-		err = os.Rename(partial, file)
-	}
-	if err != nil {
-		_ = os.Remove(partial) // it may never have been made
-	}
-	return err
+	return renameio.WriteFile(file, data, 0o644, renameio.WithTempDir(filepath.Dir(file)))
 }

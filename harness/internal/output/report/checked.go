@@ -36,7 +36,7 @@ func counted(c result.Coverage) (counts []string) {
 	return counts
 }
 
-// checkedFacts gives what a verdict covers. Reports of the first release do not say.
+// checkedFacts gives what a verdict covers. A result with no run covers nothing.
 func checkedFacts(c result.Checked) (facts []remark) {
 	if len(c.Watched) == 0 {
 		return nil

@@ -46,7 +46,7 @@ type junitFault struct {
 
 func junit(r result.Report) ([]byte, error) {
 	all := junitSuites{junitCounts: junitCounts{Name: "rehearse"}}
-	for _, t := range r.AllTrials() {
+	for _, t := range r.Trials {
 		c, fault := trialCase(t, r.Scenarios)
 		all.add(c, t.Verdict, fault)
 	}

@@ -20,7 +20,7 @@ const (
 // Render gives the content of the four reports, by the names of their files.
 // If one cannot be rendered, the others are still there.
 func Render(r result.Report) (map[string][]byte, error) {
-	r.Verdict, r.Trials = r.Overall(), r.AllTrials()
+	r.Verdict = r.Overall()
 	r.Scenarios = slices.Clone(r.Scenarios)
 	for i, s := range r.Scenarios {
 		r.Scenarios[i].Findings = result.FailingFirst(s.Findings)

@@ -33,7 +33,7 @@ func forged(t *testing.T) (result.Report, string) {
 		Name: forgery, File: forgery, Verdict: finding.Fail, Findings: []finding.Finding{f}, Fixed: []finding.Finding{f}, Errors: []string{forgery}, Notes: []string{forgery},
 		Steps: []result.Step{{Title: forgery, Changes: changes}}, Images: map[string]string{forgery: forgery}, Versions: map[string]string{forgery: forgery},
 		Evidence: "javascript:forged()", Rerun: forgery, Attempts: []result.Attempt{{Errors: []string{forgery}}},
-		Timeline: result.Timeline{Seconds: 9, Lanes: []result.Lane{{Kind: forgery, Label: forgery, Involved: true, Marks: []result.Mark{{1, 2, forgery, forgery}}}}},
+		Timeline: result.Timeline{Seconds: 9, Lanes: []result.Lane{{Kind: forgery, Label: forgery, Involved: true, Marks: []result.Mark{{From: 1, To: 2, State: forgery, Text: forgery}}}}},
 	}
 	cell := s
 	cell.Name, cell.Of, cell.Matrix = "cell", forgery, map[string]string{forgery: forgery, "kubernetes": forgery}

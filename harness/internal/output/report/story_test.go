@@ -32,7 +32,7 @@ func brokenRoute() result.Scenario {
 			Added:  []string{"ConfigMap a/one", "ConfigMap a/two", "Secret a/three"},
 			Images: []result.ImageChange{{From: "edge:1", To: "edge:2", Workloads: []string{"Deployment a/edge"}}},
 		}}},
-		Timeline: result.Timeline{Seconds: 9, Lanes: []result.Lane{{Kind: result.StepsLane, Label: "steps", Marks: []result.Mark{{0, 9, "step", "1"}}}}},
+		Timeline: result.Timeline{Seconds: 9, Lanes: []result.Lane{{Kind: result.StepsLane, Label: "steps", Marks: []result.Mark{{From: 0, To: 9, State: "step", Text: "1"}}}}},
 	}
 }
 
