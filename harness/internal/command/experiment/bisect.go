@@ -3,15 +3,12 @@ package experiment
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
-	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
@@ -25,30 +22,6 @@ type Blame struct {
 }
 
 const kubernetes = "kubernetes"
-
-// shows runs a variant, and tells whether it has one of the faults. It is an error if the run did not get far enough to tell.
-func (t *Trial) shows(ctx context.Context, variant *suite.Scenario, faults []finding.Finding, likely []*suite.Scenario) (bool, error) {
-	o := t.runBeside(ctx, variant, 0, likely...)
-	if slices.ContainsFunc(o.faults, func(f finding.Finding) bool {
-		return slices.ContainsFunc(faults, func(want finding.Finding) bool { return want.ID == f.ID })
-	}) {
-		return true, nil
-	} else if len(o.result.Errors) > 0 {
-		return false, fmt.Errorf("%s: %s", o.result.Name, o.result.Errors[0])
-	} else if last := o.evidence.Steps[len(o.evidence.Steps)-1]; last.Failure != nil {
-		return false, fmt.Errorf("%s failed in another way, in step %d", o.result.Name, last.Index)
-	}
-	return false, nil
-}
-
-// targets are the faults to follow: the expected ones if there are any, and of those the causes.
-func (t *Trial) targets(o *outcome) []finding.Finding {
-	expected := slices.DeleteFunc(slices.Clone(o.faults), func(f finding.Finding) bool { return !check.Expected(f, t.expect()) })
-	if len(expected) > 0 {
-		return roots(expected)
-	}
-	return roots(o.faults)
-}
 
 // moves names what the scenario upgrades. Kubernetes is first, since runs without it are quicker.
 func moves(s *scenario.Scenario) (names []string) {
@@ -119,22 +92,29 @@ func culprits(all []string, red func([]string) (bool, error)) (found [][]string,
 	return nil, all, nil
 }
 
-// Bisect finds which of the scenario's upgrades bring its failure.
+// Bisect finds which of the scenario's upgrades bring its failure. It blames only what has failed alike twice.
 func (t *Trial) Bisect(ctx context.Context) (b Blame) {
 	search := &subsets{
-		Trial: t, all: moves(t.scenario.Plan.Scenario), variants: map[string]*suite.Scenario{}, shown: map[string]bool{},
+		inquiry: inquiry{Trial: t}, all: moves(t.scenario.Plan.Scenario),
+		variants: map[string]*suite.Scenario{}, shown: map[string]bool{}, outcomes: map[string]*outcome{},
 	}
 	t.beginEarly(ctx, search.likely(ctx, nil))
 	defer t.dropEarly()
 	red, stop := t.red(ctx, nil)
+	if stop == nil {
+		search.targets, stop = t.targets(red)
+	}
 	if stop != nil {
 		return Blame{Conclusion: *stop}
 	}
-	targets := t.targets(red)
-	if !slices.ContainsFunc(targets, func(f finding.Finding) bool { return f.Step > 0 }) {
+	search.outcomes[labelOf(search.all)] = red
+	if !slices.ContainsFunc(search.targets, func(f finding.Finding) bool { return f.Step > 0 }) {
 		search.all = nil // the starting stack has it
 	}
-	found, innocent, err := culprits(search.all, func(names []string) (bool, error) { return search.isRed(ctx, names, targets) })
+	found, innocent, err := culprits(search.all, func(names []string) (bool, error) { return search.isRed(ctx, names) })
+	for i := 0; err == nil && i < len(found); i++ {
+		err = search.repeat(ctx, found[i])
+	}
 	switch {
 	case err != nil:
 		b.Conclusion = conclude(finding.Error, "could not tell: %v", err)
@@ -149,50 +129,55 @@ func (t *Trial) Bisect(ctx context.Context) (b Blame) {
 			b.say("not to blame: %s", strings.Join(t.withVersions(innocent), ", "))
 		}
 	}
-	b.tell(targets, search.runs)
+	search.tell(&b.Conclusion)
 	return b
 }
 
-// subsets runs the scenario with only some of its upgrades. Its maps are by label.
+// subsets runs the scenario with only some of its upgrades. Its variants are by name, and its other maps by label.
 type subsets struct {
-	*Trial
+	inquiry
 	all      []string
 	variants map[string]*suite.Scenario
 	shown    map[string]bool
-	runs     []string
+	outcomes map[string]*outcome
 }
 
 func labelOf(names []string) string { return cmp.Or(strings.Join(names, " and "), "nothing") }
 
-func (s *subsets) variant(ctx context.Context, names []string) (*suite.Scenario, error) {
-	label := labelOf(names)
-	if s.variants[label] == nil {
-		spec := moving(*s.scenario.Plan.Scenario, names)
-		variant, err := s.scenario.Vary(ctx, "only-"+strings.ReplaceAll(label, " ", "-"), spec, plan.Fix{})
+// variant renders the scenario with only these upgrades. The name of its run ends in suffix.
+func (s *subsets) variant(ctx context.Context, names []string, suffix string) (*suite.Scenario, error) {
+	name := "only-" + strings.ReplaceAll(labelOf(names), " ", "-") + suffix
+	if s.variants[name] == nil {
+		variant, err := s.scenario.Vary(ctx, name, moving(*s.scenario.Plan.Scenario, names), plan.Fix{})
 		if err != nil {
 			return nil, err
 		}
-		s.variants[label] = variant
+		s.variants[name] = variant
 	}
-	return s.variants[label], nil
+	return s.variants[name], nil
 }
 
-func (s *subsets) isRed(ctx context.Context, names []string, targets []finding.Finding) (bool, error) {
+func (s *subsets) isRed(ctx context.Context, names []string) (bool, error) {
 	label := labelOf(names)
 	if shown, known := s.shown[label]; known {
 		return shown, nil
 	}
-	variant, err := s.variant(ctx, names)
+	variant, err := s.variant(ctx, names, "")
 	if err != nil {
 		return false, err
 	}
-	shown, err := s.shows(ctx, variant, targets, s.likely(ctx, variant))
+	s.outcomes[label] = s.runBeside(ctx, variant, 0, s.likely(ctx, variant)...)
+	s.shown[label], err = s.shows(s.outcomes[label], "moving only "+label)
+	return s.shown[label], err
+}
+
+// repeat runs a culprit a second time.
+func (s *subsets) repeat(ctx context.Context, names []string) error {
+	variant, err := s.variant(ctx, names, againSuffix)
 	if err != nil {
-		return false, err
+		return err
 	}
-	s.shown[label] = shown
-	s.runs = append(s.runs, fmt.Sprintf("  %s  moving only %s", colour[shown], label))
-	return shown, nil
+	return s.confirm(s.outcomes[labelOf(names)], s.runBeside(ctx, variant, 0), "moving only "+labelOf(names))
 }
 
 // likely gives the runs that the search needs besides the current one, if those not yet made turn out green.
@@ -203,22 +188,13 @@ func (s *subsets) likely(ctx context.Context, current *suite.Scenario) (next []*
 		if known || len(next) == s.spare() {
 			return shown, nil
 		}
-		variant, err := s.variant(ctx, names)
+		variant, err := s.variant(ctx, names, "")
 		if err == nil && variant != current && !slices.Contains(next, variant) {
 			next = append(next, variant)
 		}
 		return false, err
 	})
 	return next
-}
-
-var colour = map[bool]string{true: "red  ", false: "green"}
-
-func (b *Blame) tell(targets []finding.Finding, runs []string) {
-	for _, f := range targets {
-		b.say("the failure: %s", f.Message)
-	}
-	b.Lines = append(b.Lines, report.Under("the runs:", runs)...)
 }
 
 func (t *Trial) withVersions(names []string) (described []string) {

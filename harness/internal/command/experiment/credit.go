@@ -15,13 +15,6 @@ import (
 
 // Red and then green proves nothing if the red was a flake. This file decides whether a fix gets the credit.
 
-// expectedFaults are the entries of expect that name a fault, as against something healed or allowed.
-func (t *Trial) expectedFaults() []finding.Matcher {
-	return slices.DeleteFunc(slices.Clone(t.expect()), func(m finding.Matcher) bool {
-		return m.Status != "" && !finding.Status(m.Status).Fails(true)
-	})
-}
-
 // reproduce makes the run as written. It returns why not to go on, unless that run has every expected fault.
 func (t *Trial) reproduce(ctx context.Context) *Conclusion {
 	red, stop := t.red(ctx, nil)
@@ -61,17 +54,13 @@ func (t *Trial) verdictOn(ctx context.Context, o *outcome, fixed *suite.Scenario
 
 // doubt returns why a green run does not prove the fix, or nil if it does.
 func (t *Trial) doubt(ctx context.Context, fixed *suite.Scenario, step int) *Conclusion {
-	faults := check.Faults(t.asWritten.since(step), t.expect(), t.options.Strict)
-	expected := t.expectedFaults()
-	if len(expected) > 0 {
-		faults = slices.DeleteFunc(faults, func(f finding.Finding) bool { return !check.Expected(f, expected) })
-	}
+	faults := t.sought(check.Faults(t.asWritten.since(step), t.expect(), t.options.Strict))
 	if len(faults) == 0 {
 		return new(conclude(finding.Fail,
 			"not verified: the fault was gone before step %d, which the fix went with; see --step", step))
 	}
-	// A fault that was foretold is no accident, and RBAC gives the same answer every time.
-	if len(expected) > 0 || slices.ContainsFunc(faults, func(f finding.Finding) bool { return t.allows(fixed, f) }) {
+	// RBAC gives the same answer every time.
+	if slices.ContainsFunc(faults, func(f finding.Finding) bool { return t.allows(fixed, f) }) {
 		return nil
 	}
 	return t.comesAgain(ctx, faults, step)
@@ -109,17 +98,13 @@ func (t *Trial) comesAgain(ctx context.Context, faults []finding.Finding, step i
 		t.repeated = t.run(ctx, variant, 0, nil)
 	}
 	again := t.repeated
-	for _, f := range check.Faults(again.since(step), t.expect(), t.options.Strict) {
-		if slices.ContainsFunc(faults, func(first finding.Finding) bool { return first.ID == f.ID }) {
-			return nil
-		}
+	if len(recurring(faults, t.sought(check.Faults(again.since(step), t.expect(), t.options.Strict)))) > 0 {
+		return nil
 	}
 	if len(again.result.Errors) > 0 {
 		return new(conclude(finding.Error, "could not tell whether the fault comes again: %s", again.result.Errors[0]))
 	}
 	c := conclude(finding.Error, "could not tell: green with the fix, but without it the fault did not come again")
-	for _, f := range roots(faults) {
-		c.say("  %s", f.Message)
-	}
+	c.sayFaults(faults)
 	return &c
 }

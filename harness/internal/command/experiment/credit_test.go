@@ -31,7 +31,7 @@ func scripted(t *testing.T, expect string, runs ...[]finding.Finding) *Trial {
 	t.Chdir(t.TempDir())
 	t.Setenv("REHEARSE_CACHE", t.TempDir())
 	t.Setenv("REHEARSE_CONFIG", "")
-	g := newGrants()
+	g := someGrants()
 	g.deny("list", "pods", "", "")
 	for file, text := range map[string]string{
 		"bug.yaml": upgrade + expect, "fix.yaml": string(rbac.Manifest(g.objects())),
@@ -72,7 +72,6 @@ func denied(resource string) finding.Finding {
 }
 
 func TestVerifyCreditsAFixOnlyWithAFaultThatItEnded(t *testing.T) {
-	type findings = []finding.Finding
 	crash := finding.Finding{ID: "crash", Kind: finding.Unhealthy, Status: finding.Failing, Step: 1}
 	early := finding.Finding{ID: "early", Kind: finding.Unhealthy, Status: finding.Preexisting}
 	lost, pods, nodes := finding.Finding{Message: "a node died"}, denied("pods"), denied("nodes")
@@ -91,7 +90,8 @@ func TestVerifyCreditsAFixOnlyWithAFaultThatItEnded(t *testing.T) {
 		"a repeat that is lost":    {"", []findings{{crash}, nil, {lost}}, finding.Error, "a node died"},
 		"still red":                {"", []findings{{crash}, {crash}}, finding.Fail, "still red"},
 		"never red":                {"", []findings{nil}, finding.Fail, "never red"},
-		"the expected fault":       {"expect: [{kind: unhealthy}]", []findings{{crash}, nil}, finding.Pass, "verified"},
+		"the expected fault":       {"expect: [{kind: unhealthy}]", []findings{{crash}, nil, {crash}}, finding.Pass, "verified"},
+		"an expected flake":        {"expect: [{kind: unhealthy}]", []findings{{crash}, nil, nil}, finding.Error, "come again"},
 		"expected, with another":   {expectPods, []findings{{pods, crash}, nil}, finding.Pass, "verified"},
 		"not the expected fault":   {expectPods, []findings{{crash}}, finding.Fail, "bug.yaml:6"},
 		"expected, and cut short":  {expectPods, []findings{{crash, lost}}, finding.Error, "a node died"},

@@ -60,12 +60,15 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 	if err != nil {
 		return found, err
 	}
-	s := &search{Trial: t, grants: grants{calls: map[rbac.Call]int{}, mended: map[rbac.Name]rbac.Object{}, allowDangerous: options.AllowDangerous}}
-	red, stop := t.red(ctx, s.mendCluster)
+	s := &search{Trial: t, grants: newGrants(options.AllowDangerous)}
+	red, stop := t.red(ctx, s.grantInCluster)
+	if stop == nil {
+		_, stop = t.targets(red)
+	}
 	if stop != nil {
 		return Found{Verification: Verification{Conclusion: *stop}}, nil
 	}
-	found.Conclusion = conclude(finding.Fail, "no grant mends this: %s", roots(red.faults)[0].Message)
+	found.Conclusion = conclude(finding.Fail, "no grant fixes this: %s", roots(red.faults)[0].Message)
 	for tried := 0; s.changes > tried && s.err == nil && s.withheld == nil && s.cluster <= mostClusters; {
 		tried = s.changes
 		if err := os.WriteFile(unproved, rbac.Manifest(s.objects()), 0o644); err != nil {
@@ -75,7 +78,13 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 		if err != nil {
 			return found, err
 		}
-		found.Verification = t.judgeFix(t.run(ctx, fixed, step, s.mendCluster), fixed, step)
+		o := t.run(ctx, fixed, step, s.grantInCluster)
+		found.Verification = t.verdictOn(ctx, o, fixed, step)
+		if found.Verdict == finding.Pass {
+			if doubt := s.doubtUnused(ctx, o, step); doubt != nil {
+				found.Conclusion = *doubt
+			}
+		}
 		if found.Verdict == finding.Pass {
 			found.Candidate = plan.Candidate{Manifests: []string{proved}, Step: &s.step}
 			s.describe(&found, options)
@@ -95,12 +104,27 @@ func (t *Trial) Fix(ctx context.Context, options FixOptions) (found Found, err e
 	return found, nil
 }
 
+// doubtUnused looks for granted calls that were denied once, and that nobody made in the green run.
+// It takes them out of the fix, which must then be proved again. It returns nil if the fix stands as it is.
+func (s *search) doubtUnused(ctx context.Context, green *outcome, step int) *Conclusion {
+	unused := s.unused(green.evidence.Access)
+	if len(unused) == 0 {
+		return nil
+	}
+	if len(unused) == len(s.calls) && len(s.corrected) == 0 {
+		// To try no grant at all is to run the scenario as it is written.
+		return s.comesAgain(ctx, s.sought(s.asWritten.faults), step)
+	}
+	s.drop(unused)
+	return new(conclude(finding.Error, "could not tell whether %s is needed", unused[0].Action()))
+}
+
 func (s *search) describe(found *Found, options FixOptions) {
 	p := s.scenario.Plan
 	found.Lines[0] = "fixed: red without " + found.Candidate.Manifests[0] + ", and green with it on a fresh cluster"
 	found.Lines = slices.Concat(found.Lines, s.advice, s.homes(p.RBAC(len(p.Stages)-1), options.Markers))
 	for _, written := range p.RBAC(s.step) {
-		if _, mended := s.mended[written.Name]; mended {
+		if _, corrected := s.corrected[written.Name]; corrected {
 			found.say("%s is in %s", written.Name, written.From)
 		}
 	}
@@ -109,8 +133,8 @@ func (s *search) describe(found *Found, options FixOptions) {
 	}
 }
 
-// mendCluster grants what a run was denied, and goes on in its cluster, since one denial often hides the next.
-func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run.LiveCluster) {
+// grantInCluster grants what a run was denied, and goes on in its cluster, since one denial often hides the next.
+func (s *search) grantInCluster(ctx context.Context, seen *evidence.Run, after *run.LiveCluster) {
 	faults := s.faults(newOutcome(result.Scenario{}, seen), s.step)
 	if len(faults) == 0 {
 		return
@@ -136,7 +160,7 @@ func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run
 	for round := 1; s.changes > granted && s.withheld == nil && s.err == nil && round <= mostRounds; round++ {
 		granted = s.changes
 		s.options.Progress.Done(seen.Scenario,
-			fmt.Sprintf("round %d: trying %d grants and %d mended bindings", round, len(s.needed()), len(s.mended)))
+			fmt.Sprintf("round %d: trying %d grants and %d corrected bindings", round, len(s.needed()), len(s.corrected)))
 		objects, _ := source.Parse(fixFile, rbac.Manifest(s.objects())) // we wrote it
 		var denials []evidence.Denial
 		denials, s.err = after.ApplyAndRecheck(ctx, objects, subjects)
@@ -153,7 +177,7 @@ func (s *search) mendCluster(ctx context.Context, seen *evidence.Run, after *run
 	}
 }
 
-// addFaults mends a run's own findings, and gives their subjects.
+// addFaults fixes a run's own findings, and gives their subjects.
 func (s *search) addFaults(seen *evidence.Run, faults []finding.Finding) (subjects []string) {
 	for _, f := range faults {
 		if f.Kind == finding.Revoked {

@@ -12,7 +12,7 @@ import (
 )
 
 func TestAnEarlierFixIsRemovedUnlessTheUserMadeItTheirOwn(t *testing.T) {
-	g := newGrants()
+	g := someGrants()
 	g.deny("get", "configmaps", "shop", "state")
 	g.deny("list", "pods", "", "")
 	g.add(rbac.Call{Subject: "alice", Verb: "get", NonResourceURL: "/metrics"}, rbac.Authorizer, "")

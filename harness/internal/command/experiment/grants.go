@@ -10,6 +10,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 )
 
@@ -22,15 +23,47 @@ type grants struct {
 	known []rbac.Object
 	// calls holds each call to allow, with the number of the cluster that first refused it.
 	calls map[rbac.Call]int
-	// mended are bindings with a subject put right.
-	mended map[rbac.Name]rbac.Object
+	// certain holds the calls that stay whether or not a run uses them. Either their use leaves no trace in the
+	// audit log, or they were dropped once and then denied again.
+	certain map[rbac.Call]bool
+	// corrected are bindings with a subject put right.
+	corrected map[rbac.Name]rbac.Object
 	// advice tells of faults that are not a missing rule.
 	advice []string
 	// withheld are the dangerous calls, unless those are allowed.
 	withheld       []rbac.Permission
 	allowDangerous bool
-	// changes counts the times that the fix has grown.
+	// changes counts the times that the fix has changed.
 	changes, cluster int
+}
+
+func newGrants(allowDangerous bool) grants {
+	return grants{
+		calls: map[rbac.Call]int{}, certain: map[rbac.Call]bool{}, corrected: map[rbac.Name]rbac.Object{},
+		allowDangerous: allowDangerous,
+	}
+}
+
+// unused gives the granted calls that nobody made in a run.
+func (g *grants) unused(access *evidence.Access) []rbac.Call {
+	return slices.DeleteFunc(slices.SortedFunc(maps.Keys(g.calls), rbac.Compare), func(call rbac.Call) bool {
+		covers := func(u evidence.Use) bool { return rbac.Permission{Call: call}.Covers(u.Call, u.Groups) }
+		return access == nil || g.certain[anyNameOf(call)] || slices.ContainsFunc(access.Uses, covers)
+	})
+}
+
+// drop takes calls out of the fix. One that is denied again then stays.
+func (g *grants) drop(calls []rbac.Call) {
+	for _, call := range calls {
+		delete(g.calls, call)
+		g.certain[anyNameOf(call)] = true
+	}
+	g.changes++
+}
+
+func anyNameOf(call rbac.Call) rbac.Call {
+	call.Name = ""
+	return call
 }
 
 // learn adds the objects that this cluster has and no earlier one got as far as.
@@ -44,7 +77,7 @@ func (g *grants) advise(text string) {
 	}
 }
 
-// add mends one denial, whose generated names have been dropped.
+// add fixes one denial, whose generated names have been dropped.
 func (g *grants) add(call rbac.Call, class rbac.Class, message string) {
 	switch {
 	case class == rbac.Escalation:
@@ -54,6 +87,7 @@ func (g *grants) add(call rbac.Call, class rbac.Class, message string) {
 				lacking.Namespace = call.Namespace
 			}
 			g.allow(lacking)
+			g.certain[anyNameOf(lacking)] = true
 		}
 	case class == rbac.OwnerReference && strings.Contains(message, "blockOwnerDeletion"):
 		g.advise(fmt.Sprintf("%s needs update on the finalizers of the owner of its %s, and the audit log does not say what that owner is",
@@ -61,36 +95,36 @@ func (g *grants) add(call rbac.Call, class rbac.Class, message string) {
 	case class == rbac.OwnerReference:
 		call.Verb, call.Subresource = "delete", ""
 		g.allow(call)
+		g.certain[anyNameOf(call)] = true
 	default:
 		broken, found := rbac.NewPolicy(g.known).Misbound(call)
 		if found {
 			g.advise("the fault is not a missing rule: " + broken.Advice(call.Subject))
 		}
 		if found && broken.Stale >= 0 {
-			g.mend(broken, call)
+			g.correct(broken, call)
 		} else {
 			g.allow(call)
 		}
 	}
 }
 
-func (g *grants) mend(broken rbac.Misbinding, call rbac.Call) {
-	binding, begun := g.mended[broken.Binding.Name]
+func (g *grants) correct(broken rbac.Misbinding, call rbac.Call) {
+	binding, begun := g.corrected[broken.Binding.Name]
 	if !begun {
 		binding = broken.Binding
 		binding.Subjects = slices.Clone(binding.Subjects)
 	}
 	if namespace, _, _ := rbac.SplitServiceAccount(call.Subject); binding.Subjects[broken.Stale].Namespace != namespace {
 		binding.Subjects[broken.Stale].Namespace = namespace
-		g.mended[binding.Name] = binding
+		g.corrected[binding.Name] = binding
 		g.changes++
 	}
 }
 
 func (g *grants) allow(call rbac.Call) {
 	call.Name = call.NameInRule()
-	anyName := call
-	anyName.Name = ""
+	anyName := anyNameOf(call)
 	if g.calls[call] > 0 || g.calls[anyName] > 0 {
 		return
 	} else if p := (rbac.Permission{Call: call}); call.Danger() != "" && !g.allowDangerous {
@@ -100,10 +134,7 @@ func (g *grants) allow(call rbac.Call) {
 		return
 	}
 	named, renamed := 0, false
-	isSibling := func(other rbac.Call, _ int) bool {
-		other.Name = ""
-		return other == anyName
-	}
+	isSibling := func(other rbac.Call, _ int) bool { return anyNameOf(other) == anyName }
 	for other, cluster := range g.calls {
 		if isSibling(other, 0) {
 			named, renamed = named+1, renamed || cluster < g.cluster
@@ -131,7 +162,7 @@ var notInName = regexp.MustCompile(`[^a-z0-9.-]+`)
 
 // objects gives a role and a binding for each subject and namespace. A role that a binding names in vain is created instead.
 func (g *grants) objects() []rbac.Object {
-	policy, all := rbac.NewPolicy(g.known), maps.Clone(g.mended)
+	policy, all := rbac.NewPolicy(g.known), maps.Clone(g.corrected)
 	for _, call := range g.needed() {
 		namespace, account, isAccount := rbac.SplitServiceAccount(call.Subject)
 		subject := rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: account}

@@ -9,8 +9,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 )
 
-func newGrants() *grants {
-	return &grants{calls: map[rbac.Call]int{}, mended: map[rbac.Name]rbac.Object{}, cluster: 1}
+func someGrants() *grants {
+	return &grants{calls: map[rbac.Call]int{}, certain: map[rbac.Call]bool{}, corrected: map[rbac.Name]rbac.Object{}, cluster: 1}
 }
 
 func (g *grants) deny(verb, resource, namespace, name string) {
@@ -27,7 +27,7 @@ func (g *grants) rules() (rules []string) {
 }
 
 func TestTheGrantIsTheSmallest(t *testing.T) {
-	g := newGrants()
+	g := someGrants()
 	g.deny("get", "configmaps", "shop", "state")
 	g.deny("create", "configmaps", "shop", "state")
 	g.deny("list", "pods", "shop", "")
@@ -41,13 +41,13 @@ func TestTheGrantIsTheSmallest(t *testing.T) {
 
 func TestGeneratedNamesAreDropped(t *testing.T) {
 	want := []string{`Role shop{apiGroups: [""], resources: [configmaps], verbs: [get]}`}
-	endless := newGrants()
+	endless := someGrants()
 	for i := range mostNames + 1 {
 		endless.deny("get", "configmaps", "shop", fmt.Sprint("lock-", i))
 	}
 	assert.Equal(t, want, endless.rules())
 
-	renamed := newGrants()
+	renamed := someGrants()
 	renamed.deny("get", "configmaps", "shop", "lock-x")
 	renamed.cluster++
 	renamed.deny("get", "configmaps", "shop", "lock-y")
@@ -57,7 +57,7 @@ func TestGeneratedNamesAreDropped(t *testing.T) {
 func TestDangerousGrantsNeedTheFlag(t *testing.T) {
 	for _, allowed := range []bool{false, true} {
 		for _, call := range [][2]string{{"get", "secrets"}, {"impersonate", "users"}, {"bind", "roles"}, {"escalate", "roles"}, {"*", "pods"}} {
-			g := newGrants()
+			g := someGrants()
 			g.allowDangerous = allowed
 			g.deny(call[0], call[1], "shop", "")
 			assert.Equal(t, allowed, g.rules() != nil, call)
@@ -67,7 +67,7 @@ func TestDangerousGrantsNeedTheFlag(t *testing.T) {
 }
 
 func TestAnEscalationGetsWhatItLacksAndNotEscalate(t *testing.T) {
-	g := newGrants()
+	g := someGrants()
 	g.add(rbac.Call{Subject: "bot", Verb: "create", Resource: "roles", Namespace: "shop"}, rbac.Escalation,
 		"is attempting to grant RBAC permissions not currently held:\n"+`{APIGroups:[""], Resources:["pods"], Verbs:["get" "list"]}`)
 	assert.Equal(t, []string{`Role shop{apiGroups: [""], resources: [pods], verbs: [get, list]}`}, g.rules())

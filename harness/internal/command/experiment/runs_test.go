@@ -49,6 +49,8 @@ type study struct {
 	creating sync.Mutex
 	// engineErr keeps any more clusters from being made.
 	engineErr error
+	// once holds the programs that the first cluster has in place of the usual ones.
+	once map[string]fake.Program
 }
 
 // upgradingTo studies the upgrade of db, which is harmless, and then that of app to a version.
@@ -83,6 +85,10 @@ func (s *study) newCluster(_ context.Context, spec kindspec.Spec) (run.Cluster, 
 	}
 	s.creating.Lock()
 	defer s.creating.Unlock()
+	for image, program := range s.once {
+		c.SetProgram(image, program)
+	}
+	s.once = nil
 	s.clusters = append(s.clusters, c)
 	return c, nil
 }
@@ -153,6 +159,26 @@ func TestFixFindsDenialsThatHideEachOtherInOneCluster(t *testing.T) {
 
 		_, err = s.Fix(t.Context(), experiment.FixOptions{})
 		assert.ErrorContains(t, err, "Fix must come first")
+	})
+}
+
+func TestFixProposesNoRuleForACallThatCameOnce(t *testing.T) {
+	once := fake.Program{Calls: []string{"GET /api/v1/configmaps", "GET /api/v1/services"}}
+	upgradingTo(t, "2", func(t *testing.T, s *study) {
+		s.once = map[string]fake.Program{"app:2": once}
+		found, err := s.Fix(t.Context(), experiment.FixOptions{})
+		require.NoError(t, err)
+		assert.Equal(t, finding.Error, found.Verdict, found.Lines)
+		assert.Contains(t, found.Lines[0], "did not come again")
+		assert.NoFileExists(t, filepath.Join(s.out, "fix.yaml"))
+	})
+	upgradingTo(t, "3", func(t *testing.T, s *study) {
+		s.once = map[string]fake.Program{"app:3": once}
+		found, err := s.Fix(t.Context(), experiment.FixOptions{})
+		require.NoError(t, err)
+		require.Equal(t, finding.Pass, found.Verdict, found.Lines)
+		require.Len(t, found.Added, 1)
+		assert.Equal(t, "configmaps", found.Added[0].Resource)
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 )
 
 func TestAGrantIsUsedOnlyByAnAccountThatIsStillThere(t *testing.T) {
-	g := newGrants()
+	g := someGrants()
 	g.deny("list", "pods", "", "")
 	for _, exists := range []bool{true, false} {
 		access := &evidence.Access{Uses: []evidence.Use{{Call: g.needed()[0]}}}

@@ -4,7 +4,6 @@ package experiment
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
@@ -113,11 +112,4 @@ func (t *Trial) red(ctx context.Context, then run.Then) (*outcome, *Conclusion) 
 	default:
 		return o, new(conclude(finding.Fail, "the scenario was never red: it has no fault as it is written"))
 	}
-}
-
-// roots are the faults that no other fault caused.
-func roots(faults []finding.Finding) []finding.Finding {
-	return slices.DeleteFunc(slices.Clone(faults), func(f finding.Finding) bool {
-		return slices.ContainsFunc(faults, func(cause finding.Finding) bool { return slices.Contains(f.CausedBy, cause.ID) })
-	})
 }
