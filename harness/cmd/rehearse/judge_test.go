@@ -120,7 +120,7 @@ func TestJudgeKeepsAttemptsTwinsAndWhatNeverRan(t *testing.T) {
 	newcomer(t)
 	exits(t, 3, "run", "scenario.yaml", "--retries", "1", "--out", "all/1")
 	ran(t, "all/2", "first", harness.Pass)
-	_, err := harness.WriteReport("all/2", []harness.Result{{Name: "first", Evidence: "first"}, {Name: "killed"}})
+	_, err := harness.WriteReport("all/2", []harness.Result{{Name: "first", Evidence: "first"}, {Name: "killed", NotRun: true}})
 	require.NoError(t, err)
 
 	assert.Contains(t, exits(t, 3, "judge", "all", "--out", "again"), "0 pass, 0 fail, 3 error")

@@ -45,7 +45,7 @@ func TestScanRecordedAuditLogs(t *testing.T) {
 		all, failing := scanned(t, file)
 		assert.Equal(t, want, failing)
 
-		// Laid out otherwise, no line can be passed over undecoded.
+		// Laid out otherwise, no line can be skipped undecoded.
 		text := outside.Unpacked(t, "cases/"+name)
 		decoded, _ := scanned(t, fileOf(t, strings.ReplaceAll(string(text), `"verb":"`, `"verb": "`)))
 		assert.Equal(t, decoded, all)
@@ -135,7 +135,7 @@ func TestScanSaysWhatItReadAndWhatItCouldNot(t *testing.T) {
 	assert.Equal(t, 0, code)
 	assert.Contains(t, stdout, "# read 2 lines in 1 file: text, with no audit event\n")
 
-	for file, want := range map[string]string{fileOf(t, "PK\x03\x04"): "a zip archive; unpack it", t.TempDir(): "it is a folder"} {
+	for file, want := range map[string]string{fileOf(t, "PK\x03\x04\x14\x00"): "neither text nor gzip; unpack it", t.TempDir(): "it is a folder"} {
 		code, stdout, stderr := rehearse(t, "scan", fileOf(t, refusal), file)
 		assert.Equal(t, 2, code)
 		assert.Empty(t, stdout)

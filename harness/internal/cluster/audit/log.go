@@ -119,7 +119,8 @@ func (l *Log) List() []Denial {
 	list := l.Denials.List()
 	for i, d := range list {
 		last, wasAllowed := l.allowed[maphash.Comparable(l.seed, d.Call)]
-		list[i].AllowedLater = d.AllowedLater || wasAllowed && !d.Last.IsZero() && last > d.Last.UnixMicro()
+		// A denial with no time may have come after any success.
+		list[i].AllowedLater = !d.Times[0].IsZero() && (d.AllowedLater || wasAllowed && last > d.Last.UnixMicro())
 	}
 	return list
 }

@@ -11,6 +11,12 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 )
 
+// saved is all that a folder holds, at any depth.
+type saved struct {
+	runs    []savedRun
+	reports []savedReport
+}
+
 // savedRun is one folder of evidence.
 type savedRun struct {
 	// dir is the folder, and relative the way to it from the folder that is judged.
@@ -18,25 +24,37 @@ type savedRun struct {
 	run           *evidence.Run
 	// live is its result in the report beside it, if there is one.
 	live *result.Scenario
-	// siblings are all the results in that report, if the report too is in the folder that is judged.
-	siblings []result.Scenario
+}
+
+type savedReport struct {
+	result.Report
+	// relative is the way to its folder from the folder that is judged.
+	relative string
 }
 
 var attemptSuffix = regexp.MustCompile(`\.attempt-\d+$`)
 
-// load reads every run under root. Its error is input.Problems.
-func load(root string) ([]savedRun, error) {
+// load reads every run and every report under root. Its error is input.Problems.
+func load(root string) (all saved, err error) {
 	folders, err := outdir.Folders(root)
 	if err != nil {
-		return nil, err
+		return all, err
+	}
+	var problems input.Problems
+	// The report beside root tells only of root's own run, which can be judged without it.
+	beside, _ := outdir.Read(filepath.Join(root, ".."))
+	reportIn := map[string]result.Report{filepath.Join(root, ".."): beside}
+	for _, dir := range folders {
+		if outdir.Exists(dir) {
+			reportIn[dir], err = outdir.Read(dir)
+			problems.Gather(err)
+			all.reports = append(all.reports, savedReport{reportIn[dir].Completed(), input.RelativeTo(root, dir)})
+		}
 	}
 	folders = slices.DeleteFunc(folders, func(dir string) bool { return evidence.Find(dir) == "" })
-	var problems input.Problems
 	if len(folders) == 0 {
 		problems.Add(input.Pos{File: root}, "no %s is in this folder, at any depth", evidence.File)
 	}
-	var runs []savedRun
-	reports := map[string][]result.Scenario{}
 	for _, dir := range folders {
 		// An attempt that was made again has no verdict of its own.
 		if final := attemptSuffix.ReplaceAllString(dir, ""); final != dir && slices.Contains(folders, final) {
@@ -47,34 +65,19 @@ func load(root string) ([]savedRun, error) {
 			problems.Gather(err)
 			continue
 		}
-		parent := filepath.Join(dir, "..")
-		if _, read := reports[parent]; !read {
-			reports[parent] = liveResults(parent)
+		live := resultOf(dir, run, reportIn[filepath.Join(dir, "..")])
+		all.runs = append(all.runs, savedRun{dir: dir, relative: input.RelativeTo(root, dir), run: run, live: live})
+	}
+	return all, problems.Err()
+}
+
+// resultOf finds a run in the report beside it. That may be a result which says that the run did not end.
+func resultOf(dir string, run *evidence.Run, r result.Report) *result.Scenario {
+	absolute, _ := filepath.Abs(dir) // without it, only the live result is lost
+	for _, s := range r.Completed().Scenarios {
+		if s.Evidence == filepath.Base(absolute) || s.NotRun && s.Name == run.Scenario {
+			return &s
 		}
-		runs = append(runs, newSavedRun(root, dir, run, reports[parent]))
 	}
-	return runs, problems.Err()
-}
-
-// liveResults gives none for a report that is missing or damaged: the evidence can be judged without it.
-func liveResults(dir string) []result.Scenario {
-	r, err := outdir.Read(dir)
-	if err != nil {
-		return nil
-	}
-	return r.Scenarios
-}
-
-func newSavedRun(root, dir string, run *evidence.Run, results []result.Scenario) savedRun {
-	relative, _ := filepath.Rel(root, dir) // dir is under root
-	absolute, _ := filepath.Abs(dir)       // without it, only the live result is lost
-	s := savedRun{dir: dir, relative: filepath.ToSlash(relative), run: run}
-	i := slices.IndexFunc(results, func(r result.Scenario) bool { return r.Evidence == filepath.Base(absolute) })
-	if i >= 0 {
-		s.live = &results[i]
-	}
-	if relative != "." {
-		s.siblings = results
-	}
-	return s
+	return nil
 }

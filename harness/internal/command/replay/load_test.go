@@ -33,10 +33,10 @@ func holding(t *testing.T, name, text string) string {
 const minimal = `{"apiVersion": "rehearse/v1", "scenario": "a"}`
 
 func TestEvidenceMayBePacked(t *testing.T) {
-	runs, err := load(holding(t, evidence.PackedFile, packed(t, minimal)))
+	all, err := load(holding(t, evidence.PackedFile, packed(t, minimal)))
 	require.NoError(t, err)
-	require.Len(t, runs, 1)
-	assert.Equal(t, "a", runs[0].run.Scenario)
+	require.Len(t, all.runs, 1)
+	assert.Equal(t, "a", all.runs[0].run.Scenario)
 }
 
 func TestBadEvidenceIsBadInput(t *testing.T) {

@@ -2,6 +2,8 @@
 package replay
 
 import (
+	"cmp"
+	"path"
 	"path/filepath"
 	"slices"
 
@@ -26,22 +28,22 @@ type Options struct {
 
 // Judge judges every run at any depth in dir, and changes nothing there. Bad input gives input.Problems.
 func Judge(dir string, options Options) (result.Report, error) {
-	runs, err := load(dir)
+	all, err := load(dir)
 	if err != nil {
 		return result.Report{}, err
 	}
 	if options.Scenario != "" {
-		err = replaceMatchers(runs, options.Scenario, options.Set)
+		err = replaceMatchers(all.runs, options.Scenario, options.Set)
 		if err != nil {
 			return result.Report{}, err
 		}
 	}
 	r := result.Report{APIVersion: scenario.APIVersion}
 	sources := map[string]string{}
-	for _, run := range runs {
+	for _, run := range all.runs {
 		judged := run.judge()
 		// Two folders may each hold a run of one scenario.
-		if slices.ContainsFunc(r.Scenarios, func(s result.Scenario) bool { return s.Name == judged.Name }) {
+		if hasResult(r, judged.Name) {
 			judged.Name, judged.Of, judged.Matrix = run.relative, "", nil
 		}
 		judged.Evidence = scenario.SafeName(judged.Name)
@@ -52,7 +54,17 @@ func Judge(dir string, options Options) (result.Report, error) {
 		}
 		r.Scenarios = append(r.Scenarios, judged)
 	}
-	r.Scenarios = append(r.Scenarios, withoutEvidence(runs)...)
+	var reports []result.Report
+	for _, stored := range all.reports {
+		reports = append(reports, stored.Report)
+		for _, s := range all.withoutEvidence(stored) {
+			if hasResult(r, s.Name) {
+				s.Name, s.Of, s.Matrix = stored.relative+"/"+s.Name, "", nil
+			}
+			r.Scenarios = append(r.Scenarios, s)
+		}
+	}
+	r.MissingShards = outdir.MissingShards(reports)
 	r = r.Completed()
 	if options.Out == "" {
 		return r, nil
@@ -60,40 +72,51 @@ func Judge(dir string, options Options) (result.Report, error) {
 	return r, save(r, sources, dir, options.Out)
 }
 
-// judge adds what the evidence does not hold, and only the report of the live run knows.
-func (s savedRun) judge() result.Scenario {
-	result := check.Judge(s.run)
-	for _, step := range result.Steps {
-		result.Seconds += step.Seconds
-	}
-	if s.live != nil {
-		result.Of, result.Matrix, result.Versions = s.live.Of, s.live.Matrix, s.live.Versions
-		result.Seconds, result.Attempts = s.live.Seconds, s.live.Attempts
-	}
-	return result
+func hasResult(r result.Report, name string) bool {
+	return slices.ContainsFunc(r.Scenarios, func(s result.Scenario) bool { return s.Name == name })
 }
 
-// withoutEvidence gives an error for each scenario that the runs' reports name and that left no evidence.
-// A run that was cut short would otherwise be judged green.
-func withoutEvidence(runs []savedRun) []result.Scenario {
-	var results []result.Scenario
-	known := map[string]bool{}
-	for _, s := range runs {
-		known[s.run.Scenario] = true
-		if s.live != nil {
-			known[s.live.Name] = true
-		}
+// judge adds what the evidence does not hold, and only the report of the live run knows.
+func (s savedRun) judge() result.Scenario {
+	judged := check.Judge(s.run)
+	for _, step := range judged.Steps {
+		judged.Seconds += step.Seconds
 	}
-	for _, s := range runs {
-		for _, live := range s.siblings {
-			if !known[live.Name] {
-				known[live.Name] = true
-				results = append(results, result.Scenario{
-					Name: live.Name, File: live.File, Of: live.Of, Matrix: live.Matrix, Verdict: finding.Error,
-					NotRun: true, Errors: []string{"the report names it, but it has no " + evidence.File},
-				})
+	if s.live == nil {
+		return judged
+	}
+	judged.Of, judged.Matrix, judged.Versions = s.live.Of, s.live.Matrix, s.live.Versions
+	judged.Seconds, judged.Attempts = cmp.Or(s.live.Seconds, judged.Seconds), s.live.Attempts
+	if s.live.NotRun && judged.Verdict == finding.Pass {
+		judged.Verdict, judged.Reproduced = finding.Error, false
+		judged.Errors = []string{"the report beside it has no result for it, so the evidence may be of an earlier run"}
+	}
+	return judged
+}
+
+// withoutEvidence gives a result for each scenario of a report that has no run to judge.
+// A run that was cut short, or whose evidence was lost, would otherwise be judged green.
+func (all saved) withoutEvidence(r savedReport) (results []result.Scenario) {
+	for _, s := range r.Scenarios {
+		// A merge lists what other folders may hold.
+		mayBeElsewhere := s.MergedFrom != "" || s.NotRun && len(r.MissingShards) > 0
+		isOf := func(run savedRun) bool {
+			isBeside := path.Dir(run.relative) == r.relative && run.live != nil && run.live.Name == s.Name
+			return isBeside || mayBeElsewhere && run.run.Scenario == s.Name
+		}
+		switch {
+		case slices.ContainsFunc(all.runs, isOf):
+			continue
+		case s.Evidence == "" && !s.NotRun:
+			// A check, or a pull request that changes nothing, saves none.
+			s.Notes = append(s.Notes, "it saved no evidence, so this is the verdict in its report")
+		default:
+			s = result.Scenario{
+				Name: s.Name, File: s.File, Of: s.Of, Matrix: s.Matrix, Verdict: finding.Error,
+				NotRun: true, Errors: []string{"the report names it, but it has no " + evidence.File},
 			}
 		}
+		results = append(results, s)
 	}
 	return results
 }

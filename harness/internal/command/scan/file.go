@@ -18,7 +18,7 @@ const exportAdvice = "export whole events as JSON (gcloud logging read --format=
 type file struct {
 	name string
 	log  *audit.Log
-	text *prose
+	text scalars
 	// before is the log's counts when this file began.
 	before struct{ events, decided, unexplained int }
 	lines  int
@@ -33,7 +33,7 @@ type file struct {
 }
 
 func newFile(name string, log *audit.Log, text *prose) *file {
-	f := &file{name: name, log: log, text: text}
+	f := &file{name: name, log: log, text: scalars{prose: text}}
 	f.before.events, f.before.decided, f.before.unexplained = log.Events, log.Decided, log.Unexplained
 	return f
 }
@@ -66,7 +66,8 @@ func (f *file) read(ctx context.Context, from io.Reader) error {
 		}
 	}
 	s.flush(len(s.pending))
-	f.text.end()
+	f.text.flush()
+	f.text.prose.end()
 	return f.unread()
 }
 
@@ -98,7 +99,7 @@ func (f *file) addText(text []byte, line int) {
 	}
 	found := false
 	for part := range bytes.SplitSeq(bytes.TrimRight(text, "\r\n"), []byte("\r")) {
-		found = f.text.add(string(bytes.TrimSpace(part))) || found
+		found = f.text.add(string(bytes.TrimRight(part, " \t"))) || found
 	}
 	if !f.signs.see(text, line, f.events() > 0) {
 		return
@@ -132,7 +133,7 @@ func (f *file) unread() error {
 			"it holds audit events in a shape that cannot be read; "+exportAdvice)
 	case f.refusedAt > 0, f.secondUnknownAt > 0, f.unknownAt > 0 && f.unknownAt < f.lines:
 		return f.problem(firstOf(f.refusedAt, f.unknownAt),
-			"an audit event here cannot be read, and may be a denial; mend or delete it, or "+exportAdvice)
+			"an audit event here cannot be read, and may be a denial; fix or delete it, or "+exportAdvice)
 	case f.events() > 0 && isCutShort:
 		return f.problem(f.lines, "the JSON ends before it is closed, so events are missing; export it again")
 	case f.log.Unexplained > f.before.unexplained && f.log.Decided == f.before.decided:

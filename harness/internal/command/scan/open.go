@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
-	"fmt"
 	"io"
 
 	"golang.org/x/text/encoding/unicode"
@@ -16,33 +15,13 @@ const (
 	gzipMagic = "\x1f\x8b\x08"
 	// mostGzips allows for Firehose, which may gzip what CloudWatch has gzipped.
 	mostGzips = 3
-	sniffed   = 4 << 10
+	// sniffed is the length of a tar header. The text after one would pass for a log.
+	sniffed = 512
 	// wholeLine is the longest line that is read in one piece.
 	wholeLine = 1 << 20
 )
 
-// containers are the files that logs often come in. The text in some shows through, and would pass for a log.
-var containers = []struct {
-	offset      int
-	magic, what string
-	remedy      string
-}{
-	{257, "ustar\x00", "a tar archive", "unpack it and name its files, or use: tar -xOf FILE | rehearse scan"},
-	{257, "ustar  \x00", "a tar archive", "unpack it and name its files, or use: tar -xOf FILE | rehearse scan"},
-	{0, "PK\x03\x04", "a zip archive", "unpack it and name its files, or use: unzip -p FILE | rehearse scan"},
-	{0, "7z\xbc\xaf", "a 7z archive", "unpack it and name its files"},
-	{0, "Rar!\x1a", "a RAR archive", "unpack it and name its files"},
-	{4, "1AY&SY", "compressed with bzip2", "use: bzcat FILE | rehearse scan"},
-	{0, "\xfd7zXZ", "compressed with xz", "use: xzcat FILE | rehearse scan"},
-	{0, "\x28\xb5\x2f\xfd", "compressed with zstd", "use: zstdcat FILE | rehearse scan"},
-	{0, "\x04\x22\x4d\x18", "compressed with lz4", "use: lz4cat FILE | rehearse scan"},
-	{0, "Obj\x01", "an Avro file", "write each record's Body to a file, and name that"},
-	{0, "PAR1\x15", "a Parquet file", "export the log as JSON"},
-	{0, "LPKSHHRH", "a systemd journal", "use: journalctl --file FILE | rehearse scan"},
-	{0, "%PDF-", "a PDF", "save its text, and name that"},
-}
-
-// openText gives an input as UTF-8, or says what it is instead of text.
+// openText gives an input as UTF-8, unless it is not text.
 func openText(from io.Reader) (*bufio.Reader, error) {
 	buffered := bufio.NewReaderSize(from, 1<<16)
 	for range mostGzips {
@@ -60,13 +39,8 @@ func openText(from io.Reader) (*bufio.Reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
-	for _, c := range containers {
-		if len(start) > c.offset && bytes.HasPrefix(start[c.offset:], []byte(c.magic)) {
-			return nil, fmt.Errorf("it is %s; %s", c.what, c.remedy)
-		}
-	}
 	if isBinary(start) {
-		return nil, errors.New("not text, nor gzip; unpack it first, or save it as UTF-8")
+		return nil, errors.New("it is neither text nor gzip; unpack it and name its files, or save it as UTF-8")
 	}
 	return text, nil
 }
@@ -80,5 +54,6 @@ func isBinary(start []byte) bool {
 			controls++
 		}
 	}
-	return controls > 2 && controls*20 > len(start)
+	// A PDF begins as text, and compresses its pages.
+	return controls > 2 || bytes.HasPrefix(start, []byte("%PDF-"))
 }

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/audit"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
@@ -35,20 +36,19 @@ type sentenceKey struct {
 type logged struct {
 	audit.Denial
 	noScope, noGroup bool
+	// date is that of its latest line. It is zero if any line has none.
+	date time.Time
 }
 
 var (
 	colours     = regexp.MustCompile(`\x1b\[[0-9;]*m`)
+	timestamp   = regexp.MustCompile(`\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]+(?:Z|[+-]\d\d:\d\d)`)
 	missingRole = regexp.MustCompile(`RBAC: \[?(cluster)?role\.rbac\.authorization\.k8s\.io \\*"([^"\\]+)\\*" not found`)
 )
 
 // add reads one line, and reports whether it ended a message.
 func (p *prose) add(line string) bool {
-	if strings.Contains(line, "\x1b") {
-		line = colours.ReplaceAllString(line, "")
-	}
-	// Text that was copied from a page may have no-break spaces.
-	line = strings.Trim(strings.ReplaceAll(line, "\u00a0", " "), ">│┃| ")
+	line = strings.Trim(strings.TrimSpace(line), ">│┃| ")
 	bare := withoutMargin(line)
 	if p.escalation != nil && strings.HasPrefix(bare, "{APIGroups:") {
 		p.escalation.Message += evidence.UnscrubbedText("\n" + bare)
@@ -120,11 +120,24 @@ func (p *prose) note(sentences []rbac.Sentence) {
 				p.escalation = d
 			}
 		}
+		if date := dateOf(s.Text); d.Count == 0 || date.IsZero() || !d.date.IsZero() && date.After(d.date) {
+			d.date = date
+		}
 		d.Count++
 		d.Informer = d.Informer || s.Verb == "list" && rbac.FromInformer(s.Text)
 		if m := missingRole.FindStringSubmatch(s.Text); m != nil {
 			kind := map[string]string{"": rbac.Role, "cluster": rbac.ClusterRole}[m[1]]
-			d.Misbound = fmt.Sprintf("a binding names %s %s, which does not exist; create it, or mend the name", kind, m[2])
+			d.Misbound = fmt.Sprintf("a binding names %s %s, which does not exist; create it, or fix the name", kind, m[2])
 		}
 	}
+}
+
+// dateOf gives the latest RFC 3339 time in a line. Other forms lack the year or the zone.
+func dateOf(line string) (latest time.Time) {
+	for _, text := range timestamp.FindAllString(line, -1) {
+		if at, err := time.Parse(time.RFC3339, text); err == nil && at.After(latest) {
+			latest = at
+		}
+	}
+	return latest
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,17 +108,19 @@ func (s *Scanner) denials() (whole []audit.Denial, cutShort []*logged) {
 	for i, d := range whole {
 		whole[i].AllowedLater = d.AllowedLater || check.OnlyWhileStarting(d.Denial, starts)
 	}
+	unscoped := slices.Clone(whole)
+	for i, d := range unscoped {
+		unscoped[i].Call = withoutScope(d.Call)
+	}
+	isAudited, isAuditedInSomeScope := audit.Accounted(whole), audit.Accounted(unscoped)
+	told := map[rbac.Call]bool{}
 	for _, d := range s.text.order {
-		if !d.noScope && !s.Log.Denials.Known(d.Call) {
-			whole = append(whole, d.Denial)
+		if !d.noScope && !isAudited(d.Call, d.date) {
+			whole, told[withoutScope(d.Call)] = append(whole, d.Denial), true
 		}
 	}
-	told := map[rbac.Call]bool{}
-	for _, d := range whole {
-		told[withoutScope(d.Call)] = true
-	}
 	for _, d := range s.text.order {
-		if d.noScope && !told[withoutScope(d.Call)] {
+		if call := withoutScope(d.Call); d.noScope && !told[call] && !isAuditedInSomeScope(call, d.date) {
 			cutShort = append(cutShort, d)
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 )
 
@@ -191,10 +192,10 @@ func TestWhatCannotBeReadIsRefused(t *testing.T) {
 	allowed, denied := story[2].native()+"\n", story[0].native()
 
 	for name, c := range map[string]struct{ text, want string }{
-		"tar":                   {tarred.String(), "it is a tar archive; unpack it"},
-		"tar.gz":                {gzipped(tarred.String()), "it is a tar archive; unpack it"},
-		"zip":                   {zipped.String(), "it is a zip archive; unpack it"},
-		"zstd":                  {"\x28\xb5\x2f\xfd\x00", "use: zstdcat"},
+		"tar":                   {tarred.String(), "neither text nor gzip"},
+		"tar.gz":                {gzipped(tarred.String()), "neither text nor gzip"},
+		"zip":                   {zipped.String(), "neither text nor gzip"},
+		"zstd":                  {"\x28\xb5\x2f\xfd\x04\x58\x11\x00\x00a\n\x55\xc8\xcc\x1e", "neither text nor gzip"},
 		"UTF-16 with no BOM":    {noBOM, "save it as UTF-8"},
 		"cat of rotated logs":   {strings.Repeat(allowed, 50) + gzipped(plain), "log:51: gzipped data follows the text"},
 		"YAML":                  {asYAML(call.native), badShape},
@@ -244,9 +245,38 @@ func TestTheAmountCoversEveryFile(t *testing.T) {
 		s.Amount().String())
 }
 
-func TestA403WithNoReasonIsNotPassedOverInSilence(t *testing.T) {
+func TestA403WithNoReasonIsNotSkippedInSilence(t *testing.T) {
 	s := New()
 	bare := strings.Replace(story[0].native(), "authorization.k8s.io/decision", "other", 1)
 	require.NoError(t, s.Read(t.Context(), "log", strings.NewReader(bare+"\n"+story[2].native())))
 	assert.Contains(t, s.Amount().String(), "; not judged: 1 event with a 403 and no reason")
+}
+
+func TestAHealedDenialHidesOnlyWhatIsDatedNoLater(t *testing.T) {
+	const refused = ` services is forbidden: User "system:serviceaccount:shop:cart" cannot list resource "services" ` +
+		`in API group "" in the namespace "shop"` + "\n"
+	healed := story[1].native() + "\n" + story[2].native() + "\n"
+	before, after := "2026-01-01T10:00:02Z"+refused, "2026-01-05T00:00:00Z"+refused
+	for name, c := range map[string]struct {
+		other string
+		fails bool
+	}{
+		"the same denial":           {before, false},
+		"the same, in another zone": {"2026-01-01T12:00:02+02:00" + refused, false},
+		"the same, cut off":         {before[:len(before)-12], false},
+		"a later one":               {after, true},
+		"both":                      {after + before, true},
+		"one with no date":          {"E0101 10:00:02" + refused + before, true},
+		"a later one, cut off":      {after[:len(after)-12], true},
+		"a later event":             {call{9, "services", true}.native(), true},
+		"an event with no time":     {strings.Replace(story[1].native(), "requestReceivedTimestamp", "other", 1), true},
+	} {
+		for _, files := range [][]string{{healed, c.other}, {c.other, healed}, {healed + c.other}} {
+			s := New()
+			for _, text := range files {
+				require.NoError(t, s.Read(t.Context(), name, strings.NewReader(text)))
+			}
+			assert.Equal(t, c.fails, len(check.Faults(s.Findings(), nil, false)) > 0, name)
+		}
+	}
 }

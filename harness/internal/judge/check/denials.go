@@ -33,8 +33,8 @@ func denials(m *moment) {
 		f = byID[f.ID]
 		f.Count += d.Count
 		switch {
-		case d.Healed():
-		case isOnlyARisk(d) || m.seen == m.step.Cleanup && !m.baseline[f.ID]:
+		case d.Healed(), f.Status == "": // one that stands decides it, in any order
+		case IsOnlyARisk(d) || m.seen == m.step.Cleanup && !m.baseline[f.ID]:
 			// The starting stack deleted nothing, so there is no telling whether a denial in the clean-up is new.
 			f.Status = finding.Warning
 		case !m.index.WorkloadRemoved(d.Caller):
@@ -67,8 +67,8 @@ func (m *moment) isOldQuestion(f *finding.Finding, d evidence.Denial) bool {
 	return d.Healed() || m.baseline[f.ID]
 }
 
-// isOnlyARisk reports whether a review refused a call that nobody is known to have made.
-func isOnlyARisk(d evidence.Denial) bool {
+// IsOnlyARisk reports whether a review refused a call that nobody is known to have made.
+func IsOnlyARisk(d evidence.Denial) bool {
 	byKubelet := strings.HasPrefix(d.Asker, "system:node:")
 	return d.Via == evidence.SelfReview || d.Via == evidence.Delegated && d.Caller.UID == "" && !byKubelet
 }

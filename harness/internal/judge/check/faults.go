@@ -39,7 +39,7 @@ func Tolerance(run *evidence.Run) func(evidence.Denial) bool {
 		f.Count = d.Count
 		f.Message = denialMessage(f)
 		l.grade(f)
-		return !IsRBACDenial(d) || f.Status != finding.Failing || isOnlyARisk(d)
+		return !IsRBACDenial(d) || f.Status != finding.Failing || IsOnlyARisk(d)
 	}
 }
 

@@ -87,24 +87,6 @@ func (r *stored) isPlaceholder(s result.Scenario) bool {
 	return s.NotRun && slices.ContainsFunc(r.Planned, func(p result.Planned) bool { return p.Name == s.Name })
 }
 
-// shardsRunHere is the report's shard. A merge into a shard's own folder still stands for that shard.
-func (r *stored) shardsRunHere() []result.Shard {
-	if r.Shard.Of > 0 {
-		return []result.Shard{r.Shard}
-	}
-	if !r.hasCopies() {
-		return nil
-	}
-	var shards []result.Shard
-	for _, p := range r.Planned {
-		ranHere := func(s result.Scenario) bool { return s.Name == p.Name && s.MergedFrom == "" && !s.NotRun }
-		if p.Shard.Of > 0 && slices.ContainsFunc(r.Scenarios, ranHere) {
-			shards = append(shards, p.Shard)
-		}
-	}
-	return shards
-}
-
 // sameResult ignores what a merge or a baseline adds to a result.
 func sameResult(a, b result.Scenario) bool {
 	for _, s := range []*result.Scenario{&a, &b} {

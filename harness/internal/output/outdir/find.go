@@ -77,13 +77,17 @@ type stored struct {
 	ownShards []result.Shard
 }
 
-// readAll reads every report at any depth in dirs.
-func readAll(dirs []string, except []string) ([]*stored, error) {
+// readAll reads every report at any depth in dirs. It also gives the folders of evidence that have no report.
+func readAll(dirs []string, except []string) (all []*stored, unreported []string, err error) {
 	var problems input.Problems
-	var all []*stored
 	for _, root := range dirs {
 		folders, err := Folders(root, except...)
 		problems.Gather(err)
+		for _, dir := range folders {
+			if HoldsEvidence(dir) && !Exists(filepath.Join(dir, "..")) && !slices.Contains(unreported, dir) {
+				unreported = append(unreported, dir)
+			}
+		}
 		folders = slices.DeleteFunc(folders, func(dir string) bool { return !Exists(dir) })
 		if len(folders) == 0 && err == nil {
 			problems.Add(input.Pos{File: root}, "no %s of rehearse's is in this folder, at any depth", report.JSONFile)
@@ -99,5 +103,5 @@ func readAll(dirs []string, except []string) ([]*stored, error) {
 			all = append(all, &stored{Report: r, dir: dir, path: path, named: named})
 		}
 	}
-	return all, problems.Err()
+	return all, unreported, problems.Err()
 }

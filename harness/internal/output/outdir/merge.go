@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
 // Merged is several reports as one.
@@ -21,7 +23,7 @@ type Merged struct {
 // Merge reads the reports at any depth in dirs, other than under except. out is where the merge will be saved.
 // Its error is input.Problems.
 func Merge(dirs []string, out string, except ...string) (Merged, error) {
-	reports, err := readAll(dirs, except)
+	reports, unreported, err := readAll(dirs, except)
 	if err != nil {
 		return Merged{}, err
 	}
@@ -34,6 +36,13 @@ func Merge(dirs []string, out string, except ...string) (Merged, error) {
 	}
 	m, err := merge(reports, input.RealPath(out))
 	problems.Gather(err)
+	for _, dir := range unreported {
+		m.Scenarios = append(m.Scenarios, result.Scenario{
+			Name: filepath.ToSlash(dir), Verdict: finding.Error, NotRun: true,
+			Errors: []string{"its evidence has no " + report.JSONFile + " beside it; rehearse judge can judge it"},
+		})
+	}
+	m.Report = m.Completed()
 	if len(problems)+len(m.Scenarios)+len(m.MissingShards) == 0 {
 		problems.Add(input.Pos{File: strings.Join(dirs, ", ")}, "the reports have no scenarios")
 	}
@@ -42,7 +51,7 @@ func Merge(dirs []string, out string, except ...string) (Merged, error) {
 
 // ReadBaseline is Merge for earlier results, of which there may be none.
 func ReadBaseline(dir string) (result.Report, error) {
-	reports, err := readAll([]string{dir}, nil)
+	reports, _, err := readAll([]string{dir}, nil)
 	if err != nil {
 		return result.Report{}, err
 	}
@@ -59,7 +68,8 @@ func merge(reports []*stored, out string) (Merged, error) {
 	var problems input.Problems
 	var shards []result.Shard
 	planned := map[string]bool{}
-	for _, r := range withoutOutdated(reports, out) {
+	current := withoutOutdated(reports, out)
+	for _, r := range current {
 		shards = append(shards, r.ownShards...)
 		if r.Shard.Of > 0 && (r.Shard.Of != shards[0].Of || r.Shard.Of > result.MostShards) {
 			problems.Add(input.Pos{File: r.dir}, "shard %s is not of the same run as shard %s", r.Shard, shards[0])
@@ -70,7 +80,6 @@ func merge(reports []*stored, out string) (Merged, error) {
 				planned[p.Name], m.Planned = true, append(m.Planned, p)
 			}
 		}
-		m.MissingShards = append(m.MissingShards, r.MissingShards...)
 		for _, t := range r.Trials {
 			if !slices.ContainsFunc(m.Trials, func(had result.Trial) bool { return reflect.DeepEqual(had, t) }) {
 				m.Trials, m.Conclusion = append(m.Trials, t), append(m.Conclusion, t.Conclusion...)
@@ -80,8 +89,7 @@ func merge(reports []*stored, out string) (Merged, error) {
 	if len(problems) > 0 {
 		return m, problems.Err()
 	}
-	m.MissingShards = missingShards(m.MissingShards, shards)
-	m.Report = m.Completed()
+	m.MissingShards = missingShards(current)
 	return m, nil
 }
 
@@ -107,17 +115,6 @@ func (m *Merged) addResults(r *stored, out string) error {
 		m.from[s.Name], m.Scenarios = r, append(m.Scenarios, s)
 	}
 	return problems.Err()
-}
-
-// missingShards gives those that are not present. An earlier merge that missed some has the results of the rest.
-func missingShards(missedBefore, present []result.Shard) []result.Shard {
-	wanted := missedBefore
-	if wanted == nil && present != nil {
-		for i := range min(present[0].Of, result.MostShards) {
-			wanted = append(wanted, result.Shard{Index: i + 1, Of: present[0].Of})
-		}
-	}
-	return slices.DeleteFunc(wanted, func(s result.Shard) bool { return slices.Contains(present, s) })
 }
 
 // Save writes the reports into out, and copies each scenario's evidence beside them.

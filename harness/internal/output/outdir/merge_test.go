@@ -104,3 +104,29 @@ func TestMergeKeepsAScenarioThatWasNotRun(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "1 pass, 0 fail, 1 error", m.Tally())
 }
+
+func TestTwoPartialMergesMakeAWholeOne(t *testing.T) {
+	partial := func(dirs ...string) string {
+		out := t.TempDir()
+		m, err := Merge(dirs, out)
+		require.NoError(t, err)
+		require.Equal(t, finding.ExitCannotSay, m.ExitCode())
+		require.NoError(t, m.Save(out))
+		return out
+	}
+	a := partial(shard(t, 1, result.Scenario{Name: "a", Verdict: finding.Pass}))
+	b := partial(shard(t, 2, result.Scenario{Name: "b", Verdict: finding.Pass}), shard(t, 3))
+	m, err := Merge([]string{a, b}, "")
+	require.NoError(t, err)
+	assert.Equal(t, "2 pass, 0 fail, 0 error", m.Tally())
+}
+
+func TestEvidenceWhoseReportIsLostIsNotGreen(t *testing.T) {
+	dir := t.TempDir()
+	passed := []result.Scenario{{Name: "a", Verdict: finding.Pass}}
+	require.NoError(t, Write(filepath.Join(dir, "1"), result.Report{APIVersion: scenario.APIVersion, Scenarios: passed}))
+	require.NoError(t, WriteFile(filepath.Join(dir, "2/b/evidence.json"), []byte(`{"apiVersion": "rehearse/v1"}`)))
+	m, err := Merge([]string{dir}, "")
+	require.NoError(t, err)
+	assert.Equal(t, "1 pass, 0 fail, 1 error", m.Tally())
+}
