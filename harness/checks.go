@@ -71,7 +71,7 @@ func (c *Checks) look(ctx context.Context, title string) Result {
 	if c.err != nil {
 		failed := &evidence.Run{Scenario: c.name}
 		failed.AddError(c.err)
-		new(evidence.Scrubber).Run(failed)
+		failed.Scrub()
 		return check.Judge(failed)
 	}
 	c.cluster.Look(ctx, title, c.began)

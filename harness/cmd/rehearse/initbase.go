@@ -6,15 +6,19 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"text/template"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/command/capture"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
@@ -29,6 +33,9 @@ type comparison struct {
 	Name, Component, Path string
 	IsChart               bool
 	Only                  []string
+	// Vars are those of --set. A secret is a reference to one of Secrets.
+	Vars    map[string]string
+	Secrets capture.Variables
 }
 
 // initFromBase writes the scenario that "run PATH --base" stands for.
@@ -49,7 +56,8 @@ func initFromBase(cmd *cobra.Command, flags *loadFlags, args []string) error {
 		return err
 	}
 	s := loaded.Scenarios[0]
-	text, err := newComparison(s, flags, path, dir).write()
+	c := newComparison(s, flags, path, dir)
+	text, err := c.write()
 	if err != nil {
 		return err
 	}
@@ -63,6 +71,14 @@ func initFromBase(cmd *cobra.Command, flags *loadFlags, args []string) error {
 		return err
 	}
 	warn(cmd, s.Warnings)
+	for _, location := range append(flags.options.Values, path) {
+		if public := secret.PublicURL(location); public != location {
+			warn(cmd, []string{"the scenario has " + public + " without its login and its query, which may be secret"})
+		}
+	}
+	for _, v := range c.Secrets.All {
+		warn(cmd, []string{v.Name + " may be secret, so the scenario has a stand-in; give the real one with --set"})
+	}
 	cmd.Printf("wrote %s, and a schema for your editor\nnext: add requests and allowances to it, then rehearse run %[1]s\n", words.Printable(file))
 	return nil
 }
@@ -81,7 +97,23 @@ func newComparison(s *suite.Scenario, flags *loadFlags, path, dir string) compar
 	if releases := spec.Reading.Releases; gitops.IsChart(path) && len(releases) == 1 {
 		c.IsChart, c.Component = true, releases[0].Name
 	}
+	if !c.IsChart {
+		c.Vars = c.concealSet()
+	}
 	return c
+}
+
+// concealSet keeps the secrets of --set out of a file that is meant to be committed.
+func (c *comparison) concealSet() map[string]string {
+	vars := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(c.Set)) {
+		value := c.Set[name]
+		vars[name] = strings.ReplaceAll(value, "${", "$${")
+		if secret.MayBe(name, value) || secret.IsKnown(value) {
+			vars[name] = c.Secrets.Reference(name, value)
+		}
+	}
+	return vars
 }
 
 func relativeTo(dir, path string) string {
@@ -89,7 +121,7 @@ func relativeTo(dir, path string) string {
 	to, _ := filepath.Abs(path)
 	relative, err := filepath.Rel(from, to)
 	if err != nil || strings.Contains(path, "://") {
-		return path
+		return secret.PublicURL(path)
 	}
 	return filepath.ToSlash(relative)
 }
@@ -100,7 +132,8 @@ func (c comparison) write() ([]byte, error) {
 		text, err := json.Marshal(value)
 		return strings.ReplaceAll(string(text), "${", "$${"), err
 	}
+	functions := template.FuncMap{"quote": quote, "json": json.Marshal}
 	var text bytes.Buffer
-	err := template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(baseScenario)).Execute(&text, c)
+	err := template.Must(template.New("").Funcs(functions).Parse(baseScenario)).Execute(&text, c)
 	return text.Bytes(), err
 }

@@ -8,7 +8,6 @@ import (
 	"log"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/go-logr/logr"
@@ -17,13 +16,18 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 func main() {
 	// Helm and client-go log what is already in our errors.
 	log.SetOutput(io.Discard)
 	klog.SetLogger(logr.Discard())
+	// kustomize prints to os.Stderr, where nothing would redact it.
+	stderr := os.Stderr
+	if discarded, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
+		os.Stderr = discarded
+	}
 	// A reader that goes away, such as head, must not end the process before its cluster is deleted.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
@@ -31,10 +35,10 @@ func main() {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	go func() {
-		awaitSignals(signals, cancel, mustCleanUp.Load, os.Stderr)
+		awaitSignals(signals, cancel, mustCleanUp.Load, console(stderr))
 		os.Exit(finding.ExitCannotSay)
 	}()
-	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	os.Exit(execute(ctx, os.Args[1:], os.Stdin, os.Stdout, stderr))
 }
 
 // exit is an error that carries an exit code. Its own error, if any, is still to be printed.
@@ -82,8 +86,10 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 	}
 	root.SetArgs(args)
 	root.SetIn(stdin)
-	root.SetOut(stdout)
-	root.SetErr(stderr)
+	root.SetOut(console(stdout))
+	root.SetErr(console(stderr))
+	secret.Forget()
+	secret.LearnArguments(args)
 
 	cmd, err := root.ExecuteContextC(ctx)
 	result := exit{finding.ExitBadInput, err}
@@ -94,9 +100,7 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 		result = coded
 	}
 	if result.error != nil {
-		for line := range strings.SplitSeq(withoutSecrets(cmd, result.error), "\n") {
-			root.PrintErrln(words.Printable(line))
-		}
+		root.PrintErrln(withoutSecrets(cmd, errors.New(secret.HideError(result.Error()))))
 	}
 	return result.code
 }

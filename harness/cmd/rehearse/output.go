@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
@@ -40,19 +40,23 @@ func addFormatFlag(cmd *cobra.Command, choices ...string) *choice {
 }
 
 func printJSON[T any](cmd *cobra.Command, value T) error {
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	return cannotTell(encoder.Encode(value))
+	return cannotTell(report.PrintJSON(cmd.OutOrStdout(), value, "  "))
 }
 
 func warn(cmd *cobra.Command, warnings []string) {
 	for _, warning := range warnings {
-		cmd.PrintErrln("warning: " + words.Printable(warning))
+		cmd.PrintErrln("warning: " + words.Printable(secret.HideError(warning)))
 	}
 }
 
+// console is the only way to standard output and standard error.
+func console(out io.Writer) *report.Console { return report.NewConsole(out, terminalWidth(out) != nil) }
+
 // terminalWidth is nil when the output is not a terminal.
 func terminalWidth(out io.Writer) func() int {
+	if wrapped, ok := out.(*report.Console); ok {
+		out = wrapped.Unwrap()
+	}
 	file, ok := out.(*os.File)
 	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" {
 		return nil

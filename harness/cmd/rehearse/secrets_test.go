@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 	"testing/fstest"
 
@@ -70,5 +71,47 @@ func TestNoErrorRepeatsAPassword(t *testing.T) {
 		code, stdout, stderr := rehearse(t, "validate", "s.yaml", "--mirror", ".", "--set", set)
 		assert.Equal(t, 2, code, set)
 		assert.NotContains(t, stdout+stderr, "pa55word")
+	}
+}
+
+func TestInitWritesAStandInForAPasswordOfSet(t *testing.T) {
+	t.Chdir(t.TempDir())
+	write(t, "prod/apps.yaml", fluxKustomization("  postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"))
+	write(t, "apps/login.yaml", secretWith(`stringData: {a: "${DB_PASSWORD}", b: "${LOGIN}"}`))
+	write(t, "apps/web.yaml", strings.ReplaceAll(workloadWith("web", "web", ""), "web:1", "web:${TAG}"))
+	commitAll(t)
+	output := exits(t, 0, "init", "prod", "rehearsal", "--base=HEAD", "--only=*",
+		"--set=DB_PASSWORD=a-pa55word", "--set=LOGIN=b-pa55word", "--set=TAG=7")
+	assert.Contains(t, output, "DB_PASSWORD may be secret")
+	assert.NotContains(t, output+read(t, "rehearsal/scenario.yaml"), "pa55word")
+	assert.Contains(t, listedOne(t, "rehearsal", "--set=DB_PASSWORD=real").Images, "example.test/web:7")
+}
+
+func TestNoInputStartsALineOfTheLogWithACommand(t *testing.T) {
+	t.Chdir(t.TempDir())
+	plant(t, soundTree, "")
+	commitAll(t)
+	write(t, "chart/templates/more.txt", `{{ fail "bad\n::error file=x::a\r::error::b ##[error]c \x1b[2J" }}`)
+	output := exits(t, 2, "diff", "chart", "--base=HEAD")
+	assert.Contains(t, output, "error file=x")
+	assert.NotRegexp(t, `(?m)^\s*::|##\[|[\r\x1b]`, output)
+}
+
+func TestAMessageWithoutItsValueStillSaysWhereAndWhat(t *testing.T) {
+	t.Chdir(t.TempDir())
+	plant(t, soundTree, "")
+	plant(t, passwordSchema(`{"pattern": "^[a-z]+$"}`), "")
+	// Nothing but the library's own words could give these away: they are short, and their keys are ordinary.
+	write(t, "values.yaml", "auth: {password: A1b}")
+	write(t, "alias.yaml", "a: b\nlogin: *A1b")
+	write(t, "apps/kustomization.yaml", "configMapGenerator: [{name: a, literals: [login=A1b, debug]}]")
+	for want, args := range map[string][]string{
+		"at '/auth/password': the value does not match pattern '^[a-z]+$'": {"chart", "chart", "-f", "values.yaml"},
+		"alias.yaml:2: a value starts with *":                              {"chart", "chart", "-f", "alias.yaml"},
+		"kustomization.yaml: loading KV pairs: one of a generator's":       {"apps", "apps"},
+	} {
+		output := exits(t, 2, append([]string{"diff"}, args...)...)
+		assert.Contains(t, output, want)
+		assert.NotContains(t, output, "A1b")
 	}
 }

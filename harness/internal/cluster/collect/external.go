@@ -32,7 +32,6 @@ type ExternalObserver struct {
 	podCollectors
 	options   ExternalOptions
 	clients   Clients
-	scrubber  evidence.Scrubber
 	inventory *InventoryReader
 	unseen    []evidence.UnscrubbedText
 	// lacksSecrets: some observation could not read them.
@@ -85,7 +84,7 @@ func (o *ExternalObserver) Observe(ctx context.Context, state evidence.State) (*
 	if err := reviewDenials(ctx, client, denials); err != nil {
 		o.cannotSee("whether the denials still stand: " + err.Error())
 	}
-	if err := learnSecrets(ctx, client, &o.scrubber); err != nil {
+	if err := learnSecrets(ctx, client); err != nil {
 		o.lacksSecrets = true
 		o.cannotSee("the Secrets, so no log, termination message or custom object's condition is quoted")
 	} else {
@@ -173,5 +172,5 @@ func (o *ExternalObserver) Complete(run *evidence.Run) {
 			WithholdQuotes(&run.Steps[i])
 		}
 	}
-	o.scrubber.Run(run)
+	run.Scrub()
 }

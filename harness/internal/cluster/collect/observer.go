@@ -113,8 +113,6 @@ type Nodes interface {
 type Options struct {
 	Clients
 	Nodes Nodes
-	// Scrubber learns the cluster's Secrets.
-	Scrubber *evidence.Scrubber
 	// Declared gives the scenario's objects.
 	Declared     func() []source.Declared
 	Availability []evidence.Availability
@@ -125,7 +123,6 @@ type Observer struct {
 	podCollectors
 	Audit     *AuditLog
 	clients   Clients
-	scrubber  *evidence.Scrubber
 	policy    []rbac.Object
 	inventory *InventoryReader
 	requests  *Requests
@@ -140,7 +137,7 @@ func Start(ctx context.Context, options Options) (*Observer, error) {
 		return nil, err
 	}
 	o := &Observer{
-		Audit: log, clients: options.Clients, scrubber: options.Scrubber,
+		Audit: log, clients: options.Clients,
 		inventory: &InventoryReader{Clients: options.Clients, Declared: options.Declared, Prober: options.Nodes},
 		requests:  NewRequests(options.Quick, options.Nodes, options.Nodes.ControlPlanes()[0], options.Availability),
 	}
@@ -214,7 +211,7 @@ func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence
 	if err != nil {
 		return nil, err
 	}
-	return seen, learnSecrets(ctx, client, o.scrubber)
+	return seen, learnSecrets(ctx, client)
 }
 
 // unaudited reports whether a kubelet or a metrics proxy did the refusing, which the audit log does not show.
@@ -246,7 +243,7 @@ func (o *Observer) Files(ctx context.Context) (map[string]string, error) {
 		files["events.txt"] = formatEvents(events.Items)
 	}
 	// Last, so that it has every Secret that the files can hold.
-	err = learnSecrets(ctx, o.clients.Quick, o.scrubber)
+	err = learnSecrets(ctx, o.clients.Quick)
 	if err != nil {
 		clear(files)
 	}

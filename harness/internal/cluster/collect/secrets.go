@@ -15,24 +15,25 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 var notHelms = metav1.ListOptions{FieldSelector: "type!=helm.sh/release.v1"}
 
 // learnSecrets reads the Secrets so that their data can be kept out of the evidence.
-func learnSecrets(ctx context.Context, client kubernetes.Interface, scrubber *evidence.Scrubber) error {
+func learnSecrets(ctx context.Context, client kubernetes.Interface) error {
 	secrets, err := listInPages(ctx, client.CoreV1().Secrets("").List, notHelms)
 	if err != nil {
 		return fmt.Errorf("reading Secrets, to keep them out of the report: %w", err)
 	}
-	for _, secret := range secrets.Items {
-		for key, value := range secret.Data {
+	for _, s := range secrets.Items {
+		for key, value := range s.Data {
 			// These name things, and hiding them would hide those names everywhere.
-			public := secret.Type == corev1.SecretTypeServiceAccountToken && key == corev1.ServiceAccountNamespaceKey ||
-				secret.Type == corev1.SecretTypeBootstrapToken && key != "token-secret"
+			public := s.Type == corev1.SecretTypeServiceAccountToken && key == corev1.ServiceAccountNamespaceKey ||
+				s.Type == corev1.SecretTypeBootstrapToken && key != "token-secret"
 			if !public {
-				scrubber.Learn(value)
+				secret.LearnSecretValue(key, value)
 			}
 		}
 	}
@@ -49,17 +50,17 @@ func (r *InventoryReader) readSecrets(ctx context.Context, inventory *evidence.I
 	for _, d := range declared {
 		sources[d.Ref()] = d.Sources
 	}
-	for _, secret := range secrets.Items {
-		if secret.Type == corev1.SecretTypeServiceAccountToken || secret.Type == corev1.SecretTypeBootstrapToken {
+	for _, s := range secrets.Items {
+		if s.Type == corev1.SecretTypeServiceAccountToken || s.Type == corev1.SecretTypeBootstrapToken {
 			continue
 		}
-		ref := evidence.Ref{Kind: "Secret", Namespace: secret.Namespace, Name: secret.Name}
-		for _, key := range slices.Sorted(maps.Keys(secret.Data)) {
+		ref := evidence.Ref{Kind: "Secret", Namespace: s.Namespace, Name: s.Name}
+		for _, key := range slices.Sorted(maps.Keys(s.Data)) {
 			mac := hmac.New(sha256.New, r.digestKey)
-			mac.Write(secret.Data[key])
+			mac.Write(s.Data[key])
 			inventory.Secrets = append(inventory.Secrets, evidence.Secret{
 				Ref: ref, Key: key, Digest: fmt.Sprintf("%.8x", mac.Sum(nil)),
-				Shape: shapeOf(secret.Data[key]), Source: sources[ref][key],
+				Shape: shapeOf(s.Data[key]), Source: sources[ref][key],
 			})
 		}
 	}

@@ -9,11 +9,14 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"sync"
 	"time"
 
 	"github.com/gofrs/flock"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/cachedir"
 )
 
 const (
@@ -41,18 +44,18 @@ type store struct {
 // opener gives a stream that fails unless it has the digest that was asked for.
 type opener func(context.Context) (io.ReadCloser, error)
 
+// These match the files that a store writes, whole or not yet. Nothing else in its folders is ever deleted.
+var (
+	blobName   = regexp.MustCompile(`^sha256-[0-9a-f]{64}(\.partial)?$`)
+	digestName = regexp.MustCompile(`^([0-9a-f]{64}|\.[0-9a-f]{64}\d+)$`)
+)
+
 func openStore(dir string) *store {
 	s := &store{dir: dir, downloads: map[v1.Hash]*download{}}
 	s.life, s.end = context.WithCancel(context.Background())
-	for _, folder := range []string{dir, s.locks(), s.tags()} {
-		entries, _ := os.ReadDir(folder) // a file that stays costs only its space
-		for _, entry := range entries {
-			info, err := entry.Info()
-			if err == nil && info.Mode().IsRegular() && time.Since(info.ModTime()) > unusedLife {
-				_ = os.Remove(filepath.Join(folder, entry.Name()))
-			}
-		}
-	}
+	cachedir.Sweep(dir, blobName, unusedLife)
+	cachedir.Sweep(s.locks(), digestName, unusedLife)
+	cachedir.Sweep(s.tags(), digestName, unusedLife)
 	return s
 }
 

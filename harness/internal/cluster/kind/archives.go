@@ -7,10 +7,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/cachedir"
 )
 
 // Images and Kubernetes releases reach the nodes as files in a cache that every node mounts. Getting one out of
@@ -22,6 +25,9 @@ const (
 	// archiveLife is how long one is kept after its last use.
 	archiveLife = 7 * 24 * time.Hour
 )
+
+// archiveName matches the archives, whole or not yet, and the locks beside them. No other file is ever deleted.
+var archiveName = regexp.MustCompile(`^[0-9a-f]{16}(-[0-9a-f]{16}|\.lock)$|^\.[0-9a-f]{16}-[0-9a-f]{16}\d+$`)
 
 // archive names a file in the cache, and produces it if need be. It replaces other versions of the same thing.
 func (c *Cluster) archive(what, version string, produce func(io.Writer) error) (string, error) {
@@ -35,25 +41,16 @@ func (c *Cluster) archive(what, version string, produce func(io.Writer) error) (
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = partial.Cleanup() }() // sweep gets what this leaves
+	defer func() { _ = partial.Cleanup() }() // Sweep gets what this leaves
 	if err := produce(partial); err != nil {
 		return "", err
 	}
-	sweep(c.archives, func(old os.FileInfo) bool {
-		superseded, _ := filepath.Match(short(what)+"-*", old.Name()) // the pattern is well formed
-		return superseded && old.Name() != name || time.Since(old.ModTime()) > archiveLife
-	})
-	return name, partial.CloseAtomicallyReplace()
-}
-
-// sweep does what it can: a file that stays costs only its space.
-func sweep(dir string, unwanted func(os.FileInfo) bool) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && !info.IsDir() && unwanted(info) {
-			_ = os.Remove(filepath.Join(dir, entry.Name()))
-		}
+	cachedir.Sweep(c.archives, archiveName, archiveLife)
+	// Another run may have made this version meanwhile, and may be reading it.
+	if _, err := os.Stat(file); err != nil {
+		cachedir.Sweep(c.archives, regexp.MustCompile(`^`+short(what)+`-[0-9a-f]{16}$`), 0)
 	}
+	return name, partial.CloseAtomicallyReplace()
 }
 
 // unpack runs a command on each of the nodes, with an archive's path as its last argument.

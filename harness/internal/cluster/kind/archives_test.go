@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,4 +28,19 @@ func TestAnArchiveIsMadeOnceAndReplacesItsOlderVersions(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, entries, 2)
 	assert.ElementsMatch(t, want, []string{entries[0].Name(), entries[1].Name()})
+}
+
+func TestOnlyOurOwnUnusedArchivesAreDeleted(t *testing.T) {
+	c, empty := &Cluster{archives: t.TempDir()}, func(io.Writer) error { return nil }
+	name, err := c.archive("unused", "1", empty)
+	require.NoError(t, err)
+	unused, others := filepath.Join(c.archives, name), filepath.Join(c.archives, "holiday.jpg")
+	for _, file := range []string{unused, others} {
+		require.NoError(t, os.WriteFile(file, nil, 0o600))
+		require.NoError(t, os.Chtimes(file, time.Time{}, time.Now().Add(-2*archiveLife)))
+	}
+	_, err = c.archive("new", "1", empty)
+	require.NoError(t, err)
+	assert.NoFileExists(t, unused)
+	assert.FileExists(t, others)
 }

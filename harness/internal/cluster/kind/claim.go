@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -28,6 +29,9 @@ type claim struct {
 	engine Engine
 	lock   *flock.Flock
 }
+
+// claimName matches the folders that newClaim makes.
+var claimName = regexp.MustCompile(`^rehearse-[a-z0-9]{8}$`)
 
 func openClaim(engine Engine, dir string) *claim {
 	return &claim{name: filepath.Base(dir), dir: dir, engine: engine, lock: flock.New(filepath.Join(dir, "lock"))}
@@ -104,6 +108,9 @@ func Clean(ctx context.Context, engine Engine, stateDir string) ([]string, error
 	var deleted []string
 	failures := []error{err}
 	for _, entry := range entries {
+		if !claimName.MatchString(entry.Name()) {
+			continue
+		}
 		c := openClaim(engine, filepath.Join(stateDir, entry.Name()))
 		if owner, err := os.ReadFile(filepath.Join(c.dir, "engine")); err != nil || string(owner) != identity {
 			continue

@@ -214,3 +214,35 @@ func TestSecretsThatCannotBeListedAreAnError(t *testing.T) {
 	_, err := Read(t.Context(), l)
 	assert.ErrorContains(t, err, "listing the Secrets in which Helm keeps its releases: forbidden")
 }
+
+func TestAValueThatOnlyASecretKeepsIsNotWritten(t *testing.T) {
+	l := newLive(t)
+	l.store(l.render("shop/web", `{a: otter-one, b: otter-two, c: 'otter"three', level: warning, host: mail.example.test,
+		extraArgs: [--verbose, --db-password, otter-four, --port, "8080"]}`, map[string]string{
+		"README.md": "helm install --set auth.password=otter-five",
+		"templates/secret.yaml": `{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {a: {{ .Values.a }}, empty: ,
+			app.ini: "login {{ .Values.b }} at {{ .Values.host }}\nlevel = {{ .Values.level }}",
+			app.json: {{ dict "login" .Values.c | toJson | quote }} }}`,
+		"templates/app.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {host: {{ .Values.host }} }}",
+	}))
+	d := l.draft()
+	assert.Empty(t, d.FillIn)
+	assertLacks(t, d, "otter")
+	for _, kept := range []string{"level: warning", "host: mail.example.test", "--db-password", "8080"} {
+		assert.Contains(t, string(d.Files[ScenarioFile]), kept)
+	}
+}
+
+func TestAChartWhoseFilesSetPasswordsIsNotCopied(t *testing.T) {
+	for name, text := range map[string]string{
+		".env": "DB_PASSWORD=otter\n", "values-staging.yaml": "db:\n  password: otter-1\n", "ci/a.yaml": "# token: otter-1\n",
+		"files/a.json": `{"url": "amqp://app:otter-1@queue"}`, "values.schema.json": `{"$comment": "--password=otter-1"}`,
+		"templates/a.yaml": "{{ if false }}\nenv:\n- name: DB_PASSWORD\n  value: otter-1\n{{ end }}",
+	} {
+		l := newLive(t)
+		l.store(l.render("shop/web", "{}", map[string]string{name: text}))
+		d := l.draft()
+		assertLacks(t, d, "otter")
+		assert.Contains(t, strings.Join(d.FillIn, ""), name+" may hold a secret")
+	}
+}

@@ -1,8 +1,6 @@
 package capture
 
 import (
-	"bytes"
-	"encoding/base64"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -39,21 +37,6 @@ func parse(r *release.Release) (stored, error) {
 	return s, err
 }
 
-// secretValues gives what the release put in its Secrets. What other objects show too, such as a user's name, is no secret.
-func (s stored) secretValues() map[string]bool {
-	others := slices.DeleteFunc(slices.Clone(s.objects), func(o object.Object) bool { return o.GetKind() == "Secret" })
-	shown, _ := object.Marshal(others) // they were parsed from YAML
-	values := map[string]bool{}
-	for _, o := range s.objects {
-		for _, value := range object.SecretData(o) {
-			if text := strings.TrimSpace(string(value)); !strings.Contains(shown.String(), text) {
-				values[text], values[string(value)] = true, true
-			}
-		}
-	}
-	return values
-}
-
 var fromSubchart = regexp.MustCompile(`(?m)^# Source: [^/\s]+/charts/([^/\s]+)/`)
 
 func (s stored) subcharts() []string {
@@ -68,55 +51,49 @@ func (s stored) subcharts() []string {
 }
 
 // whyNotWritten says why the stored chart cannot take the place of the published one. It is empty if it can.
-func (s stored) whyNotWritten(c concealer) string {
+func (s stored) whyNotWritten(c concealer, files map[string][]byte) string {
 	if names := s.subcharts(); len(names) > 0 {
 		return "Helm did not store its subcharts (" + few(names) + ")"
 	}
-	secrets := c.credentials()
-	for _, file := range slices.Concat(s.Chart.Templates, s.Chart.Files) {
-		holds := func(value string) bool {
-			return bytes.Contains(file.Data, []byte(value)) || bytes.Contains(file.Data, []byte(base64.StdEncoding.EncodeToString([]byte(value))))
-		}
-		switch {
-		case !fs.ValidPath(file.Name) || strings.Contains(file.Name, `\`):
-			return fmt.Sprintf("its file %q would be outside the chart's folder", file.Name)
-		case slices.ContainsFunc(secrets, holds), !isDocumentation(file.Name) && hasCredential(file.Data):
-			return "its file " + file.Name + " may hold a secret"
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		switch data := files[name]; {
+		case !fs.ValidPath(name) || strings.Contains(name, `\`):
+			return fmt.Sprintf("its file %q would be outside the chart's folder", name)
+		case c.secrets.areIn(data), setsCredential(data):
+			return "its file " + name + " may hold a secret"
 		}
 	}
 	return ""
 }
 
-// credentials gives the values of the release's Secrets, and the passwords within them, that are long enough to look for.
-func (c concealer) credentials() (all []string) {
-	const shortest = 6
-	for _, value := range slices.Sorted(maps.Keys(c.inSecrets)) {
-		all = append(append(all, value), secret.Inside(value)...)
-	}
-	return slices.DeleteFunc(all, func(value string) bool { return len(value) < shortest })
+var (
+	privateKey = regexp.MustCompile(`PRIVATE KEY-----\s+[A-Za-z0-9+/]{32}`)
+	// What a template makes of its values is judged in the objects that it rendered.
+	templateLine = regexp.MustCompile(`(?s)\{\{-? ?/\*.*?\*/ ?-?\}\}|[^\n]*\{\{.*?\}\}[^\n]*`)
+	commentStart = regexp.MustCompile(`(?m)^([ \t]*)#+ ?`)
+)
+
+// setsCredential reports whether a file has a password of its own, even one that the release does not use.
+func setsCredential(data []byte) bool {
+	text := templateLine.ReplaceAllString(string(data), "")
+	return secret.KnownFormat.Match(data) || privateKey.Match(data) ||
+		secret.Credentials([]any{text, commentStart.ReplaceAllString(text, "$1")}) != nil
 }
 
-var privateKey = regexp.MustCompile(`PRIVATE KEY-----\s+[A-Za-z0-9+/]{32}`)
-
-func hasCredential(data []byte) bool { return secret.KnownFormat.Match(data) || privateKey.Match(data) }
-
-func isDocumentation(name string) bool { return strings.HasSuffix(name, ".md") }
-
-// chartFiles gives the stored chart's files by their paths.
+// chartFiles gives the stored chart's files by their paths, all but values.yaml.
 func (s stored) chartFiles() (map[string][]byte, error) {
 	files := map[string][]byte{}
 	for _, file := range slices.Concat(s.Chart.Templates, s.Chart.Files) {
-		files[file.Name] = file.Data
+		// A chart works without its documentation, whose examples often have passwords.
+		if !strings.HasSuffix(file.Name, ".md") || !setsCredential(file.Data) {
+			files[file.Name] = file.Data
+		}
 	}
 	if len(s.Chart.Schema) > 0 {
 		files[chartutil.SchemafileName] = s.Chart.Schema
 	}
 	var err error
 	files[chartutil.ChartfileName], err = yaml.Marshal(s.Chart.Metadata)
-	if err != nil {
-		return nil, err
-	}
-	files[chartutil.ValuesfileName], err = yaml.Marshal(s.Chart.Values)
 	return files, err
 }
 

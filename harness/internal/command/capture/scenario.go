@@ -13,6 +13,7 @@ import (
 	"text/template"
 
 	"go.yaml.in/yaml/v3"
+	"helm.sh/helm/v3/pkg/chartutil"
 	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
@@ -73,13 +74,13 @@ func (c *Cluster) Draft() (*Draft, error) {
 		}
 		releases = append(releases, s)
 	}
-	secrets := &variables{byValue: map[string]string{}}
+	secrets := &Variables{}
 	for _, s := range c.inOrder(releases) {
 		if err := d.add(s, secrets); err != nil {
 			return nil, fmt.Errorf("release %s: %w", fullName(s.Release), err)
 		}
 	}
-	d.Secrets, d.Notes = secrets.all, c.Notes
+	d.Secrets, d.Notes = secrets.All, c.Notes
 	var text bytes.Buffer
 	err = scenarioTemplate.Execute(&text, d)
 	d.Files[ScenarioFile] = text.Bytes()
@@ -99,20 +100,24 @@ func kubernetesVersion(reported string) (string, error) {
 	return exact.String(), nil
 }
 
-func (d *Draft) add(s stored, secrets *variables) error {
+func (d *Draft) add(s stored, secrets *Variables) error {
 	chart := s.Chart.Metadata
 	c := Component{Name: d.nameFor(s), Release: s.Name, Namespace: s.Namespace, Chart: chart.Name, Version: chart.Version}
-	hide := concealer{secrets, c.Name, s.secretValues()}
+	hide := concealer{secrets, c.Name, SecretsOf(s.objects)}
 	values := map[string]any{}
 	if s.Config != nil {
 		values = s.Config
 	}
-	if why := s.whyNotWritten(hide); why != "" {
+	files, err := s.chartFiles()
+	if err != nil {
+		return err
+	}
+	if why := s.whyNotWritten(hide, files); why != "" {
 		c.RepoVariable = variableName(c.Name + "_repo")
 		d.FillIn = append(d.FillIn, fmt.Sprintf("%s: the repository of chart %s %s, since %s", c.RepoVariable, c.Chart, c.Version, why))
 	} else {
 		hide.moveSecretDefaults("", s.Chart.Values, values)
-		files, err := s.chartFiles()
+		files[chartutil.ValuesfileName], err = kubeyaml.Marshal(s.Chart.Values)
 		if err != nil {
 			return err
 		}

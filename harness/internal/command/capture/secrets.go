@@ -1,7 +1,6 @@
 package capture
 
 import (
-	"encoding/base64"
 	"fmt"
 	"maps"
 	"net/url"
@@ -20,9 +19,9 @@ type Variable struct {
 	StandIn string
 }
 
-// variables gives one secret one variable, so that a database and its client still agree.
-type variables struct {
-	all     []Variable
+// Variables gives one secret one variable, so that a database and its client still agree.
+type Variables struct {
+	All     []Variable
 	byValue map[string]string
 }
 
@@ -36,24 +35,27 @@ func variableName(words string) string {
 	return name
 }
 
-func (v *variables) reference(path, value string) string {
+// Reference gives ${NAME} for a secret. path is where it was found, and names the variable.
+func (v *Variables) Reference(path, value string) string {
+	if v.byValue == nil {
+		v.byValue = map[string]string{}
+	}
 	if v.byValue[value] == "" {
 		name := variableName(path)
-		if slices.ContainsFunc(v.all, func(other Variable) bool { return other.Name == name }) {
-			name += "_" + strconv.Itoa(len(v.all)+1)
+		if slices.ContainsFunc(v.All, func(other Variable) bool { return other.Name == name }) {
+			name += "_" + strconv.Itoa(len(v.All)+1)
 		}
 		v.byValue[value] = name
-		v.all = append(v.all, Variable{name, fmt.Sprintf("StandInSecret%03d", len(v.all)+1)})
+		v.All = append(v.All, Variable{name, fmt.Sprintf("StandInSecret%03d", len(v.All)+1)})
 	}
 	return "${" + v.byValue[value] + "}"
 }
 
 // concealer takes the secrets out of one release's values.
 type concealer struct {
-	*variables
+	*Variables
 	component string
-	// inSecrets are the values that the release put in its Secrets, and in no other object.
-	inSecrets map[string]bool
+	secrets   *Secrets
 }
 
 // mapScalars gives a copy of Helm values with each string and number replaced. Paths are as secret.MayBe takes them.
@@ -62,17 +64,13 @@ func mapScalars(path string, value any, replace func(path, text string) (string,
 	case map[string]any:
 		copied := map[string]any{}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			name := key
-			if given, isNamed := value["name"].(string); isNamed && key == "value" {
-				name = given
-			}
-			copied[key] = mapScalars(strings.TrimPrefix(path+"."+name, "."), value[key], replace)
+			copied[key] = mapScalars(secret.FieldPath(path, value, key), value[key], replace)
 		}
 		return copied
 	case []any:
 		copied := make([]any, len(value))
 		for i, item := range value {
-			copied[i] = mapScalars(fmt.Sprintf("%s[%d]", path, i), item, replace)
+			copied[i] = mapScalars(secret.ItemPath(fmt.Sprintf("%s[%d]", path, i), value, i), item, replace)
 		}
 		return copied
 	case string:
@@ -88,8 +86,7 @@ func mapScalars(path string, value any, replace func(path, text string) (string,
 }
 
 func (c concealer) isSecret(path, text string) bool {
-	decoded, _ := base64.StdEncoding.DecodeString(text) // as it stands in a Secret among a chart's extra objects
-	return secret.MayBe(path, text) || c.inSecrets[text] || c.inSecrets[string(decoded)]
+	return secret.MayBe(path, text) || c.secrets.has(text)
 }
 
 func (c concealer) holdsSecret(path string, value any) (holds bool) {
@@ -103,13 +100,13 @@ func (c concealer) holdsSecret(path string, value any) (holds bool) {
 // conceal gives values as a scenario writes them: with variables for secrets, and "${" escaped.
 func (c concealer) conceal(values map[string]any) any {
 	return mapScalars("", values, func(path, text string) (string, bool) {
-		if !c.isSecret(path, text) {
+		if !c.isSecret(path, text) && !c.secrets.Hold(text) {
 			return escape(text), strings.Contains(text, "${")
 		}
-		if before, password, after, ok := cutPassword(text); ok && !secret.MayBe("url", before+after) {
-			return escape(before) + ":" + c.reference(c.component+"."+path, password) + escape(after), true
+		if before, password, after, ok := cutPassword(text); ok && !c.isSecret("url", before+after) {
+			return escape(before) + ":" + c.Reference(c.component+"."+path, password) + escape(after), true
 		}
-		return c.reference(c.component+"."+path, text), true
+		return c.Reference(c.component+"."+path, text), true
 	})
 }
 
@@ -131,7 +128,7 @@ func cutPassword(text string) (before, password, after string, ok bool) {
 // A chart of one's own often has real ones there.
 func (c concealer) moveSecretDefaults(path string, defaults, values map[string]any) {
 	for key, value := range defaults {
-		at := strings.TrimPrefix(path+"."+key, ".")
+		at := secret.FieldPath(path, defaults, key)
 		if !c.holdsSecret(at, value) {
 			continue
 		}

@@ -10,20 +10,20 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/collect"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 )
 
 // recorder keeps a run's folder of evidence. Nothing is written there without being scrubbed.
 type recorder struct {
-	run      *evidence.Run
-	dir      string
-	scrubber *evidence.Scrubber
+	run *evidence.Run
+	dir string
 }
 
 // conceal hides values wherever they may later show.
 func (r *recorder) conceal(secrets [][]byte) {
-	for _, secret := range secrets {
-		r.scrubber.Learn(secret)
+	for _, value := range secrets {
+		secret.LearnSecretValue("", value)
 	}
 }
 
@@ -54,7 +54,11 @@ func (r *recorder) save(ctx context.Context, s *session) error {
 	s.observer.Complete(r.run)
 	failures := []error{r.write(), os.MkdirAll(filepath.Join(r.dir, "logs"), 0o755)}
 	for name, text := range files {
-		failures = append(failures, outdir.WriteFile(filepath.Join(r.dir, name), []byte(r.scrubber.Text(text))))
+		hide := secret.HideQuoted
+		if filepath.Ext(name) == ".jsonl" {
+			hide = secret.HideInAuditLog
+		}
+		failures = append(failures, outdir.WriteFile(filepath.Join(r.dir, name), []byte(hide(text))))
 	}
 	if r.run.Access != nil {
 		failures = append(failures, outdir.WriteJSON(filepath.Join(r.dir, evidence.AccessFile), r.run.Access))
@@ -64,7 +68,7 @@ func (r *recorder) save(ctx context.Context, s *session) error {
 
 // write scrubs the run, and saves it.
 func (r *recorder) write() error {
-	r.scrubber.Run(r.run)
+	r.run.Scrub()
 	if err := outdir.WriteJSON(filepath.Join(r.dir, evidence.File), r.run); err != nil {
 		return fmt.Errorf("saving the evidence: %w", err)
 	}
@@ -72,11 +76,8 @@ func (r *recorder) write() error {
 }
 
 // scrubbedProgress is for CI, which keeps what a job prints.
-type scrubbedProgress struct {
-	to       Progress
-	scrubber *evidence.Scrubber
-}
+type scrubbedProgress struct{ to Progress }
 
-func (p scrubbedProgress) Doing(scenario, text string) { p.to.Doing(scenario, p.scrubber.Text(text)) }
+func (p scrubbedProgress) Doing(scenario, text string) { p.to.Doing(scenario, secret.HideQuoted(text)) }
 
-func (p scrubbedProgress) Done(scenario, text string) { p.to.Done(scenario, p.scrubber.Text(text)) }
+func (p scrubbedProgress) Done(scenario, text string) { p.to.Done(scenario, secret.HideQuoted(text)) }

@@ -2,7 +2,6 @@
 package run
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,10 +65,9 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (result.Scenar
 		Rerun: evidence.UnscrubbedText(options.Rerun), Allow: p.Allow, Expect: s.Expect,
 		Availability: p.Availability(), Planned: len(p.Stages), Images: map[string]string{}, Kept: options.Keep,
 	}
-	scrubber := cmp.Or(options.Scrubber, new(evidence.Scrubber))
-	options.Progress = scrubbedProgress{options.Progress, scrubber}
+	options.Progress = scrubbedProgress{options.Progress}
 	r := &runner{Options: options, plan: p}
-	r.recorder = &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value), scrubber: scrubber}
+	r.recorder = &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value)}
 	r.recorder.conceal(append(p.Secrets(), p.SecretSettings()...))
 	run.AddError(r.run(ctx))
 	run.AddError(r.recorder.write())

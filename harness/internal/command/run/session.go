@@ -53,7 +53,7 @@ func connect(ctx context.Context, c Cluster, p *plan.Plan, recorder *recorder, p
 	progress.Done(run.Scenario,
 		fmt.Sprintf("created cluster %s: Kubernetes %s, %d nodes", c.Name(), version.GitVersion, len(c.Nodes())))
 	observer, err := collect.Start(ctx, collect.Options{
-		Clients: clients, Nodes: c, Scrubber: recorder.scrubber, Declared: installer.Declared, Availability: run.Availability,
+		Clients: clients, Nodes: c, Declared: installer.Declared, Availability: run.Availability,
 	})
 	if err != nil {
 		return nil, err

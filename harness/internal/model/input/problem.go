@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 // Pos is a place in a file. Line is 0 when the whole file is meant.
@@ -43,7 +45,13 @@ func (p Problem) Error() string {
 type Problems []Problem
 
 // Add records a problem, once: a merged upgrade meets the lines of the stack again.
+// An error among the arguments loses the input that it quotes.
 func (ps *Problems) Add(at Pos, format string, args ...any) {
+	for i, arg := range args {
+		if err, isError := arg.(error); isError {
+			args[i] = secret.Error(err)
+		}
+	}
 	p := Problem{at, fmt.Sprintf(format, args...)}
 	if !slices.Contains(*ps, p) {
 		*ps = append(*ps, p)

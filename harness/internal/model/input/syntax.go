@@ -5,15 +5,21 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
-var yamlLine = regexp.MustCompile(`(?s)^.*?\bline (\d+): (.*)`)
+var (
+	yamlLine     = regexp.MustCompile(`(?s)^.*?\bline (\d+): (.*)`)
+	unknownAlias = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
 
 // syntaxProblem moves the line out of a YAML library's message.
 func syntaxProblem(start Pos, err error) Problem {
-	m := yamlLine.FindStringSubmatch(err.Error())
+	message := secret.WithoutInput(err.Error())
+	m := yamlLine.FindStringSubmatch(message)
 	if m == nil {
-		return Problem{start, strings.TrimPrefix(err.Error(), "yaml: ")}
+		return Problem{start, strings.TrimPrefix(message, "yaml: ")}
 	}
 	line, _ := strconv.Atoi(m[1]) // the pattern admits only digits
 	return Problem{Pos{start.File, start.Line + line - 1}, m[2]}
@@ -53,6 +59,11 @@ var mistakes = []struct {
 // ExplainSyntax places a YAML library's error in its file, and names the mistake if it is a usual one. start is where text begins.
 func ExplainSyntax(start Pos, text []byte, err error) Problem {
 	problem, at := syntaxProblem(start, err), start
+	// The library names the alias, which may be a password, and not its line.
+	if alias := unknownAlias.FindStringSubmatch(err.Error()); alias != nil {
+		before, _, _ := bytes.Cut(text, []byte("*"+alias[1]))
+		return Problem{Pos{start.File, start.Line + bytes.Count(before, []byte("\n"))}, secret.UnknownAlias}
+	}
 	for line := range bytes.Lines(text) {
 		below := at.Line - problem.Line
 		for _, mistake := range mistakes {

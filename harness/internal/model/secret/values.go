@@ -21,30 +21,22 @@ type Span struct{ From, To int }
 
 // Values finds known secrets in text, however a program has printed them. The zero value knows none.
 type Values struct {
-	added, isForm map[string]bool
+	isForm map[string]bool
 	// forms is by their first bytes.
 	forms map[string][]string
 	// starts has each form's first two bytes, which saves most look-ups.
 	starts *[256][256]bool
 }
 
-// Add learns a value, each of its lines, and the passwords within it if it is a file or a URL.
-func (v *Values) Add(value []byte) {
-	text := strings.TrimSpace(string(value))
-	if len(text) < shortest || v.added[string(value)] {
-		return
+// Add learns a value, and each of its lines.
+func (v *Values) Add(value string) {
+	text := strings.TrimSpace(value)
+	v.addEncodings([]byte(value))
+	if text != value {
+		v.addEncodings([]byte(text))
 	}
-	if v.added == nil {
-		*v = Values{map[string]bool{}, map[string]bool{}, map[string][]string{}, new([256][256]bool)}
-	}
-	v.added[string(value)] = true
-	v.addEncodings(value)
-	v.addEncodings([]byte(text))
 	for line := range strings.Lines(text) {
 		v.addForm(strings.TrimSpace(line))
-	}
-	for _, inner := range Inside(text) {
-		v.addEncodings([]byte(inner))
 	}
 }
 
@@ -92,13 +84,16 @@ func (v *Values) addForm(form string) {
 	if len(form) < shortest || v.isForm[form] {
 		return
 	}
+	if v.isForm == nil {
+		*v = Values{map[string]bool{}, map[string][]string{}, new([256][256]bool)}
+	}
 	v.isForm[form], v.starts[form[0]][form[1]] = true, true
 	v.forms[form[:shortest]] = append(v.forms[form[:shortest]], form)
 }
 
 // Find gives the places of the secrets in a text. They may overlap, and are in no order.
 func (v *Values) Find(text string) []Span {
-	if v.added == nil {
+	if v.isForm == nil {
 		return nil
 	}
 	var found []Span
@@ -109,11 +104,37 @@ func (v *Values) Find(text string) []Span {
 				continue
 			}
 			for _, form := range v.forms[rest[:shortest]] {
-				if strings.HasPrefix(rest, form) {
-					found = append(found, Span{reading.original(at), reading.original(at + len(form))})
+				if length := matchAt(reading.text, at, form); length > 0 {
+					found = append(found, Span{reading.original(at), reading.original(at + length)})
 				}
 			}
 		}
 	}
 	return found
+}
+
+// matchAt gives the length of a form at a place in a text, or 0. A word is not found within a longer word. The start of
+// a form is found where a message has cut it short.
+func matchAt(text string, at int, form string) int {
+	end := at
+	for end < len(text) && end-at < len(form) && text[end] == form[end-at] {
+		end++
+	}
+	if end-at < len(form) {
+		isCut := strings.HasPrefix(text[end:], "...") || strings.HasPrefix(text[end:], "…")
+		if !isCut {
+			return 0
+		}
+	} else if IsWord(form) && (isLetterOrDigit(text, at-1) || isLetterOrDigit(text, end)) {
+		return 0
+	}
+	return end - at
+}
+
+func isLetterOrDigit(text string, at int) bool {
+	if at < 0 || at >= len(text) {
+		return false
+	}
+	c := text[at]
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
 }

@@ -49,7 +49,7 @@ func TestAValueIsFoundInEveryEncoding(t *testing.T) {
 	}
 	for _, value := range []string{"hunter22", `p<a>&s/s "w'o\rd+%41`, "clé🔑 secrète", "two\tlines\nof text", "100%25&amp;\\n"} {
 		var v Values
-		v.Add([]byte(value))
+		v.Add(value)
 		for name, encode := range encodings {
 			assert.Equal(t, `a\n%20 <> b`, left(&v, `a\n%20 <`+encode(value)+"> b"), "%s of %q", name, value)
 		}
@@ -59,7 +59,7 @@ func TestAValueIsFoundInEveryEncoding(t *testing.T) {
 func TestAValueIsFoundWithinLongerBase64(t *testing.T) {
 	const value = "a-long~password?>>"
 	var v Values
-	v.Add([]byte(value))
+	v.Add(value)
 	for _, user := range []string{"me:", "you:", "them:"} {
 		for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.RawURLEncoding} {
 			text := encoding.EncodeToString([]byte(user + value + "\n"))
@@ -68,23 +68,20 @@ func TestAValueIsFoundWithinLongerBase64(t *testing.T) {
 	}
 }
 
-func TestAPasswordWithinAFileIsFoundByItself(t *testing.T) {
-	var v Values
-	v.Add([]byte("db:\n  host: postgres\n  password: hunter/22\n"))
-	assert.Equal(t, "postgres refused  and ", left(&v, "postgres refused hunter/22 and hunter%2F22"))
-}
-
 func TestAURLLosesItsLoginHoweverItIsWritten(t *testing.T) {
-	for _, password := range []string{"hunter", "hun/ter", "hun#ter", "hun?ter", "hun%zzter", "hun@ter", "12#hunter", "/hunter", "hun ter"} {
+	for _, password := range []string{
+		"hunter", "hun/ter", "hun#ter", "hun?ter", "hun%zzter", "hun@ter", "12#hunter", "/hunter", "hun ter",
+		"42/hunter",
+	} {
 		location := "https://me:" + password + "@charts.test/a?token=hunter"
 		assert.Equal(t, "https://charts.test/a", PublicURL(location))
 		if !strings.Contains(password, " ") {
-			assert.Equal(t, `Get "https://[redacted]@charts.test/a?token=[redacted]": EOF`, HideInURLs(`Get "`+location+`": EOF`))
+			assert.Equal(t, `Get "https://[redacted]@charts.test/a?token=[redacted]": EOF`, hideInURLs(`Get "`+location+`": EOF`))
 		}
 	}
 	assert.Equal(t, "https:/charts.test", PublicURL("https:/me:hunter@charts.test"))
 	for _, public := range []string{"oci://registry.test:5000/app@1.2.3", "charts/app@1.2.3", "http://[::1]:80/a@b", "ssh://git@git.test/a"} {
-		assert.Equal(t, public, HideInURLs(public))
+		assert.Equal(t, public, hideInURLs(public))
 		assert.False(t, MayBe("chart", public), public)
 	}
 	assert.Equal(t, "oci://registry.test:5000/app@1.2.3", PublicURL("oci://me:pw@registry.test:5000/app@1.2.3"))

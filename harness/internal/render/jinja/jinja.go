@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 // Template is a file to render.
@@ -114,7 +115,7 @@ func (r *renderer) failWithAdvice(advice, format string, args ...any) value {
 
 func (r *renderer) check(err error) {
 	if err != nil {
-		r.fail("%v", err)
+		r.fail("%v", secret.Error(err))
 	}
 }
 

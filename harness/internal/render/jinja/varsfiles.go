@@ -15,6 +15,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 // Definitions are the variables of one or more files, by name, as they are written.
@@ -46,6 +47,7 @@ func (d Definitions) Read(ctx context.Context, file string, data []byte) error {
 			} else if err != nil {
 				panic(input.ExplainSyntax(start, text, err))
 			}
+			secret.LearnYAML(&document)
 			read.add(r, file, document.Content[0])
 		}
 	})
@@ -174,7 +176,7 @@ func (r *renderer) scalar(n *yaml.Node) value {
 	case n.Tag == "!!int" || n.Tag == "!!bool" || n.Tag == "!!null":
 		return plainScalar(n.Value)
 	}
-	return r.fail("the tag %s is not supported", n.Tag)
+	return r.fail("a value has a tag that is not supported; quote it if it is text that starts with !")
 }
 
 // Ansible reads YAML 1.1, where the YAML library reads 1.2.

@@ -1,18 +1,24 @@
 package revision
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"time"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/cachedir"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 )
 
 // A copy that has not been used for this long is deleted when another is made.
 const keepUnused = 48 * time.Hour
 
-// Cache is a folder of copies, and holds nothing else. Runs side by side may share it.
+// copyName matches the folders that a Cache makes, whole or not yet. Nothing else in it is ever deleted.
+var copyName = regexp.MustCompile(`^rehearse-[0-9a-f]{32}(\.\d+)?$`)
+
+// Cache is a folder of copies. Runs side by side may share it.
 type Cache string
 
 // Folder gives the copy of this name. If there is none, fill writes it first.
@@ -24,12 +30,13 @@ func (c Cache) Folder(name string, fill func(dir string) error) (string, error) 
 	if err != nil {
 		return "", err
 	}
+	name = fmt.Sprintf("rehearse-%.16x", sha256.Sum256([]byte(name)))
 	dir := filepath.Join(root, name)
 	if err := os.Chtimes(dir, time.Now(), time.Now()); err == nil {
 		return dir, nil
 	}
-	c.deleteUnused()
-	partial, err := os.MkdirTemp(root, "partial-")
+	cachedir.Sweep(root, copyName, keepUnused)
+	partial, err := os.MkdirTemp(root, name+".")
 	if err != nil {
 		return "", fmt.Errorf("writing the cache: %w", err)
 	}
@@ -42,13 +49,4 @@ func (c Cache) Folder(name string, fill func(dir string) error) (string, error) 
 		return "", fmt.Errorf("writing the cache: %w", err)
 	}
 	return dir, nil
-}
-
-func (c Cache) deleteUnused() {
-	entries, _ := os.ReadDir(string(c)) // a copy that stays only takes room
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > keepUnused {
-			_ = os.RemoveAll(filepath.Join(string(c), entry.Name()))
-		}
-	}
 }

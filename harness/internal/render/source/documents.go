@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 var (
@@ -52,33 +53,23 @@ func documents(file string, data []byte) iter.Seq[document] {
 }
 
 // eachDocument gives use each YAML document or JSON value in a file, as JSON, with the place where it starts.
+// It learns their secrets first, since any later error may quote one.
 func eachDocument(file string, data []byte, problems *input.Problems, use func(input.Pos, json.RawMessage)) {
+	secret.LearnPath(file)
 	for d := range documents(file, data) {
 		values, err := toJSON(d.text)
 		if err != nil {
-			*problems = append(*problems, d.explain(err))
+			*problems = append(*problems, input.ExplainSyntax(d.start, d.text, err))
 		} else {
 			input.CheckIndentation(d.start, d.text, problems)
 		}
 		for _, value := range values {
+			var data any
+			_ = json.Unmarshal(value, &data) // toJSON gives only valid JSON
+			secret.Learn(data)
 			use(d.start, value)
 		}
 	}
-}
-
-var (
-	secretKind = regexp.MustCompile(`\bkind["']?\s*:\s*["']?Secret\b`)
-	// The YAML library quotes a value that it takes for an alias, a tagged scalar or a map's key.
-	quotedValue = regexp.MustCompile(`(?s)(unknown anchor|cannot decode !!\w+|invalid map key:|unsupported map key) .*`)
-)
-
-// explain places a syntax error, and keeps a Secret's value out of it.
-func (d document) explain(err error) input.Problem {
-	problem := input.ExplainSyntax(d.start, d.text, err)
-	if secretKind.Match(d.text) {
-		problem.Message = quotedValue.ReplaceAllString(problem.Message, "$1 [redacted]; put the Secret's values in quotes")
-	}
-	return problem
 }
 
 // toJSON reads a run of JSON values itself, since the YAML library would drop all but the first.

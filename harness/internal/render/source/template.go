@@ -9,6 +9,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/releaseutil"
@@ -20,7 +21,16 @@ func (c *Chart) enabled() (*chart.Chart, chartutil.Values, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	secret.Learn(map[string]any(values))
+	learnDefaults(loaded)
 	return loaded, chartutil.Values(values), chartutil.ProcessDependenciesWithMerge(loaded, chartutil.Values(values))
+}
+
+func learnDefaults(c *chart.Chart) {
+	secret.Learn(c.Values)
+	for _, subchart := range c.Dependencies() {
+		learnDefaults(subchart)
+	}
 }
 
 // scope gives what templates see as the dot, as an install would. Helm's own dry run is not used:
