@@ -47,10 +47,11 @@ func TestNamesAndOrdinaryWordsStay(t *testing.T) {
 - {kind: EC2NodeClass, metadata: {name: postgres}, kinds: [EC2NodeClass]}
 - {password: password, dbPassword: postgres, secret: web-tls, token: "${API_TOKEN}", versions: {auth: 1.20.3}}
 - {secretKey: DB_PASSWORD, data: {DB_PASSWORD: ""}, script: "echo the password authentication failed"}
-- {kind: Secret, stringData: {password: rehearse-stand-in-0a1b2c}}`)
+- {kind: Secret, stringData: {password: rehearse-stand-in-0a1b2c}}
+- {args: [--tls-key, /certs/tls.key]}`)
 	LearnPath("clusters/production/web.yaml")
 	const message = `clusters/production/web.yaml: Secret web-tls of postgres has no DB_PASSWORD; EC2NodeClass, ${API_TOKEN}, ` +
-		`password authentication, concurrently, warnings, Bearer authentication, rehearse-stand-in-0a1b2c`
+		`password authentication, concurrently, warnings, Bearer authentication, /certs/tls.key, rehearse-stand-in-0a1b2c`
 	assert.Equal(t, message, HideQuoted(message))
 	assert.Equal(t, "warning: 1.20.3", Hide("warning: 1.20.3"))
 	assert.Equal(t, "level [redacted]", HideQuoted("level warning"))

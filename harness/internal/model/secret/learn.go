@@ -42,16 +42,17 @@ func Learn(data any) { learn(func(f *finder) { f.tree("", data) }) }
 // LearnYAML is Learn for a document that the YAML library has parsed.
 func LearnYAML(root *yaml.Node) { Learn(fromYAML(root)) }
 
-// LearnArguments finds the secrets in a command line.
+// LearnArguments finds the secrets in rehearse's own command line: in URLs, and in each NAME=VALUE.
 func LearnArguments(arguments []string) {
-	var items []any
 	for _, argument := range arguments {
-		items = append(items, argument)
-		if name, value, found := strings.Cut(strings.TrimPrefix(argument, "--set="), "="); found {
+		if strings.HasPrefix(argument, "-") {
+			_, argument, _ = strings.Cut(argument, "=") // none of our own flags takes a secret as such
+		}
+		Learn(argument)
+		if name, value, found := strings.Cut(argument, "="); found {
 			Learn(map[string]any{name: value})
 		}
 	}
-	Learn(items)
 }
 
 // LearnSecretValue takes one value of a Secret.

@@ -65,10 +65,11 @@ func levelOf(key keyKind, value string) level {
 }
 
 var (
-	// A variable or a template stands for a secret, and is none.
-	reference = regexp.MustCompile(`^(\$\{\w+\}?|\$[A-Z_][A-Z0-9_]*|\$\([\w ./-]*\)?|\{\{( .*)?|\{\{.*\}\}|<[\w :/#-]+>|%\w)$`)
-	nameLike  = regexp.MustCompile(`^([a-z0-9./:_@-]+|[A-Z0-9_]+|[A-Za-z]+)$`)
-	word      = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[\d.]{1,15})$`)
+	// A variable, a template or the path of a file stands for a secret, and is none.
+	reference = regexp.MustCompile(`^(\$\{\w+\}?|\$[A-Z_][A-Z0-9_]*|\$\([\w ./-]*\)?|\{\{( .*)?|\{\{.*\}\}|` +
+		`<[\w :/#-]+>|%\w|[.~]*(/[a-z0-9_.-]+){2,})$`)
+	nameLike = regexp.MustCompile(`^([a-z0-9./:_@-]+|[A-Z0-9_]+|[A-Za-z]+)$`)
+	word     = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[\d.]{1,15})$`)
 )
 
 // IsWord reports whether a value could be an ordinary word or number.
