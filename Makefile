@@ -15,7 +15,8 @@ GOLANGCI_LINT ?= golangci-lint
 export GOLANGCI_LINT_CACHE ?= $(CURDIR)/bin/lint-cache
 ACTIONLINT ?= actionlint
 E2E := e2e/run -test.parallel $(PARALLEL)
-CONCURRENT := action cluster collect imagecache run trial
+# The packages that start a goroutine.
+CONCURRENT = $(sort $(dir $(shell grep -rlE --include='*.go' --exclude='*_test.go' '^\s*go |\.(Go|AfterFunc)\b' harness)))
 RECORD_OUT := rehearse-out/record
 REGRESSIONS := scenarios/lab/regressions
 CHECKS := scenarios/lab/checks
@@ -29,7 +30,7 @@ demo: build
 	fixtures/with-engine apiserver bin/rehearse run --out rehearse-out/demo \
 		$(REGRESSIONS)/kubespray-12487.yaml $(REGRESSIONS)/kubespray-12487-fixed.yaml
 
-# The recordings have every check failing and passing. These four show that a real run still gets that far.
+# The recordings cover most checks, but no network probe. These four show that a real run still gets that far.
 test: cover build
 	SCENARIOS=$(CHECKS)/clean-helm.yaml:$(CHECKS)/budgets.yaml:$(CHECKS)/revoked.yaml:$(CHECKS)/network.yaml \
 		$(E2E) -test.run TestScenarios
@@ -48,7 +49,7 @@ bin:
 	mkdir bin
 
 race:
-	CGO_ENABLED=1 go test -race $(addprefix ./harness/internal/,$(CONCURRENT))
+	CGO_ENABLED=1 go test -race $(addprefix ./,$(CONCURRENT))
 
 e2e: build
 	$(E2E) -part '$(PART)' -test.run '$(RUN)'
@@ -70,6 +71,7 @@ bench: build
 	fixtures/bench/bench $(ROWS)
 
 lint:
+	go mod tidy -diff
 	go vet -tags e2e,release,soak ./...
 	$(GOLANGCI_LINT) run ./...
 	cd fixtures/apiserver && go vet . && $(GOLANGCI_LINT) run .

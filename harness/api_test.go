@@ -87,7 +87,7 @@ func TestEveryTypeInTheAPIHasAPublicName(t *testing.T) {
 			}
 		}
 	}
-	require.Contains(t, all, internalPath+"report.Mark", "the walk goes deep")
+	require.Contains(t, all, internalPath+"result.Mark", "the walk goes deep")
 	for name, way := range all {
 		assert.True(t, named[name], "%s has no public name, and is reached by %s", name, way)
 	}

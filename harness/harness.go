@@ -1,9 +1,11 @@
 // Package harness rehearses Kubernetes upgrades: Load reads and renders scenarios, and Run takes
-// them through real kind clusters and judges them. The rehearse command is a thin layer over it.
+// them through real kind clusters and judges them. Check, Before and Judge need no new cluster.
+// The rehearse command shares its code, and has more: diff, scan, init and rbac are not here.
 package harness
 
 import (
 	"context"
+	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
@@ -22,8 +24,41 @@ type (
 // Progress is told what a run is doing. Runs in parallel call it at the same time.
 type Progress = run.Progress
 
-// LoadOptions say how to read scenarios: Set, Mirror, AllowMissing and Config. The zero value will do.
-type LoadOptions = suite.LoadOptions
+// LoadOptions say how to read scenarios. The zero value will do.
+type LoadOptions struct {
+	// Set overrides the scenarios' variables.
+	Set map[string]string
+	// Mirror serves every URL from Mirror/HOST/PATH, with no network.
+	Mirror string
+	// AllowMissing makes a file that the mirror lacks a failed download, and not bad input.
+	AllowMissing bool
+	// Config is the machine's configuration file. The default is $REHEARSE_CONFIG.
+	Config string
+	// Settle watches every step for at least this long, whatever the scenario says.
+	Settle time.Duration
+	// Rollback adds "rollback: all" after each scenario's last upgrade of a component.
+	Rollback bool
+
+	// Base is a Git revision. The one path is then a chart, a kustomization, manifests or a GitOps tree: at that
+	// revision it is the starting stack, and the working tree is the upgrade.
+	Base string
+	// Kubernetes, Namespace and Skip go with Base, as the flags of those names do.
+	Kubernetes, Namespace string
+	Skip                  []string
+	// Release and the files of Values go with Base, for a chart.
+	Release string
+	Values  []string
+	// AllowUnread makes a change that cannot be read a warning, and not bad input.
+	AllowUnread bool
+}
+
+func (o LoadOptions) internal() suite.LoadOptions {
+	return suite.LoadOptions{
+		Set: o.Set, Mirror: o.Mirror, AllowMissing: o.AllowMissing, Config: o.Config, Settle: o.Settle, Rollback: o.Rollback,
+		Base: o.Base, Kubernetes: o.Kubernetes, Namespace: o.Namespace, Skip: o.Skip, Release: o.Release, Values: o.Values,
+		AllowUnread: o.AllowUnread,
+	}
+}
 
 // RunOptions say how to run a scenario: Out, Keep, Strict and Progress. The zero value will do.
 type RunOptions = suite.RunOptions
@@ -49,7 +84,7 @@ func (s *Scenario) Unreachable() error { return s.loaded.Plan.Unreachable }
 // Load reads and renders the scenarios in the given files and folders. It makes no cluster.
 // Bad input gives Problems, all of them at once.
 func Load(ctx context.Context, paths []string, options LoadOptions) ([]*Scenario, error) {
-	loaded, err := suite.Load(ctx, paths, options, suite.Selection{})
+	loaded, err := suite.Load(ctx, paths, options.internal(), suite.Selection{})
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +105,7 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions) Result {
 // Clean deletes the clusters that earlier runs kept or lost, and names them. It touches no other.
 // config is as in LoadOptions.
 func Clean(ctx context.Context, config string) ([]string, error) {
-	machine, err := suite.Open(LoadOptions{Config: config})
+	machine, err := suite.Open(suite.LoadOptions{Config: config})
 	if err != nil {
 		return nil, err
 	}

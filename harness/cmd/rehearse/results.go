@@ -28,7 +28,7 @@ type results struct {
 	progress *report.Progress
 	stop     func()
 	err      error
-	// openEnded: its runs are not known ahead, so the command itself is what has no result until its end.
+	// openEnded is true if the runs are not known ahead. The command itself is then planned, until it ends.
 	openEnded bool
 }
 

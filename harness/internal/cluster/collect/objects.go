@@ -24,7 +24,7 @@ var holdData = []schema.GroupKind{{Kind: "Namespace"}, {Kind: "PersistentVolumeC
 // listing is the outcome of our list of one API.
 type listing struct {
 	api
-	// wanted: its objects are read. The others are listed only to see that they can be.
+	// wanted is true if its objects are read. The others are listed only to see that they can be.
 	wanted, whole bool
 	items         []unstructured.Unstructured
 	answer        evidence.Answer

@@ -22,7 +22,7 @@ var releaseTag = regexp.MustCompile(`^v?\d+\.\d+\.\d+$`)
 // resolvedTag is what a tag named in this run.
 type resolvedTag struct {
 	digest v1.Hash
-	// fromEarlierRun: its registry has failed once, and no other node waits for it to fail again.
+	// fromEarlierRun is true if its registry has failed once, and no other node waits for it to fail again.
 	fromEarlierRun bool
 }
 

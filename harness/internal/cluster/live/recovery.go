@@ -11,16 +11,16 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
-// awaitRecovery takes inventories until nothing in one is broken that may yet mend by itself.
+// awaitRecovery takes inventories until nothing in one is broken that may yet recover by itself.
 // A controller, a Service or an API can lag its healthy pods.
 func (m *Monitor) awaitRecovery(
 	ctx context.Context, goal settle.Goal, state evidence.State,
 ) (evidence.State, *evidence.Inventory, error) {
 	recovery := settle.NewRecovery(m.Limits.Settle, m.Timeout, time.Now())
 	for {
-		trial := &evidence.Observation{State: state}
+		candidate := &evidence.Observation{State: state}
 		err := m.Retry(ctx, "reading the cluster's objects", func(ctx context.Context) (err error) {
-			trial.Inventory, err = m.Observer.Inventory(ctx, state)
+			candidate.Inventory, err = m.Observer.Inventory(ctx, state)
 			return err
 		})
 		if err != nil {
@@ -28,12 +28,12 @@ func (m *Monitor) awaitRecovery(
 		}
 		for _, d := range m.Observer.Peek().Denials {
 			if m.KeepsBeingDenied(ctx, d) {
-				trial.Denials = append(trial.Denials, d.Denial)
+				candidate.Denials = append(candidate.Denials, d.Denial)
 			}
 		}
-		broken := check.Recovering(m.Run, trial)
+		broken := check.Recovering(m.Run, candidate)
 		if m.Step.Failure != nil || !recovery.WorthWaiting(time.Now(), broken) {
-			return state, trial.Inventory, nil
+			return state, candidate.Inventory, nil
 		}
 		m.Doing("waiting for %s to recover", slices.Min(broken))
 		m.tracker.GiveUp(state)

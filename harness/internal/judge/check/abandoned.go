@@ -6,6 +6,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // abandoned finds the custom objects that a pod watched before the step, and that none watches now.
@@ -25,7 +26,7 @@ func abandoned(m *moment) {
 		f := m.about(finding.Abandoned, crdRef(crd.Name))
 		f.Group, f.Resource, f.Count = crd.Group, crd.Resource, len(objects)
 		f.Message = fmt.Sprintf("no pod watches %s any more, so nothing acts on %s, such as %s",
-			crd.Name, plural(f.Count, "object"), objects[0].Ref)
+			crd.Name, words.Plural(f.Count, "object"), objects[0].Ref)
 		f.Quote = "audit log: " + m.before.readers[crd.Name][0].Caller.Workload.String() + " read them before the step"
 		isOwn := func(o evidence.Object) bool { return o.Declared != nil || isUsersTool(o.Creator) }
 		meantToStop := func(w evidence.Ref) bool {
@@ -36,7 +37,7 @@ func abandoned(m *moment) {
 		}
 		m.reportEffect(f, append(m.troubleOf(controllers), m.current[m.id(finding.APIError, finding.Unreadable, crd.Name)]))
 		m.mayRecover(f)
-		m.unhealthy[crdRef(crd.Name)] = f
+		m.markUnhealthy(crdRef(crd.Name), f)
 	}
 }
 

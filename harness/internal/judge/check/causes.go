@@ -11,6 +11,7 @@ import (
 const Repeated = 3
 
 // link makes one finding a cause of another. The cause of a failing finding fails too.
+// This is the only place where a status changes after it was graded.
 func link(cause, effect *finding.Finding) {
 	if cause.Status == doubtful || cause.ID == effect.ID {
 		return
@@ -56,7 +57,7 @@ type refusedCalls struct {
 	finding *finding.Finding
 	pod     evidence.Caller
 	count   int
-	// whileStarting: every one was refused by an API server that was still starting.
+	// whileStarting is true if every call was refused by an API server that was still starting.
 	whileStarting bool
 }
 
@@ -72,7 +73,7 @@ type victims struct {
 	workloads []evidence.Ref
 	// pods names them. Nil means all of the workloads'.
 	pods []string
-	// exited: they ended in error, which a single refusal can bring about.
+	// exited is true if the pods ended in error, which a single refusal can bring about.
 	exited bool
 }
 

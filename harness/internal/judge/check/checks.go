@@ -59,18 +59,22 @@ type moment struct {
 	// now is seen's inventory, and before the last of the step before. Each is empty where there is none.
 	now, before *inventory
 	area        string
-	// refused holds the findings about calls, by the workloads whose pods made them.
-	refused causesByWorkload
-	// unhealthy holds what the step has found so far, at this moment or the one before.
-	unhealthy unhealthyFindings
-	// harms holds the other findings that may make a workload unhealthy.
-	harms map[evidence.Ref][]*finding.Finding
-	found []*finding.Finding
-	// droppedPaths holds the field of each finding about one, and brokenWebhooks the finding about each webhook.
-	droppedPaths   map[string]string
-	brokenWebhooks map[string]*finding.Finding
-	// current holds those of found by their IDs.
+
+	// Checks tell later checks what they found through the fields below. Each field has one writer.
+
+	// found holds this moment's findings in order, and current holds them by their IDs. report writes both.
+	found   []*finding.Finding
 	current map[string]*finding.Finding
+	// refused holds the findings about calls, by the workloads whose pods made them. Its add method writes it.
+	refused causesByWorkload
+	// unhealthy holds what the step has found so far, at this moment or the one before. markUnhealthy writes it.
+	unhealthy unhealthyFindings
+	// harms holds the other findings that may make a workload unhealthy. changedSecrets writes it.
+	harms map[evidence.Ref][]*finding.Finding
+	// droppedPaths holds the field that each finding of droppedFields is about.
+	droppedPaths map[string]string
+	// brokenWebhooks holds the finding of the webhooks check about each webhook.
+	brokenWebhooks map[string]*finding.Finding
 }
 
 // judgeStep judges a step at its end, and again after its drains. Nothing is recorded until
@@ -141,6 +145,9 @@ func (m *moment) reportEffect(f *finding.Finding, causes []*finding.Finding) {
 		link(cause, f)
 	}
 }
+
+// markUnhealthy lets later checks link to an object's finding. f is nil if the object is waiting for an image.
+func (m *moment) markUnhealthy(object evidence.Ref, f *finding.Finding) { m.unhealthy[object] = f }
 
 // mayRecover marks a finding that a run waits on before it takes its observation. See Recovering.
 func (m *moment) mayRecover(f *finding.Finding) {

@@ -9,7 +9,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// cronJobs finds those whose trial run fails after the step, and completed before it.
+// cronJobs finds those whose test run fails after the step, and completed before it.
 func cronJobs(m *moment) {
 	if m.afterDrain() || m.step.CronRuns == nil {
 		return

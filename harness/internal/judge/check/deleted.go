@@ -8,6 +8,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // deletedObjects finds the claims, volumes, CRDs with objects, and declared objects that a step deleted or replaced.
@@ -142,7 +143,7 @@ func (d deletions) report(old evidence.Object) *finding.Finding {
 	switch {
 	case old.Kind == "CustomResourceDefinition" && d.held[old.Name] > 0:
 		f.Count = d.held[old.Name]
-		f.Message += fmt.Sprintf(", and with it %s", plural(f.Count, "object"))
+		f.Message += fmt.Sprintf(", and with it %s", words.Plural(f.Count, "object"))
 	case causes != nil:
 		f.Message += ", along with " + causes[0].Object
 	case strings.HasPrefix(old.Kind, "PersistentVolume"):
@@ -162,11 +163,4 @@ func deleterName(deletion evidence.Deletion) string {
 		return "the step's own install"
 	}
 	return rbac.Short(deletion.Subject)
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

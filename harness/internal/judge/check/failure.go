@@ -41,6 +41,7 @@ func failedAction(m *moment) {
 	}
 	f.Name = failure.Component
 	explainStoredVersion(f, string(failure.Message))
+	m.nameRefusal(f, failure)
 	m.infraFault = infraFaultOf(m.run, m.step) // nothing says when it failed
 	m.reportEffect(f, m.causesOfRefusal(string(failure.Message)))
 	m.refused.explain(f, victims{workloads: failure.Hooks, exited: true})

@@ -43,19 +43,19 @@ func Tolerance(run *evidence.Run) func(evidence.Denial) bool {
 	}
 }
 
-// Recovering names what is broken in a trial observation of the run's last step, and may yet mend by itself:
+// Recovering names what is broken in a candidate observation of the run's last step, and may yet recover by itself:
 // it is new, and nothing lasting explains it.
 func Recovering(run *evidence.Run, seen *evidence.Observation) (messages []string) {
-	trial := *run
-	trial.Steps = slices.Clone(run.Steps)
-	last := &trial.Steps[len(trial.Steps)-1]
+	candidate := *run
+	candidate.Steps = slices.Clone(run.Steps)
+	last := &candidate.Steps[len(candidate.Steps)-1]
 	if last.Settled == nil {
 		last.Settled = seen
 	} else {
 		last.Drained = seen
 	}
-	l := newLedger(&trial)
-	for _, s := range trial.Steps {
+	l := newLedger(&candidate)
+	for _, s := range candidate.Steps {
 		l.judgeStep(s)
 	}
 	for _, f := range l.recoverable {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // workloadsWithNoPods finds those that had pods, and are left wanting none. With none, a workload looks healthy.
@@ -20,7 +21,7 @@ func workloadsWithNoPods(m *moment) {
 		}
 		f := m.about(finding.Unhealthy, w.Ref, finding.NoPods)
 		f.Cause, f.Quote = finding.NoPods, "spec.replicas: 0"
-		f.Message = fmt.Sprintf("%s had %s, and is left with none", w.Ref, plural(had, "pod"))
+		f.Message = fmt.Sprintf("%s had %s, and is left with none", w.Ref, words.Plural(had, "pod"))
 		declared := m.now.objects[w.Ref.In("apps")].Declared
 		switch {
 		case w.Kind == "DaemonSet":
@@ -30,6 +31,6 @@ func workloadsWithNoPods(m *moment) {
 		}
 		m.report(f)
 		m.mayRecover(f)
-		m.unhealthy[w.Ref] = f
+		m.markUnhealthy(w.Ref, f)
 	}
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // customObjects finds those that a step left unready, or behind their spec.
@@ -42,7 +43,7 @@ func customObjects(m *moment) {
 	}
 	m.covered(count, "custom objects")
 	if unused := len(m.now.CRDs) - len(used); unused > 0 && m.isFinal() {
-		m.unseen("what controllers do with %d of %s, which have no objects", unused, plural(len(m.now.CRDs), "CRD"))
+		m.unseen("what controllers do with %d of %s, which have no objects", unused, words.Plural(len(m.now.CRDs), "CRD"))
 	}
 }
 

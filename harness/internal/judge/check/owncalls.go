@@ -10,6 +10,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // unreadable finds the resources that cannot be listed in a version that is served.
@@ -42,7 +43,7 @@ func unreadable(m *moment) {
 		m.covered(listed, "APIs listed")
 	}
 	if forbidden > 0 {
-		m.unseen("%s that it may not list", plural(forbidden, "API"))
+		m.unseen("%s that it may not list", words.Plural(forbidden, "API"))
 	}
 }
 

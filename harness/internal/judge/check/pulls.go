@@ -109,7 +109,7 @@ func timeOverLimit(run *evidence.Run, step evidence.Step, f *finding.Finding) (l
 var tooLate = regexp.MustCompile(`timed out|deadline exceeded|DeadlineExceeded|BackoffLimitExceeded|failed calling webhook`)
 
 // slowPullBehind gives a pull that may explain a finding: an outage, or something that gave up waiting and has
-// mended or ended since. What stays broken after the pull has ended is the upgrade's doing.
+// recovered or ended since. What stays broken after the pull has ended is the upgrade's doing.
 func slowPullBehind(run *evidence.Run, f *finding.Finding) (_ pull, found bool) {
 	if len(run.Pulls.Fetches) == 0 || f.Step >= len(run.Steps) {
 		return pull{}, false

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
 // services finds those that answered before the step, and do not now.
@@ -78,12 +79,12 @@ func (m *moment) serviceGone(old evidence.Service) {
 		}
 	}
 	m.report(f)
-	m.unhealthy[old.Ref] = f
+	m.markUnhealthy(old.Ref, f)
 }
 
 func (m *moment) noEndpoints(old evidence.Service, backends []evidence.Ref) {
 	f := m.about(finding.Unreachable, old.Ref, finding.NoEndpoints)
-	f.Cause, f.Quote = finding.NoEndpoints, fmt.Sprintf("it had %s", plural(old.Ready, "ready endpoint"))
+	f.Cause, f.Quote = finding.NoEndpoints, fmt.Sprintf("it had %s", words.Plural(old.Ready, "ready endpoint"))
 	f.Message = old.String() + " has no ready endpoints, so connections to it are refused"
 	var causes []*finding.Finding
 	for _, backend := range backends {
@@ -97,7 +98,7 @@ func (m *moment) noEndpoints(old evidence.Service, backends []evidence.Ref) {
 	}
 	m.reportEffect(f, causes)
 	m.mayRecover(f)
-	m.unhealthy[old.Ref] = f
+	m.markUnhealthy(old.Ref, f)
 }
 
 func (m *moment) ports(old, now evidence.Service) {
@@ -137,6 +138,6 @@ func (m *moment) ports(old, now evidence.Service) {
 			continue
 		}
 		m.reportEffect(f, m.troubleOf(now.Backends))
-		m.unhealthy[old.Ref] = cmp.Or(m.unhealthy[old.Ref], f)
+		m.markUnhealthy(old.Ref, cmp.Or(m.unhealthy[old.Ref], f))
 	}
 }

@@ -18,7 +18,6 @@ func explainStoredVersion(f *finding.Finding, refusal string) {
 		return
 	}
 	crd, version := match[1], match[2]
-	f.Cause = finding.StoredVersion
 	f.Message = fmt.Sprintf("%s failed: CRD %s has %s among its stored versions, and the CRD that the step applies lacks it; "+
 		"migrate the objects and take %[3]s out of status.storedVersions first, or keep %[3]s in the CRD",
 		cmp.Or(f.Name, "the step"), crd, version)

@@ -17,10 +17,9 @@ func TestAStoredVersionThatBlocksACRDIsNamed(t *testing.T) {
 	} {
 		f := &finding.Finding{}
 		explainStoredVersion(f, refusal)
-		assert.Equal(t, finding.StoredVersion, f.Cause)
 		assert.Contains(t, f.Message, "CRD items.shop.test has v2 among its stored versions")
 	}
 	f := &finding.Finding{}
 	explainStoredVersion(f, invalid+`spec.scope: Invalid value: "v2"`)
-	assert.Empty(t, f.Cause)
+	assert.Empty(t, f.Message)
 }

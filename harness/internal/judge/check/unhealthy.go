@@ -28,9 +28,9 @@ func unhealthyObjects(m *moment) {
 		case m.run.External && u.IsRunningJob():
 			m.note("%s was still running, so its outcome is not known", u.Of)
 		case !preexisting && m.lacksImage(u):
-			m.unhealthy[u.Of] = nil
+			m.markUnhealthy(u.Of, nil)
 		case looping && u.Cause != finding.CannotCreate:
-			m.unhealthy[u.Of] = loop
+			m.markUnhealthy(u.Of, loop)
 		default:
 			m.reportUnhealthy(u, preexisting)
 		}
@@ -73,7 +73,7 @@ func (m *moment) reportUnhealthy(u health.UnhealthyObject, preexisting bool) {
 		f.Status = finding.Preexisting
 	}
 	m.reportHealth(f)
-	m.unhealthy[u.Of] = f
+	m.markUnhealthy(u.Of, f)
 
 	pods := victims{workloads: []evidence.Ref{u.Of}, pods: f.Pods}
 	pods.exited = u.Cause == finding.Crashing || u.Cause == finding.Failed

@@ -17,9 +17,10 @@ var kindWorkloads = []evidence.Ref{
 
 // Change is what a step did that a trial drain could bring out.
 type Change struct {
-	// Any: it changed a workload, a budget, a webhook or Kubernetes.
+	// Any is true if the step changed a workload, a budget, a webhook or Kubernetes.
 	Any bool
-	// Network: it changed Kubernetes, one of kind's own workloads, or a DaemonSet on the nodes' network, as a CNI is.
+	// Network is true if the step changed Kubernetes, one of kind's own workloads,
+	// or a DaemonSet on the nodes' network, as a CNI is.
 	Network bool
 }
 

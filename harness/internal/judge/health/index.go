@@ -9,7 +9,7 @@ type Index struct {
 	// Pods holds those of each workload, and those that each budget covers.
 	Pods  map[evidence.Ref][]*evidence.Pod
 	ByUID map[string]*evidence.Pod
-	// AnyTerminating: some pod is.
+	// AnyTerminating is true if some pod is terminating.
 	AnyTerminating bool
 }
 

@@ -13,22 +13,22 @@ type Recovery struct {
 	patience   time.Duration
 	deadline   time.Time
 	progressed time.Time
-	// broken and mended are what the last sample had, and what has ever gone from one.
-	broken, mended sets.Set[string]
+	// broken and recovered are what the last sample had, and what has ever gone from one.
+	broken, recovered sets.Set[string]
 }
 
 // NewRecovery begins a wait.
 func NewRecovery(settle, timeout time.Duration, start time.Time) *Recovery {
 	return &Recovery{
-		patience: timing.Recovery(settle), deadline: start.Add(timeout), progressed: start, mended: sets.New[string](),
+		patience: timing.Recovery(settle), deadline: start.Add(timeout), progressed: start, recovered: sets.New[string](),
 	}
 }
 
-// WorthWaiting takes what is broken now. Each thing that mends for the first time renews the patience for the rest.
+// WorthWaiting takes what is broken now. Each thing that recovers for the first time renews the patience for the rest.
 func (r *Recovery) WorthWaiting(now time.Time, broken []string) bool {
 	current := sets.New(broken...)
-	if mended := r.broken.Difference(current); !r.mended.IsSuperset(mended) {
-		r.progressed, r.mended = now, r.mended.Union(mended)
+	if recovered := r.broken.Difference(current); !r.recovered.IsSuperset(recovered) {
+		r.progressed, r.recovered = now, r.recovered.Union(recovered)
 	}
 	r.broken = current
 	return len(broken) > 0 && now.Before(r.deadline) && now.Sub(r.progressed) < r.patience

@@ -37,9 +37,9 @@ type Outcome int
 // The outcomes.
 const (
 	Waiting Outcome = iota
-	// Settled: everything is healthy and quiet.
+	// Settled means that everything is healthy and quiet.
 	Settled
-	// Stuck: it is quiet, and what is unhealthy will stay so.
+	// Stuck means that it is quiet, and what is unhealthy will stay so.
 	Stuck
 )
 
@@ -48,7 +48,7 @@ type Decision struct {
 	Outcome Outcome
 	// Pending is what the wait is for.
 	Pending string
-	// Inconclusive: if the wait ends here, no finding will say why, so the run cannot pass.
+	// Inconclusive is true if no finding would explain a wait that ends here. The run then cannot pass.
 	Inconclusive bool
 }
 

@@ -37,7 +37,7 @@ type Object struct {
 	UID      string `json:"uid,omitempty"`
 	// Owner is its first owner reference, or a volume's claim.
 	Owner Ref `json:"owner,omitzero"`
-	// Generated: its name was made up by the API server.
+	// Generated is true if its name was made up by the API server.
 	Generated bool `json:"generated,omitempty"`
 	// Creator is its oldest field manager.
 	Creator    string    `json:"creator,omitempty"`
@@ -69,7 +69,7 @@ type Declaration struct {
 	// Component is empty for an apply step's object.
 	Component  string `json:"component,omitempty"`
 	APIVersion string `json:"apiVersion"`
-	// ZeroReplicas: it is written with replicas: 0.
+	// ZeroReplicas is true if it is written with replicas: 0.
 	ZeroReplicas bool `json:"zeroReplicas,omitempty"`
 	// Unknown are the paths in it that its CRD's schema lacks.
 	Unknown []string `json:"unknown,omitempty"`
@@ -137,9 +137,9 @@ type SecretSource string
 const (
 	// Written in a manifest, or rendered alike each time.
 	Written SecretSource = "written"
-	// Defaulted: rendered alike each time, by a chart whose values the last upgrade left as they were.
+	// Defaulted is true if it is rendered alike each time, by a chart whose values the last upgrade left as they were.
 	Defaulted SecretSource = "defaulted"
-	// Drawn: it differed between two renderings of the same chart with the same values.
+	// Drawn is true if it differed between two renderings of the same chart with the same values.
 	Drawn SecretSource = "drawn"
 )
 
@@ -184,7 +184,7 @@ type Webhook struct {
 	Conversion bool   `json:"conversion,omitempty"`
 	Service    Ref    `json:"service"`
 	Port       int32  `json:"port"`
-	// Ignored: its failure policy lets requests through.
+	// Ignored is true if its failure policy lets requests through.
 	Ignored bool `json:"ignored,omitempty"`
 	// Handshakes are ours, with the name and the CA bundle that the API server would use.
 	Handshakes []Connection `json:"handshakes,omitempty"`

@@ -16,10 +16,11 @@ type Fetch struct {
 	Window
 	// Repository is in full: docker.io/library/traefik.
 	Repository string `json:"repository"`
-	// ForNode: a node was waiting. Any other fetch was made ahead of the step that needs it.
+	// ForNode is true if a node was waiting. Any other fetch was made ahead of the step that needs it.
 	ForNode bool           `json:"forNode,omitempty"`
 	Error   UnscrubbedText `json:"error,omitempty"`
-	// Unanswered: the wait had not ended, or was given up, so it says nothing of whether the registry serves the image.
+	// Unanswered is true if the wait had not ended, or was given up, so it says nothing of whether the registry serves
+	// the image.
 	Unanswered bool `json:"unanswered,omitempty"`
 }
 

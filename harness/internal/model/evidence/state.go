@@ -57,7 +57,7 @@ type Workload struct {
 	// Placement is a digest of what decides where its pods may run.
 	Placement   string `json:"placement,omitempty"`
 	HostNetwork bool   `json:"hostNetwork,omitempty"`
-	// Observed: its controller has seen the current generation.
+	// Observed is true if its controller has seen the current generation.
 	Observed bool `json:"observed"`
 	Desired  int  `json:"desired"`
 	Total    int  `json:"total"`
@@ -85,7 +85,7 @@ type Pod struct {
 	Started time.Time `json:"started,omitzero"`
 	// Secrets are those that it reads, as NAME or as NAME/KEY.
 	Secrets []string `json:"secrets,omitempty"`
-	// Storage: it can write to a claim or to its node's disk.
+	// Storage is true if it can write to a claim or to its node's disk.
 	Storage bool `json:"storage,omitempty"`
 	// Finalizers are listed once it is terminating.
 	Finalizers []string `json:"finalizers,omitempty"`

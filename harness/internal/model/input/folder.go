@@ -14,9 +14,9 @@ import (
 type Entry struct {
 	Path     string
 	IsFolder bool
-	// Hidden: its name, or that of a folder on the way, starts with a dot.
+	// Hidden is true if its name, or that of a folder on the way, starts with a dot.
 	Hidden bool
-	// Linked: a folder on the way is a link.
+	// Linked is true if a folder on the way is a link.
 	Linked bool
 	// Err says why it cannot be read. It starts with the path.
 	Err error

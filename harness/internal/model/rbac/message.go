@@ -10,7 +10,7 @@ import (
 // Class is which part of Kubernetes refused a call for want of a permission.
 type Class string
 
-// The classes of refusal that a change to RBAC mends.
+// The classes of refusal that a change to RBAC fixes.
 const (
 	Authorizer     Class = "authorizer"
 	Escalation     Class = "escalation"
@@ -28,7 +28,7 @@ type Sentence struct {
 	Refusal
 	// Text is the line, or the sentence's own part of a long line.
 	Text string
-	// NoScope and NoGroup: the message is cut off before it says that.
+	// NoScope and NoGroup are true if the message is cut off before its scope, or before its API group.
 	NoScope, NoGroup bool
 
 	start, end int

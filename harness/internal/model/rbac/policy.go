@@ -156,10 +156,10 @@ func (p *Policy) Misbound(call Call) (dangling Misbinding, found bool) {
 	return dangling, found
 }
 
-// Advice says how to mend the binding for the denied subject.
+// Advice says how to fix the binding for the denied subject.
 func (m Misbinding) Advice(subject string) string {
 	if m.Stale < 0 {
-		return fmt.Sprintf("%s names %s, which does not exist; create it, or mend the name", m.Binding.Name, m.Binding.Role())
+		return fmt.Sprintf("%s names %s, which does not exist; create it, or fix the name", m.Binding.Name, m.Binding.Role())
 	}
 	from, _, _ := SplitServiceAccount(m.Binding.Holders()[m.Stale])
 	to, _, _ := SplitServiceAccount(subject)

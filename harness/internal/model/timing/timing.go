@@ -68,7 +68,7 @@ const (
 	// Request is the pause between two requests through a Service, and RequestTimeout bounds one.
 	Request        = 200 * time.Millisecond
 	RequestTimeout = 3 * time.Second
-	// CronRun is how long a CronJob's trial run is waited for, if the step's timeout allows.
+	// CronRun is how long a CronJob's test run is waited for, if the step's timeout allows.
 	CronRun = 90 * time.Second
 )
 

@@ -98,7 +98,7 @@ func subheading(s result.Scenario) string {
 
 func date(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 MST") }
 
-// fixCommand is empty unless a change to RBAC may mend the scenario.
+// fixCommand is empty unless a change to RBAC may fix the scenario.
 func fixCommand(s result.Scenario) string {
 	arguments, isRun := strings.CutPrefix(s.Rerun, "rehearse run ")
 	denied := slices.ContainsFunc(s.Shown(), func(f finding.Finding) bool {
