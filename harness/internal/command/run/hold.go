@@ -23,7 +23,6 @@ func (r *runner) hold(ctx context.Context, s *session) error {
 		return err
 	}
 	r.held, r.plan, s.run.Allow = time.Since(began), resumed, resumed.Allow
-	r.recorder.conceal(resumed.Secrets())
 	if r.Hold.Step == 0 {
 		return nil
 	}

@@ -71,3 +71,14 @@ func TestNoLogIsSavedWithoutTheSecrets(t *testing.T) {
 	assert.Contains(t, o.written(), "step-1-logs-not-saved.log\nreading Secrets")
 	assert.NotContains(t, o.written(), "pa55word")
 }
+
+func TestAPasswordInAPlainEnvValueStaysOutOfTheEvidence(t *testing.T) {
+	const pod = `{apiVersion: v1, kind: Pod, metadata: {name: login}, spec: {containers: [{name: main, image: "app:1",
+		args: [--api-token, arg-t0ken], env: [{name: DB_PASSWORD, value: env-t0ken}]}]}}`
+	o := rehearsal{
+		old:      fake.Join(fake.Deployment("app", "app:1", 1), pod),
+		programs: programs{"app:2": {Crashes: fake.Always, Log: []string{"GET /login/env-t0ken with arg-t0ken"}}},
+	}.run(t)
+	assert.Contains(t, o.written(), "GET /login/[redacted] with [redacted]")
+	assert.NotContains(t, o.written(), "t0ken")
+}

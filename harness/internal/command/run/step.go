@@ -13,6 +13,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/settle"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
@@ -82,8 +83,10 @@ func (s *session) act(ctx context.Context, env *action.Env, act action.Action) (
 	if !failed || ctx.Err() != nil {
 		return err
 	}
+	// Helm and the API server quote the values that they refuse.
+	message := secret.WithoutInput(failure.Error())
 	env.Step.Failure = &evidence.Failure{
-		Component: failure.Component, Message: evidence.UnscrubbedText(failure.Error()), Hooks: failure.Hooks,
+		Component: failure.Component, Message: evidence.UnscrubbedText(message), Hooks: failure.Hooks,
 	}
 	ctx, cancel := context.WithTimeout(ctx, timing.SampleTimeout)
 	defer cancel()

@@ -164,6 +164,6 @@ func judge(denials []audit.Denial) []finding.Finding {
 		seen.Denials = append(seen.Denials, d.Denial)
 	}
 	run := evidence.Run{Allow: component.Allowances(), Steps: []evidence.Step{{Settled: &seen}}}
-	new(evidence.Scrubber).Run(&run)
+	run.Scrub()
 	return check.Denials(seen.Denials, run.Allow)
 }

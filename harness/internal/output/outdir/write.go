@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
@@ -25,9 +26,9 @@ func Write(dir string, r result.Report) error {
 	return err
 }
 
-// WriteJSON writes one value.
+// WriteJSON writes one value, with no secret in it.
 func WriteJSON[T any](file string, value T) error {
-	data, err := json.MarshalIndent(value, "", "  ")
+	data, err := json.MarshalIndent(secret.HideIn(value), "", "  ")
 	if err != nil {
 		return err
 	}

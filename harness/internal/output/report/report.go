@@ -4,9 +4,9 @@ package report
 import (
 	"encoding/json"
 	"errors"
-	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 // The four reports.
@@ -17,11 +17,11 @@ const (
 	HTMLFile     = "report.html"
 )
 
-// Render gives the content of the four reports, by the names of their files.
+// Render gives the content of the four reports, by the names of their files, with no secret in them.
 // If one cannot be rendered, the others are still there.
 func Render(r result.Report) (map[string][]byte, error) {
 	r.Verdict = r.Overall()
-	r.Scenarios = slices.Clone(r.Scenarios)
+	r = secret.HideIn(r)
 	for i, s := range r.Scenarios {
 		r.Scenarios[i].Findings = result.FailingFirst(s.Findings)
 	}
