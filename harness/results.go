@@ -28,6 +28,8 @@ type (
 	Changes = result.Changes
 	// ImageChange is an image that gave way to another in a step.
 	ImageChange = result.ImageChange
+	// TakenAway is a permission that a step took away.
+	TakenAway = rbac.TakenAway
 	// Checked says what a verdict covers.
 	Checked = result.Checked
 	// Coverage is what the checks of one area looked at.
@@ -78,6 +80,8 @@ const (
 	KindAPIError      = finding.APIError
 	KindAbandoned     = finding.Abandoned
 	KindHotLoop       = finding.HotLoop
+	KindDangling      = finding.Dangling
+	KindLogErrors     = finding.LogErrors
 )
 
 // Status is how much a finding matters.

@@ -29,6 +29,8 @@ type Calls struct {
 	watching  map[types.UID]*evidence.Read
 	writes    map[podCall]*evidence.Write
 	deletions []evidence.Deletion
+	// accepted holds, by pod UID, when each pod last made a call.
+	accepted map[string]time.Time
 }
 
 // podCall has no version, so a client that falls back to another one has succeeded.
@@ -42,6 +44,7 @@ func NewCalls() *Calls {
 	return &Calls{
 		failing: map[podCall]*evidence.FailingCall{}, reads: map[podCall]*evidence.Read{},
 		watching: map[types.UID]*evidence.Read{}, writes: map[podCall]*evidence.Write{},
+		accepted: map[string]time.Time{},
 	}
 }
 
@@ -68,6 +71,7 @@ func (c *Calls) Add(e *Event) {
 		return
 	}
 	c.count++
+	c.accepted[key.pod] = e.RequestReceivedTimestamp.Time
 	if !succeeded {
 		c.addFailure(key, e)
 		return
@@ -140,6 +144,10 @@ func (c *Calls) List(exists func(pod string) bool) *evidence.Calls {
 	calls := &evidence.Calls{
 		At: c.newest, Count: c.count, Deletions: slices.Clone(c.deletions),
 		Failing: ofPods(c.failing, exists), Reads: ofPods(c.reads, exists),
+	}
+	maps.DeleteFunc(c.accepted, func(pod string, _ time.Time) bool { return !exists(pod) })
+	for _, pod := range slices.Sorted(maps.Keys(c.accepted)) {
+		calls.Last = append(calls.Last, evidence.LastCall{Pod: pod, At: c.accepted[pod]})
 	}
 	for _, w := range ofPods(c.writes, exists) {
 		if len(w.Latest) == LatestWrites {

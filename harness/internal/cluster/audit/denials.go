@@ -20,6 +20,8 @@ const timesKept = 100
 type Denial struct {
 	evidence.Denial
 	User authenticationv1.UserInfo
+	// applied is the object of an apply that was refused as a create.
+	applied rbac.Call
 }
 
 type denialKey struct {
@@ -43,6 +45,7 @@ type Denials struct {
 	// granted holds when one last allowed each call, without its name.
 	reviewed map[rbac.Call]bool
 	granted  map[rbac.Call]time.Time
+	deleted  recentDeletions
 }
 
 // NewDenials starts with none.
@@ -59,6 +62,7 @@ func (d *Denials) Add(e *Event) bool {
 	refusal, refused := e.Refusal()
 	if !refused {
 		d.noteSuccess(e, at)
+		d.deleted.add(e, at)
 		return d.addReview(e, at)
 	}
 	if d.isRepeat(e) {
@@ -75,6 +79,9 @@ func (d *Denials) Add(e *Event) bool {
 		}}
 		if e.ResponseStatus != nil {
 			denial.Message = evidence.UnscrubbedText(e.ResponseStatus.Message)
+		}
+		if refusal.Verb == "create" && e.Verb != "create" {
+			denial.applied = objectOf(e)
 		}
 		d.open[key] = denial
 	}
@@ -146,6 +153,7 @@ func (d *Denials) List() []Denial {
 		out.Times = slices.Clone(out.Times)
 		out.AllowedLater = d.allowed[out.Call].After(out.Last) || key.kubelet != "" && d.authenticated[key.kubelet].After(out.Times[0])
 		out.AllowedLater = out.AllowedLater || out.Via == evidence.Delegated && d.grantedInstead(out.Denial)
+		out.OfDeleted = d.deleted.has(out.applied, out.Last)
 		list = append(list, out)
 	}
 	slices.SortFunc(list, func(a, b Denial) int { return cmp.Or(a.Times[0].Compare(b.Times[0]), rbac.Compare(a.Call, b.Call)) })

@@ -55,6 +55,9 @@ func discover(client kubernetes.Interface) (apis []api, err error) {
 // listUpTo lists in pages, and reports whether it got to the end.
 func (r *InventoryReader) listUpTo(ctx context.Context, a api, most int) (items []unstructured.Unstructured, whole bool, err error) {
 	options := metav1.ListOptions{Limit: int64(min(most, pageSize))}
+	if a.groupKind().String() == "Secret" {
+		options.FieldSelector = notHelms.FieldSelector // Helm's are large, and nothing names them
+	}
 	for len(items) < most {
 		brief, cancel := context.WithTimeout(ctx, timing.Call)
 		page, err := r.resource(a).List(brief, options)

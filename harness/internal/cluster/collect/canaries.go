@@ -37,6 +37,7 @@ type canaries struct {
 	// unanswered is when the API server last ceased to answer them, and zero while it does.
 	unanswered time.Time
 	ended      []evidence.Window
+	slow       []evidence.Window
 }
 
 func newCanaries(config *rest.Config) (*canaries, error) {
@@ -65,6 +66,9 @@ func (c *canaries) plant(ctx context.Context) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if time.Since(planted) >= timing.SlowAnswer && ctx.Err() == nil {
+		c.slow = append(c.slow, evidence.Window{From: planted, To: time.Now()})
+	}
 	switch {
 	case apierrors.IsForbidden(err):
 		c.ended, c.unanswered = c.silencesLocked(), time.Time{}
@@ -94,6 +98,12 @@ func (c *canaries) silences() []evidence.Window {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.silencesLocked()
+}
+
+func (c *canaries) slowAnswers() []evidence.Window {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.slow)
 }
 
 func (c *canaries) silencesLocked() []evidence.Window {

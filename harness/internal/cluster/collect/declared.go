@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -61,6 +63,7 @@ func (r *InventoryReader) addDeclared(
 		inventory.Objects[listed[key]].Declared = &evidence.Declaration{
 			Component: d.Component, APIVersion: d.GetAPIVersion(), ZeroReplicas: isSet && replicas == 0,
 			Unknown: crds[gvk.GroupKind()].unknownIn(d.Unstructured),
+			Digests: r.digestsOf(d.Object),
 		}
 		if answer, passed := r.passed[key]; passed && r.rejudging && crds[gvk.GroupKind()] != nil {
 			repeated[gvk.GroupKind()]++
@@ -77,6 +80,25 @@ func (r *InventoryReader) addDeclared(
 	return inParallel(len(updates), func(i int) error {
 		return r.dryRunUpdate(ctx, updates[i], &inventory.Objects[updates[i].index])
 	})
+}
+
+// digestsOf leaves out the labels, in which a chart writes its version, and a Secret, whose values are read apart.
+func (r *InventoryReader) digestsOf(o object.Object) map[string]string {
+	digests := map[string]string{}
+	switch {
+	case o.Is("Secret"):
+	case o.Is("ConfigMap"):
+		for _, field := range []string{"data", "binaryData"} {
+			for key, value := range o.Texts(field) {
+				digests[key] = keyedDigest(r.digestKey, []byte(value))
+			}
+		}
+	default:
+		content := maps.Clone(o.Content())
+		content["metadata"] = o.GetAnnotations()
+		digests[""] = keyedDigest(r.digestKey, []byte(digest(content)))
+	}
+	return digests
 }
 
 type update struct {

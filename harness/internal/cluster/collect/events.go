@@ -63,8 +63,7 @@ func latestEvents(events []corev1.Event) (map[evidence.Ref]corev1.Event, pullEve
 		if order > 0 || order == 0 && isProgress {
 			latest[eventObject(e)] = e
 		}
-		_, name, _ := strings.Cut(strings.TrimSuffix(e.InvolvedObject.FieldPath, "}"), "{")
-		key := containerKey{string(e.InvolvedObject.UID), name}
+		key := containerOf(e)
 		order = e.LastTimestamp.Compare(pulls[key].LastTimestamp.Time)
 		if e.Reason == "Pulling" && order > 0 || (e.Reason == "Pulled" || e.Reason == "Failed") && order >= 0 {
 			pulls[key] = e

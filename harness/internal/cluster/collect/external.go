@@ -88,7 +88,7 @@ func (o *ExternalObserver) Observe(ctx context.Context, state evidence.State) (*
 		o.lacksSecrets = true
 		o.cannotSee("the Secrets, so no log, termination message or custom object's condition is quoted")
 	} else {
-		o.logs.quoteLastLines(seen)
+		o.logs.explainExits(ctx, seen)
 	}
 	for _, d := range denials {
 		seen.Denials = append(seen.Denials, d.Denial)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/reference"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -32,6 +33,8 @@ type InventoryReader struct {
 	digestKey []byte
 	// stored is the custom objects' content at the last observation, and latest at the last read.
 	stored, latest contents
+	// references are those of the last observation.
+	references *reference.Graph
 	// passed holds the answers of the dry runs that succeeded at the last observation.
 	passed    map[evidence.Key]evidence.Answer
 	rejudging bool
@@ -68,6 +71,7 @@ func (r *InventoryReader) Read(ctx context.Context, state evidence.State) (*evid
 // Keep makes the last inventory the one that later ones are compared with.
 func (r *InventoryReader) Keep(last *evidence.Inventory) {
 	r.stored, r.passed, r.rejudging = r.latest, map[evidence.Key]evidence.Answer{}, false
+	r.references = last.References
 	for _, o := range last.Objects {
 		if o.Declared != nil && o.Declared.Update.OK() {
 			r.passed[o.Key()] = o.Declared.Update

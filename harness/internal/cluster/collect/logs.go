@@ -2,9 +2,12 @@ package collect
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/logline"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 )
 
@@ -41,12 +45,18 @@ type podLogs struct {
 
 	mu   sync.Mutex
 	pods map[string]*loggedPod
+	// namesakes counts the pods of each name, which a StatefulSet uses again and again.
+	namesakes map[evidence.Ref]int
+	// patternKey is never saved, so that no guess at a line can be tested against its pattern.
+	patternKey []byte
 }
 
 type loggedPod struct {
 	evidence.Pod
 	statuses []corev1.ContainerStatus
 	static   bool
+	// filePrefix begins the names of its files.
+	filePrefix string
 	// logs is by container ID, so each run of a container has its own.
 	logs map[string]*containerLog
 	// troubled pods have their logs saved.
@@ -57,9 +67,14 @@ type loggedPod struct {
 
 // containerLog is one run of one container.
 type containerLog struct {
-	file     string
-	tail     []string
-	refusals map[rbac.Refusal]loggedLine
+	file, container string
+	tail            []string
+	refusals        map[rbac.Refusal]loggedLine
+	// errors is by pattern. It and ending hold the lines up to newest, so that a second read counts none twice.
+	errors  map[string]*evidence.ErrorLine
+	ending  logline.Ending
+	newest  time.Time
+	wasRead bool
 	// rescued logs are being read, or have been read to their end.
 	rescued bool
 	// sampled logs were read once while they ran, because too many others were being followed.
@@ -77,6 +92,7 @@ type loggedLine struct {
 func newPodLogs(client kubernetes.Interface, since time.Duration) *podLogs {
 	return &podLogs{
 		client: client, since: since, pods: map[string]*loggedPod{},
+		namesakes: map[evidence.Ref]int{}, patternKey: []byte(rand.Text()),
 		following: semaphore.NewWeighted(mostFollowed), rescuing: semaphore.NewWeighted(mostRescued),
 	}
 }
@@ -84,8 +100,8 @@ func newPodLogs(client kubernetes.Interface, since time.Duration) *podLogs {
 func (p *loggedPod) log(container, id string) *containerLog {
 	if p.logs[id] == nil {
 		p.logs[id] = &containerLog{
-			file:     fmt.Sprintf("%s_%s_%s_%d.log", p.Namespace, p.Name, container, len(p.logs)),
-			refusals: map[rbac.Refusal]loggedLine{},
+			file: fmt.Sprintf("%s_%s_%d.log", p.filePrefix, container, len(p.logs)), container: container,
+			refusals: map[rbac.Refusal]loggedLine{}, errors: map[string]*evidence.ErrorLine{},
 		}
 	}
 	return p.logs[id]
@@ -99,7 +115,9 @@ func (l *podLogs) notePod(ctx context.Context, latest *corev1.Pod) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.pods[state.UID] == nil {
-		l.pods[state.UID] = &loggedPod{logs: map[string]*containerLog{}, reported: map[rbac.Refusal]time.Time{}}
+		l.pods[state.UID] = &loggedPod{
+			filePrefix: l.newFilePrefix(state.Ref()), logs: map[string]*containerLog{}, reported: map[rbac.Refusal]time.Time{},
+		}
 	}
 	pod := l.pods[state.UID]
 	pod.Pod, pod.statuses = state, containerStatuses(latest)
@@ -118,6 +136,14 @@ func (l *podLogs) notePod(ctx context.Context, latest *corev1.Pod) {
 			l.follow(ctx, state, pod.log(status.Name, status.ContainerID), status.Name)
 		}
 	}
+}
+
+func (l *podLogs) newFilePrefix(pod evidence.Ref) string {
+	l.namesakes[pod]++
+	if l.namesakes[pod] > 1 {
+		return fmt.Sprintf("%s_%s.%d", pod.Namespace, pod.Name, l.namesakes[pod])
+	}
+	return pod.Namespace + "_" + pod.Name
 }
 
 // isRecent reports whether a container has ended, late enough for its log to have lines that are wanted.
@@ -201,10 +227,11 @@ func (l *podLogs) read(ctx context.Context, pod evidence.Pod, log *containerLog,
 		options.SinceSeconds = new(int64(max(1, l.since.Seconds())))
 	}
 	stream, err := l.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, &options).Stream(ctx)
+	l.mu.Lock()
+	known := log.newest
+	log.unread, log.wasRead = cmp.Or(err, log.unread), log.wasRead || err == nil
+	l.mu.Unlock()
 	if err != nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		log.unread = err
 		return
 	}
 	defer stream.Close()
@@ -218,15 +245,29 @@ func (l *podLogs) read(ctx context.Context, pod evidence.Pod, log *containerLog,
 			continue // the kubelet's own word that it has no such log
 		}
 		tail = append(tail[max(0, len(tail)+1-linesKept):], lines.Text())
-		refusals := rbac.ParseRefusals(text)
+		if at.After(known) {
+			l.noteLine(log, at, text)
+		}
 		l.mu.Lock()
 		log.tail = tail
-		for _, refusal := range refusals {
-			if last := log.refusals[refusal]; at.After(last.at) {
-				log.refusals[refusal] = loggedLine{at, text, last.count + 1}
-			}
-		}
 		l.mu.Unlock()
+	}
+}
+
+func (l *podLogs) noteLine(log *containerLog, at time.Time, text string) {
+	plain := shortened(logline.Plain(text))
+	refusals, severity := rbac.ParseRefusals(text), logline.SeverityOf(plain)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	log.newest = slices.MaxFunc([]time.Time{log.newest, at}, time.Time.Compare)
+	log.ending.Add(at, plain, severity)
+	if severity > logline.Ordinary {
+		l.noteError(log, at, plain)
+	}
+	for _, refusal := range refusals {
+		if last := log.refusals[refusal]; at.After(last.at) {
+			log.refusals[refusal] = loggedLine{at, text, last.count + 1}
+		}
 	}
 }
 

@@ -91,7 +91,7 @@ func (n *Network) Probe(ctx context.Context) ([]evidence.Probe, error) {
 			}
 		}
 		probes = append(probes, evidence.Probe{From: from.Spec.NodeName})
-		output, err := n.exec(ctx, from, command)
+		output, err := execIn(ctx, n.Client, n.Config, &from, "", command)
 		answers := strings.Split(output, "\n")
 		if err == nil && len(answers) != len(probes)+1 {
 			err = fmt.Errorf("it printed %q", output)
@@ -107,10 +107,14 @@ func (n *Network) Probe(ctx context.Context) ([]evidence.Probe, error) {
 	return all, nil
 }
 
-func (n *Network) exec(ctx context.Context, pod corev1.Pod, command []string) (string, error) {
-	request := n.Client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
-		SubResource("exec").VersionedParams(&corev1.PodExecOptions{Command: command, Stdout: true}, scheme.ParameterCodec)
-	executor, err := remotecommand.NewSPDYExecutor(n.Config, http.MethodPost, request.URL())
+// execIn runs a command in a container, and gives its output. A pod's only container need not be named.
+func execIn(
+	ctx context.Context, client kubernetes.Interface, config *rest.Config, pod *corev1.Pod, container string, command []string,
+) (string, error) {
+	options := &corev1.PodExecOptions{Container: container, Command: command, Stdout: true}
+	request := client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).
+		SubResource("exec").VersionedParams(options, scheme.ParameterCodec)
+	executor, err := remotecommand.NewSPDYExecutor(config, http.MethodPost, request.URL())
 	if err != nil {
 		return "", err
 	}

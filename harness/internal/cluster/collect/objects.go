@@ -13,6 +13,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/reference"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -26,15 +27,18 @@ type listing struct {
 	api
 	// wanted is true if its objects are read. The others are listed only to see that they can be.
 	wanted, whole bool
-	items         []unstructured.Unstructured
-	answer        evidence.Answer
+	// named is true for the other kinds whose objects are read, and only for their references.
+	named  bool
+	items  []unstructured.Unstructured
+	answer evidence.Answer
 }
 
 func (r *InventoryReader) list(ctx context.Context, a api, crd *definition) listing {
 	l := listing{api: a, wanted: slices.Contains(holdData, a.groupKind()) || crd != nil && crd.readAs == a.Version}
+	l.named = reference.Reads(a.groupKind())
 	most := 1
 	switch {
-	case l.wanted:
+	case l.wanted || l.named:
 		most = mostObjects
 	case crd != nil:
 		most = pageSize // each object goes through a conversion
@@ -65,6 +69,7 @@ func (r *InventoryReader) readObjects(
 	})
 
 	r.latest = contents{objects: map[string]unstructured.Unstructured{}, crds: crds}
+	inventory.References, inventory.Identities = referencesIn(listings, r.references), identitiesIn(listings)
 	read := map[schema.GroupKind]bool{}
 	for _, l := range listings {
 		inventory.Lists = append(inventory.Lists, evidence.List{

@@ -192,7 +192,8 @@ func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence
 
 	o.logs.readRunning(ctx, state)
 	o.logs.quoteDenials(o.addWorkloads(taken.denials))
-	o.logs.quoteLastLines(seen)
+	o.logs.explainExits(ctx, seen)
+	seen.Logs = o.logs.errorLines(state, true)
 	taken.denials = append(taken.denials, o.addWorkloads(o.logs.takeDenials(o.unaudited))...)
 
 	client := o.clients.Patient
@@ -206,6 +207,7 @@ func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence
 	if err != nil {
 		return nil, err
 	}
+	seen.TakenAway = takenAway(o.policy, policy, o.Audit.allowedCalls, state)
 	o.policy, seen.Policy = policy, policyAbout(seen.Denials, policy)
 	seen.Revoked, err = reviewWatches(ctx, client, taken.watches)
 	if err != nil {
@@ -227,6 +229,7 @@ func (o *Observer) Policy() []rbac.Object { return o.policy }
 func (o *Observer) Complete(run *evidence.Run) {
 	peek := o.Audit.peek()
 	run.APIServerStarts, run.Silences, run.Readiness = peek.APIServerStarts, peek.Silences, o.pods.readiness()
+	run.SlowAnswers = o.Audit.canaries.slowAnswers()
 	if o.policy != nil {
 		run.Access = &evidence.Access{APIVersion: run.APIVersion, Policy: o.policy, Uses: o.Audit.allowedCalls()}
 	}

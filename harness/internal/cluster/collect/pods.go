@@ -115,10 +115,10 @@ func (p *podWatch) notePod(pod *corev1.Pod) {
 }
 
 func asRestart(d evidence.PodDisruption, status corev1.ContainerStatus) evidence.PodDisruption {
-	d.Restart = true
+	d.Restart, d.Container = true, status.Name
 	if ended := status.LastTerminationState.Terminated; ended != nil {
 		d.At, d.Started, d.ExitCode = ended.FinishedAt.Time, ended.StartedAt.Time, &ended.ExitCode
-		d.Detail = describeExit(status.Name, ended)
+		d.Detail, d.ContainerID = describeExit(status.Name, ended), ended.ContainerID
 	}
 	return d
 }

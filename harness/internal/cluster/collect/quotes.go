@@ -1,9 +1,7 @@
 package collect
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -72,37 +70,4 @@ func loggedDenial(pod evidence.Caller, refusal rbac.Refusal, line loggedLine) au
 		},
 		User: authenticationv1.UserInfo{Groups: rbac.GroupsOf(refusal.Subject)},
 	}
-}
-
-// quoteLastLines adds, to each report of a container that failed, the last line that it logged.
-func (l *podLogs) quoteLastLines(seen *evidence.Observation) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	for i, pod := range seen.State.Pods {
-		if !pod.Ready && strings.HasPrefix(string(pod.Message), exitPrefix) {
-			seen.State.Pods[i].Message += l.pods[pod.UID].lastLine()
-		}
-	}
-	for i, d := range seen.Disruptions {
-		if d.Restart {
-			seen.Disruptions[i].Detail += l.pods[d.Pod.UID].lastLine()
-		}
-	}
-}
-
-func (p *loggedPod) lastLine() evidence.UnscrubbedText {
-	if p == nil {
-		return ""
-	}
-	for _, status := range p.statuses {
-		ended := cmp.Or(status.State.Terminated, status.LastTerminationState.Terminated)
-		if ended == nil || ended.ExitCode == 0 {
-			continue
-		}
-		if log := p.logs[ended.ContainerID]; log != nil && len(log.tail) > 0 {
-			_, text, _ := strings.Cut(log.tail[len(log.tail)-1], " ")
-			return evidence.UnscrubbedText("; its last line: " + text)
-		}
-	}
-	return ""
 }

@@ -3,8 +3,6 @@ package collect
 import (
 	"bytes"
 	"context"
-	"crypto/hmac"
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"regexp"
@@ -56,10 +54,8 @@ func (r *InventoryReader) readSecrets(ctx context.Context, inventory *evidence.I
 		}
 		ref := evidence.Ref{Kind: "Secret", Namespace: s.Namespace, Name: s.Name}
 		for _, key := range slices.Sorted(maps.Keys(s.Data)) {
-			mac := hmac.New(sha256.New, r.digestKey)
-			mac.Write(s.Data[key])
 			inventory.Secrets = append(inventory.Secrets, evidence.Secret{
-				Ref: ref, Key: key, Digest: fmt.Sprintf("%.8x", mac.Sum(nil)),
+				Ref: ref, Key: key, Digest: keyedDigest(r.digestKey, s.Data[key]),
 				Shape: shapeOf(s.Data[key]), Source: sources[ref][key],
 			})
 		}

@@ -36,7 +36,7 @@ type probeJob struct {
 	into *evidence.Connection
 }
 
-// readServices adds the Services, and the Ingresses and webhooks that lead to them.
+// readServices adds the Services, and the webhooks that lead to them.
 func (r *InventoryReader) readServices(
 	ctx context.Context, inventory *evidence.Inventory, state evidence.State, crds definitions,
 ) error {
@@ -47,13 +47,9 @@ func (r *InventoryReader) readServices(
 		ref := serviceRef(slice.Namespace, slice.Labels[discoveryv1.LabelServiceName])
 		bySlice[ref] = append(bySlice[ref], slice)
 	}
-	ingresses := list(ctx, read, r.Patient.NetworkingV1().Ingresses("").List, everything).Items
 	webhooks := read.webhooks(ctx, crds)
 	if read.err != nil {
 		return skipForbidden(inventory, "Service", read.err)
-	}
-	for _, ingress := range ingresses {
-		inventory.Routes = append(inventory.Routes, routesOf(ingress)...)
 	}
 
 	workloads, targets := map[string]evidence.Ref{}, map[servicePort][]target{}

@@ -25,6 +25,7 @@ func WithholdQuotes(step *evidence.Step) {
 		for i := range seen.Denials {
 			withholdFromDenial(&seen.Denials[i])
 		}
+		seen.Logs = nil
 		if seen.Inventory != nil {
 			withholdConditions(seen.Inventory.Objects)
 		}

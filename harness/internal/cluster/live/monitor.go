@@ -19,6 +19,8 @@ type Observer interface {
 	Peek() collect.Peek
 	Observe(context.Context, evidence.State) (*evidence.Observation, error)
 	Inventory(context.Context, evidence.State) (*evidence.Inventory, error)
+	ErrorLines(context.Context, evidence.State) *evidence.Logs
+	FailingLiveness(context.Context, []evidence.Pod) []collect.FailingProbe
 	Keep(*evidence.Inventory)
 	Rejudging()
 }
@@ -155,6 +157,13 @@ func (m *Monitor) Settle(ctx context.Context, goal settle.Goal) (*evidence.Obser
 		return nil, err
 	}
 	state, inventory, err := m.awaitRecovery(ctx, goal, state)
+	if err != nil {
+		return nil, err
+	}
+	watched, err := m.watchSuspects(ctx, state, inventory)
+	if watched && err == nil {
+		state, inventory, err = m.lookAgain(ctx, goal)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -18,22 +18,17 @@ func (m *Monitor) awaitRecovery(
 ) (evidence.State, *evidence.Inventory, error) {
 	recovery := settle.NewRecovery(m.Limits.Settle, m.Timeout, time.Now())
 	for {
-		candidate := &evidence.Observation{State: state}
+		var inventory *evidence.Inventory
 		err := m.Retry(ctx, "reading the cluster's objects", func(ctx context.Context) (err error) {
-			candidate.Inventory, err = m.Observer.Inventory(ctx, state)
+			inventory, err = m.Observer.Inventory(ctx, state)
 			return err
 		})
 		if err != nil {
 			return state, nil, err
 		}
-		for _, d := range m.Observer.Peek().Denials {
-			if m.KeepsBeingDenied(ctx, d) {
-				candidate.Denials = append(candidate.Denials, d.Denial)
-			}
-		}
-		broken := check.Recovering(m.Run, candidate)
+		broken := check.Recovering(m.Run, m.candidateOf(ctx, state, inventory))
 		if m.Step.Failure != nil || !recovery.WorthWaiting(time.Now(), broken) {
-			return state, candidate.Inventory, nil
+			return state, inventory, nil
 		}
 		m.Doing("waiting for %s to recover", slices.Min(broken))
 		m.tracker.GiveUp(state)
@@ -45,4 +40,15 @@ func (m *Monitor) awaitRecovery(
 			return state, nil, err
 		}
 	}
+}
+
+// candidateOf gives what an observation would hold now, and takes nothing away from the real one.
+func (m *Monitor) candidateOf(ctx context.Context, state evidence.State, inventory *evidence.Inventory) *evidence.Observation {
+	candidate := &evidence.Observation{State: state, Inventory: inventory}
+	for _, d := range m.Observer.Peek().Denials {
+		if m.KeepsBeingDenied(ctx, d) {
+			candidate.Denials = append(candidate.Denials, d.Denial)
+		}
+	}
+	return candidate
 }

@@ -132,3 +132,7 @@ func (all unhealthyFindings) explain(effect *finding.Finding, objects []evidence
 		}
 	}
 }
+
+func (m *moment) addHarm(workload evidence.Ref, f *finding.Finding) {
+	m.harms[workload] = appendNew(m.harms[workload], f)
+}

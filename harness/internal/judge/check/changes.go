@@ -36,14 +36,65 @@ func (l *ledger) changes(step evidence.Step) result.Changes {
 		}
 	}
 	l.declaredChanges(l.inventoryOf(before), l.inventoryOf(step.Settled), added, removed)
+	keys := editedKeys(l.inventoryOf(before), l.inventoryOf(step.Settled))
+	for object, edited := range keys {
+		changed.Insert(object)
+		if slices.Equal(edited, []string{""}) {
+			delete(keys, object)
+		}
+	}
 	changes := result.Changes{
 		Added: slices.Sorted(maps.Keys(added)), Changed: slices.Sorted(maps.Keys(changed)),
 		Removed: slices.Sorted(maps.Keys(removed)), Images: l.imageChanges(before, step.Observations()),
+	}
+	changes.TakenAway = l.takenAway(step.Settled)
+	if len(keys) > 0 {
+		changes.Keys = keys
 	}
 	if step.Upgrade != nil && len(step.Upgrade.Changed) > 0 {
 		changes.Objects = step.Upgrade.Changed
 	}
 	return changes
+}
+
+// editedKeys gives, for each object that both inventories have, the keys whose digests differ.
+// An object that is no ConfigMap or Secret has one key, which is empty.
+func editedKeys(before, now *inventory) map[string][]string {
+	then, edited := before.digests(), map[string][]string{}
+	for object, digests := range now.digests() {
+		old, existed := then[object]
+		for _, key := range sets.List(sets.KeySet(old).Union(sets.KeySet(digests))) {
+			if existed && old[key] != digests[key] {
+				edited[object] = append(edited[object], key)
+			}
+		}
+	}
+	return edited
+}
+
+func (x *inventory) digests() map[string]map[string]string {
+	all := map[string]map[string]string{}
+	for _, o := range x.Objects {
+		if o.Declared != nil && o.Exists() && o.Kind != "Secret" {
+			all[o.String()] = o.Declared.Digests
+		}
+	}
+	for _, s := range x.Secrets {
+		if all[s.String()] == nil {
+			all[s.String()] = map[string]string{}
+		}
+		all[s.String()][s.Key] = s.Digest
+	}
+	return all
+}
+
+// takenAway also counts a permission as used if a call that needs it was denied, in whichever step.
+func (l *ledger) takenAway(seen *evidence.Observation) []rbac.TakenAway {
+	all, denials := slices.Clone(seen.TakenAway), l.run.Denials()
+	for i, lost := range all {
+		all[i].Used = lost.Used || slices.ContainsFunc(denials, func(d evidence.Denial) bool { return lost.Covers(d.Call, nil) })
+	}
+	return all
 }
 
 // revisions has the kinds of which an observation lists every object, each with a value that changes when it does.

@@ -17,14 +17,20 @@ var checks = []check{
 	{"data", deletedObjects},
 	{"data", changedSecrets},
 	{"data", droppedFields},
+	{"identity", recreatedAccounts},
+	{"identity", recreatedBalancers},
 	{"apis", missingAPIs},
 	{"health", unhealthyObjects},
 	{"health", restarts},
 	{"health", workloadsWithNoPods},
 	{"network", network},
 	{"services", services},
+	{"references", dangling},
+	{"drains", webhookDeadlocks},
 	{"services", webhooks},
 	{"apis", failingCalls},
+	{"logs", logErrors},
+	{"logs", crashCauses},
 	{"apis", unreadable},
 	{"apis", unwritable},
 	{"controllers", abandoned},
@@ -69,12 +75,14 @@ type moment struct {
 	refused causesByWorkload
 	// unhealthy holds what the step has found so far, at this moment or the one before. markUnhealthy writes it.
 	unhealthy unhealthyFindings
-	// harms holds the other findings that may make a workload unhealthy. changedSecrets writes it.
+	// harms holds the other findings that may make a workload unhealthy. addHarm writes it.
 	harms map[evidence.Ref][]*finding.Finding
 	// droppedPaths holds the field that each finding of droppedFields is about.
 	droppedPaths map[string]string
 	// brokenWebhooks holds the finding of the webhooks check about each webhook.
 	brokenWebhooks map[string]*finding.Finding
+	// removedPorts holds the port that each finding of the services check is about, if the Service no longer has it.
+	removedPorts map[string]int32
 }
 
 // judgeStep judges a step at its end, and again after its drains. Nothing is recorded until
@@ -100,8 +108,9 @@ func (l *ledger) judgeMoment(step evidence.Step, seen *evidence.Observation, unh
 		refused: causesByWorkload{}, unhealthy: unhealthy,
 		harms: map[evidence.Ref][]*finding.Finding{}, current: map[string]*finding.Finding{},
 		droppedPaths: map[string]string{}, brokenWebhooks: map[string]*finding.Finding{},
+		removedPorts: map[string]int32{},
 	}
-	l.recoverable = nil
+	l.recoverable, l.suspects = nil, nil
 	for _, c := range checks {
 		l.asOf(step, seen.State.At)
 		m.area = c.area

@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
 // denials gives one finding for each call that RBAC refused.
@@ -87,15 +89,25 @@ func (l *ledger) denialFinding(step int, d evidence.Denial) *finding.Finding {
 
 // IsRBACDenial reports whether RBAC refused a call that was needed, as that of a pod that is already stopping is not.
 func IsRBACDenial(d evidence.Denial) bool {
-	stopping := !d.Caller.Terminating.IsZero() && len(d.Times) > 0 && !d.Times[0].Before(d.Caller.Terminating)
-	return !stopping && !rbac.ByAnotherAuthorizer(d.Subject, d.Reason) && !wroteDeletedObject(d)
+	// The pod's time is cut to whole seconds. One more keeps the verdict from depending on where a second begins.
+	toldToStop := d.Caller.Terminating.Add(-timing.StatusPrecision)
+	stopping := !d.Caller.Terminating.IsZero() && len(d.Times) > 0 && d.Times[0].After(toldToStop)
+	return !stopping && !rbac.ByAnotherAuthorizer(d.Subject, d.Reason) && !wroteDeletedObject(d) && !readsOnlyHeaders(d)
 }
 
-// wroteDeletedObject reports whether one of Kubernetes' own controllers applied an object that had just been deleted.
+var healthPath = regexp.MustCompile(`^/(healthz|livez|readyz|version)(/|$)`)
+
+// readsOnlyHeaders is true of a HEAD of a health path. Clients send one for the headers, which a refusal has too.
+func readsOnlyHeaders(d evidence.Denial) bool {
+	return d.Verb == "head" && healthPath.MatchString(d.NonResourceURL)
+}
+
+// wroteDeletedObject reports whether a controller applied an object that had just been deleted.
 // The API server allows the write, takes it for a create, and refuses that. The controller never meant to create it.
 func wroteDeletedObject(d evidence.Denial) bool {
-	return d.Class == rbac.Authorizer && d.Verb == "create" && d.Caller.UID == "" &&
-		strings.HasPrefix(d.Reason, `RBAC: allowed by ClusterRoleBinding "system:controller:`)
+	isKubernetes := d.Caller.UID == "" && strings.HasPrefix(d.Reason, `RBAC: allowed by ClusterRoleBinding "system:controller:`)
+	// One that keeps trying does mean to.
+	return d.Class == rbac.Authorizer && d.Verb == "create" && (isKubernetes || d.OfDeleted && d.Count < Repeated)
 }
 
 // These are named by Kubernetes, differently in every run.

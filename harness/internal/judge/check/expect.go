@@ -42,10 +42,10 @@ func reproduce(expect []finding.Matcher, findings []finding.Finding, strict bool
 
 // explainRelated adds the effects of what is explained, and the other forms of the same fault.
 func explainRelated(findings []finding.Finding, explained map[string]bool) {
-	related, staleCRDs := map[string][]string{}, map[string]bool{}
+	related, explainsOnly := map[string][]string{}, map[string]bool{}
 	byCall := map[rbac.Call][]string{}
 	for _, f := range findings {
-		staleCRDs[f.ID] = f.Cause == finding.StaleCRD
+		explainsOnly[f.ID] = onlyExplains(f)
 		if f.Kind == finding.Denial {
 			byCall[f.Call] = append(byCall[f.Call], f.ID)
 		}
@@ -53,7 +53,7 @@ func explainRelated(findings []finding.Finding, explained map[string]bool) {
 	for _, f := range findings {
 		for _, cause := range f.CausedBy {
 			related[cause] = append(related[cause], f.ID)
-			if staleCRDs[cause] { // it is reported only as the cause of something
+			if explainsOnly[cause] {
 				related[f.ID] = append(related[f.ID], cause)
 			}
 		}
@@ -72,4 +72,10 @@ func explainRelated(findings []finding.Finding, explained map[string]bool) {
 			}
 		}
 	}
+}
+
+// onlyExplains is true of a cause that tells more of its effect, and is no second fault. Expecting the effect is enough.
+func onlyExplains(f finding.Finding) bool {
+	return f.Kind == finding.Dangling || f.Kind == finding.LogErrors ||
+		slices.Contains([]finding.Cause{finding.StaleCRD, finding.Recreated, finding.WebhookDeadlock}, f.Cause)
 }

@@ -46,6 +46,17 @@ func Tolerance(run *evidence.Run) func(evidence.Denial) bool {
 // Recovering names what is broken in a candidate observation of the run's last step, and may yet recover by itself:
 // it is new, and nothing lasting explains it.
 func Recovering(run *evidence.Run, seen *evidence.Observation) (messages []string) {
+	l := judgeWith(run, seen)
+	for _, f := range l.recoverable {
+		if len(f.CausedBy) == 0 && (f.Status == finding.Failing || l.isBaseline(f.Step)) {
+			messages = append(messages, cmp.Or(f.Object, f.Action()))
+		}
+	}
+	return messages
+}
+
+// judgeWith judges a run as if its last step had been observed so.
+func judgeWith(run *evidence.Run, seen *evidence.Observation) *ledger {
 	candidate := *run
 	candidate.Steps = slices.Clone(run.Steps)
 	last := &candidate.Steps[len(candidate.Steps)-1]
@@ -58,12 +69,7 @@ func Recovering(run *evidence.Run, seen *evidence.Observation) (messages []strin
 	for _, s := range candidate.Steps {
 		l.judgeStep(s)
 	}
-	for _, f := range l.recoverable {
-		if len(f.CausedBy) == 0 && (f.Status == finding.Failing || l.isBaseline(f.Step)) {
-			messages = append(messages, cmp.Or(f.Object, f.Action()))
-		}
-	}
-	return messages
+	return l
 }
 
 // Since gives the findings of a step and those after it, whether or not an earlier step had them too.

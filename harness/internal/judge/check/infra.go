@@ -42,8 +42,8 @@ func infraFaultOf(run *evidence.Run, step evidence.Step) *evidence.InfraFault {
 // a pull or the audit log. That is never so if it has a failing finding, or if its own stack or steps are at fault.
 func InfrastructureFault(run *evidence.Run) bool {
 	result := Judge(run)
-	isFailing := func(f finding.Finding) bool { return f.Status == finding.Failing }
-	if result.Verdict != finding.Error || slices.ContainsFunc(result.Findings, isFailing) {
+	fails := func(f finding.Finding) bool { return isFailing(&f) }
+	if result.Verdict != finding.Error || slices.ContainsFunc(result.Findings, fails) {
 		return false
 	}
 	for _, o := range run.Observations() {
@@ -52,7 +52,8 @@ func InfrastructureFault(run *evidence.Run) bool {
 		}
 	}
 	for _, step := range run.Steps {
-		if infraFaultOf(run, step) != nil || step.Index > 0 && longestPull(run, step).length >= timing.NoticeablePull {
+		if infraFaultOf(run, step) != nil || starvationIn(run, step) != "" ||
+			step.Index > 0 && longestPull(run, step).length >= timing.NoticeablePull {
 			return true
 		}
 		if step.Failure == nil {

@@ -8,16 +8,19 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/reference"
 )
 
 // inventory is an observation's, indexed.
 type inventory struct {
 	evidence.Inventory
 	// taken is false if the observation has none, or if there is no observation.
-	taken    bool
-	objects  map[evidence.Key]evidence.Object
-	services map[evidence.Ref]evidence.Service
-	served   map[schema.GroupVersionResource]bool
+	taken      bool
+	objects    map[evidence.Key]evidence.Object
+	services   map[evidence.Ref]evidence.Service
+	served     map[schema.GroupVersionResource]bool
+	identities map[evidence.Ref]evidence.Identity
+	references *reference.Index
 	// crds is by name, which is RESOURCE.GROUP.
 	crds map[string]evidence.CRD
 	// readers holds the reads of each custom resource by long-running pods, by the name of its CRD.
@@ -31,7 +34,8 @@ func (l *ledger) inventoryOf(o *evidence.Observation) *inventory {
 	x := &inventory{
 		objects: map[evidence.Key]evidence.Object{}, services: map[evidence.Ref]evidence.Service{},
 		served: map[schema.GroupVersionResource]bool{}, crds: map[string]evidence.CRD{},
-		readers: map[string][]evidence.Read{},
+		readers: map[string][]evidence.Read{}, identities: map[evidence.Ref]evidence.Identity{},
+		references: reference.NewIndex(nil),
 	}
 	l.inventories[o] = x
 	if o == nil || o.Inventory == nil {
@@ -43,6 +47,12 @@ func (l *ledger) inventoryOf(o *evidence.Observation) *inventory {
 	}
 	for _, service := range x.Services {
 		x.services[service.Ref] = service
+	}
+	for _, identity := range x.Identities {
+		x.identities[identity.Ref] = identity
+	}
+	if x.References != nil {
+		x.references, x.Routes = reference.NewIndex(x.References), routesIn(x.References)
 	}
 	for _, list := range x.Lists {
 		x.served[schema.GroupVersionResource{Group: list.Group, Version: list.Version, Resource: list.Resource}] = true

@@ -32,6 +32,10 @@ type ledger struct {
 	requests       []result.Requests
 	// recoverable holds the last moment's new findings that may go away by themselves.
 	recoverable []*finding.Finding
+	// suspects holds the workloads that log a new error at the last moment.
+	suspects []evidence.Ref
+	// starvation says how the machine was starved in the step that is being judged, if it was.
+	starvation string
 	// infraFault is set while judging what was seen after one.
 	infraFault *evidence.InfraFault
 }
@@ -53,7 +57,7 @@ func newLedger(run *evidence.Run) *ledger {
 
 // asOf says when the things about to be judged were seen.
 func (l *ledger) asOf(step evidence.Step, at time.Time) {
-	l.infraFault = nil
+	l.infraFault, l.starvation = nil, starvationIn(l.run, step)
 	if fault := infraFaultOf(l.run, step); fault != nil && !at.Before(fault.Since) {
 		l.infraFault = fault
 	}
@@ -105,11 +109,19 @@ func (l *ledger) grade(f *finding.Finding) {
 		f.Status = doubtful
 		l.cannotTell("step %d: %s, which may explain this: %s", f.Step, l.infraFault.What, f.Message)
 	}
+	if l.starvation != "" && f.Status == finding.Failing && starvationMayExplain(f) {
+		f.Status = doubtful
+		l.cannotTell("step %d: %s, which may explain this: %s", f.Step, l.starvation, f.Message)
+	}
 	slow, mayExplain := slowPullBehind(l.run, f)
 	if mayExplain && f.Status == finding.Failing {
 		f.Status = doubtful
 		l.cannotTell("step %d: %s, which may explain this: %s", f.Step, slow, f.Message)
 	}
+}
+
+func (l *ledger) isAllowed(f *finding.Finding) bool {
+	return slices.ContainsFunc(l.run.Allow, func(allowance finding.Matcher) bool { return allowance.Matches(*f) })
 }
 
 func (l *ledger) isBaseline(step int) bool { return step == 0 && !l.run.NoBaseline }

@@ -52,6 +52,12 @@ func (m *moment) disruptionFinding(workload evidence.Ref, all []evidence.PodDisr
 	if cause == finding.Restarted && exitedOnPurpose(counted) {
 		f.Status, f.Message = finding.Warning, f.Message+", after a clean exit"
 	}
+	if i := slices.IndexFunc(counted, func(d evidence.PodDisruption) bool { return d.KilledBy != "" }); i >= 0 {
+		f.Message, f.Quote = f.Message+", killed by its "+counted[i].KilledBy+" probe", string(counted[i].Detail)
+	}
+	if needed, waited := m.allWaited(counted); waited && f.Status == "" && m.harms[workload] == nil {
+		f.Status, f.Message = finding.Warning, fmt.Sprintf("%s, while the step kept it waiting for %s", f.Message, needed)
+	}
 	for _, d := range counted {
 		f.Pods = union(f.Pods, []string{d.Pod.Name})
 	}
@@ -62,7 +68,7 @@ func (m *moment) disruptionFinding(workload evidence.Ref, all []evidence.PodDisr
 func exitedOnPurpose(restarts []evidence.PodDisruption) bool {
 	pods := map[string]bool{}
 	for _, d := range restarts {
-		if d.ExitCode == nil || *d.ExitCode != 0 || pods[d.Pod.UID] {
+		if d.ExitCode == nil || *d.ExitCode != 0 || d.KilledBy != "" || pods[d.Pod.UID] {
 			return false
 		}
 		pods[d.Pod.UID] = true

@@ -43,7 +43,7 @@ func changedSecrets(m *moment) {
 		}
 		m.report(f)
 		for _, pod := range readers {
-			m.harms[pod.Workload] = appendNew(m.harms[pod.Workload], f)
+			m.addHarm(pod.Workload, f)
 		}
 	}
 }

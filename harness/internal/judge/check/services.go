@@ -8,6 +8,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/reference"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
 
@@ -52,6 +53,23 @@ func answers(port evidence.ServicePort) bool {
 // isNamed reports whether the step names an object for deletion.
 func (m *moment) isNamed(ref evidence.Ref) bool {
 	return slices.ContainsFunc(m.step.Named, func(key evidence.Key) bool { return key.Ref == ref })
+}
+
+func routesIn(graph *reference.Graph) (routes []evidence.Route) {
+	for _, node := range graph.Nodes {
+		for _, r := range node.Names {
+			if node.Kind == "Ingress" && r.To.Kind == "Service" {
+				routes = append(routes, evidence.Route{From: node.Ref, Service: r.To.Ref, Port: r.Port})
+			}
+		}
+	}
+	return routes
+}
+
+// hasUnseenClients reports whether a Service may have clients that no object shows.
+func (m *moment) hasUnseenClients(service evidence.Ref) bool {
+	node := m.now.references.Node(service.In(""))
+	return node.Service == nil || node.Service.Exposed
 }
 
 // routeTo finds an Ingress that leads to a port of a Service.
@@ -123,8 +141,9 @@ func (m *moment) ports(old, now evidence.Service) {
 			continue
 		case !exists:
 			f.Quote = "the Service no longer has that port"
-			// A new version may drop a port that it has no more use for.
-			if keepsOne && !routed {
+			m.removedPorts[f.ID] = was.Port
+			// A new version may drop or move a port. Whatever still names it has a finding that makes this one fail.
+			if !routed && (keepsOne || !m.hasUnseenClients(old.Ref)) {
 				f.Status = finding.Warning
 			}
 		case port.Ready == 0:
@@ -134,6 +153,7 @@ func (m *moment) ports(old, now evidence.Service) {
 			m.mayRecover(f)
 		case routed && route.Port == was.Name && port.Name != was.Name:
 			f.Quote = fmt.Sprintf("%s asks for the port by its old name, %s", route.From, was.Name)
+			m.removedPorts[f.ID] = was.Port
 		default:
 			continue
 		}

@@ -14,6 +14,7 @@ type Calls struct {
 	Failing []FailingCall `json:"failing,omitempty"`
 	Reads   []Read        `json:"reads,omitempty"`
 	Writes  []Write       `json:"writes,omitempty"`
+	Last    []LastCall    `json:"last,omitempty"`
 	// Deletions are anybody's, since the last observation.
 	Deletions []Deletion `json:"deletions,omitempty"`
 }

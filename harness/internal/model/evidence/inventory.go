@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/reference"
 )
 
 // Inventory is what an observation reads besides its State. It costs more, so it is not read at every sample.
@@ -21,8 +22,12 @@ type Inventory struct {
 	Lists    []List    `json:"lists,omitempty"`
 	Secrets  []Secret  `json:"secrets,omitempty"`
 	Services []Service `json:"services,omitempty"`
+	// Routes is only in evidence that has no References.
 	Routes   []Route   `json:"routes,omitempty"`
 	Webhooks []Webhook `json:"webhooks,omitempty"`
+	// References and Identities are nil in evidence from before they were read.
+	References *reference.Graph `json:"references,omitempty"`
+	Identities []Identity       `json:"identities,omitempty"`
 	// Calls is nil if there is no audit log.
 	Calls *Calls `json:"calls,omitempty"`
 	// Requests holds the answers to the scenario's requests since the last observation.
@@ -73,6 +78,8 @@ type Declaration struct {
 	ZeroReplicas bool `json:"zeroReplicas,omitempty"`
 	// Unknown are the paths in it that its CRD's schema lacks.
 	Unknown []string `json:"unknown,omitempty"`
+	// Digests show whether it was edited. A ConfigMap has one for each key. They are keyed, as a Secret's are.
+	Digests map[string]string `json:"digests,omitempty"`
 	// Update is the answer to a dry run of an update that changes nothing. It is zero if none was asked for.
 	Update Answer `json:"update,omitzero"`
 }

@@ -40,6 +40,7 @@ func Load(dir string) (*Run, error) {
 	if err != nil {
 		return nil, input.Problems{{Pos: input.Pos{File: file}, Message: err.Error()}}
 	}
+	requote(run, dir)
 	return run, nil
 }
 

@@ -21,6 +21,10 @@ type Observation struct {
 	Probes      []Probe         `json:"probes,omitempty"`
 	Disruptions []PodDisruption `json:"lapses,omitempty"`
 	APIUses     []APIUse        `json:"apiUses,omitempty"`
+	// Logs is nil for an external cluster, and in evidence from before error lines were read.
+	Logs *Logs `json:"logs,omitempty"`
+	// TakenAway are the permissions that were lost since the last observation.
+	TakenAway []rbac.TakenAway `json:"takenAway,omitempty"`
 	// Writers are the workloads whose pods changed something, leases and Events aside.
 	Writers []Ref `json:"writers,omitempty"`
 	// Gaps say what is missing from the audit log in this stretch.
@@ -76,6 +80,8 @@ type Denial struct {
 	Via Via `json:"via,omitempty"`
 	// Asker is the user who asked a delegated review.
 	Asker string `json:"asker,omitempty"`
+	// OfDeleted marks an apply that the API server took for a create, because its object had just been deleted.
+	OfDeleted bool `json:"ofDeleted,omitempty"`
 	// Informer marks a list that a watch will follow.
 	Informer bool `json:"informer,omitempty"`
 	// AllowedLater is true if the same call then succeeded, or the anonymous kubelet that made it authenticated.
@@ -125,6 +131,10 @@ type PodDisruption struct {
 	// Created is when the pod was.
 	Created time.Time `json:"created,omitzero"`
 	Restart bool      `json:"restart,omitempty"`
+	// Container and ContainerID name the run that ended. KilledBy is the probe that ended it: liveness or startup.
+	Container   string `json:"container,omitempty"`
+	ContainerID string `json:"-"`
+	KilledBy    string `json:"killedBy,omitempty"`
 	// Started and ExitCode are of the run that ended, if the kubelet reported it.
 	Started  time.Time      `json:"started,omitzero"`
 	ExitCode *int32         `json:"exitCode,omitempty"`

@@ -46,6 +46,7 @@ const (
 	BudgetNotComputed   Cause = "budget-not-computed"
 	EvictionRefused     Cause = "refused"
 	WillNotTerminate    Cause = "will-not-terminate"
+	WebhookDeadlock     Cause = "webhook-deadlock"
 )
 
 // Causes of a lost finding.
@@ -53,6 +54,7 @@ const (
 	Deleted       Cause = "deleted"
 	SecretChanged Cause = "changed"
 	FieldDropped  Cause = "field-dropped"
+	Recreated     Cause = "recreated"
 )
 
 // Causes of an api-error finding.
@@ -79,6 +81,13 @@ const (
 	RequestsFail     Cause = "requests-fail"
 	OverLimit        Cause = "over-limit"
 	OverLimitInDrain Cause = "over-limit-in-drain"
+)
+
+// Causes of a dangling finding.
+const (
+	TargetRemoved Cause = "removed"
+	TargetMissing Cause = "missing"
+	PolicyBlocks  Cause = "blocked"
 )
 
 // Causes of an upgrade-failed finding.

@@ -53,13 +53,15 @@ const (
 	APIError      Kind = "api-error"
 	Abandoned     Kind = "abandoned"
 	HotLoop       Kind = "hot-loop"
+	Dangling      Kind = "dangling"
+	LogErrors     Kind = "log-errors"
 )
 
 // Kinds lists those that a scenario can name.
 func Kinds() []Kind {
 	return []Kind{
 		Denial, Revoked, Unhealthy, Undrainable, Unreachable, UpgradeFailed, Unavailable, DeprecatedAPI, RemovedAPI,
-		Lost, APIError, Abandoned, HotLoop,
+		Lost, APIError, Abandoned, HotLoop, Dangling, LogErrors,
 	}
 }
 

@@ -19,6 +19,13 @@ type Permission struct {
 	Of string `json:"allOf,omitempty"`
 }
 
+// TakenAway is a permission that a step of a run took away.
+type TakenAway struct {
+	Permission
+	// Used is false if no call in the run needed it, so that the run says nothing of whether the program does.
+	Used bool `json:"used"`
+}
+
 // Partial is a permission that one side has whole, and the other only in part, as for some resourceNames.
 type Partial struct {
 	Permission

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"k8s.io/client-go/kubernetes/scheme"
 )
 
 // NameInRule is the name that a rule for the call should be limited to, or "" if there is none.
@@ -15,6 +17,8 @@ func (c Call) NameInRule() string {
 		return "" // the authorizer is not told the name
 	case isOrdinary && c.FullResource() != "serviceaccounts/token" && isGenerated(c.Name):
 		return ""
+	case isOrdinary && (isCustomGroup(c.Group) || c.Subresource == "status" || c.Subresource == "finalizers"):
+		return "" // a controller acts on every object of its kind, and the next one has another name
 	}
 	return c.Name
 }
@@ -30,6 +34,11 @@ var (
 	consonants    = regexp.MustCompile(`^[b-df-hj-np-tv-xz]{9,10}$`)
 	nameSeparator = regexp.MustCompile(`[-._:]`)
 )
+
+func isCustomGroup(group string) bool {
+	isOwn := scheme.Scheme.IsGroupRegistered(group) || group == "apiextensions.k8s.io" || group == "apiregistration.k8s.io"
+	return !isOwn
+}
 
 // isGenerated reports whether a name holds a UUID, a hash or a random suffix, and so will differ next time.
 func isGenerated(name string) bool {

@@ -72,6 +72,24 @@ const (
 	CronRun = 90 * time.Second
 )
 
+// Suspicions.
+const (
+	// Suspicion is the pause between two looks at the logs and the probes while one lasts.
+	Suspicion = 3 * time.Second
+	// LongestSuspicion is how long a new error line is watched. controller-runtime gives up on a cache after 2 minutes.
+	LongestSuspicion = 150 * time.Second
+	// FirstRepeat is how soon a line must come again to be watched. controller-runtime retries a kind every 10 s.
+	FirstRepeat = 11 * time.Second
+	// SlowestRepeat is the longest wait for a line that has come only two or three times.
+	SlowestRepeat = 45 * time.Second
+	// LongestLiveness is how long the kubelet is given to act on a liveness probe that fails.
+	LongestLiveness = 15 * time.Minute
+	// TokenCache is how long the API server goes on accepting a token that it has checked, and the time of its status.
+	TokenCache = 10*time.Second + 2*StatusPrecision
+	// DependencyLag is how long after a workload went down a pod that needs it may fail its probes.
+	DependencyLag = 45 * time.Second
+)
+
 // Draining.
 const (
 	// ConfirmBlock is how long a refusal must look final, since a budget's status lags its pods.
@@ -112,6 +130,10 @@ const (
 	Canary = time.Second
 	// CanaryDeadline is how long one may take to reach the audit log.
 	CanaryDeadline = 15 * time.Second
+	// SlowAnswer is a probe's default timeout. An API server that takes as long over a planted denial is starved.
+	SlowAnswer = time.Second
+	// Starved is the sum of such answers in one step from which late pods are put down to the machine.
+	Starved = 6 * time.Second
 	// ShortestSilence leaves out the single answer of an API server that a busy machine delays.
 	ShortestSilence = 10 * time.Second
 	// LongSilence is more than a busy machine explains.

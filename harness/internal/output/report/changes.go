@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
@@ -27,11 +28,46 @@ func changeFacts(c result.Changes, most int) (facts []remark) {
 		}
 	}
 	add("images", images)
-	add("changed", withKindsOnce(c.Changed))
+	add("changed", withKindsOnce(withKeys(c.Changed, c.Keys)))
 	add("added", withKindsOnce(c.Added))
 	add("removed", withKindsOnce(c.Removed))
+	add("permissions taken away, which this run used", takenAway(c.TakenAway, true))
+	add("permissions taken away, which this run never tried", takenAway(c.TakenAway, false))
 	add("objects touched", counts)
 	return facts
+}
+
+// withKeys puts the edits to configuration first, since they are often the cause and the list may be cut short.
+func withKeys(objects []string, keys map[string][]string) []string {
+	const mostKeys = 4
+	var configuration, others []string
+	for _, object := range objects {
+		edited := keys[object]
+		if len(edited) > mostKeys {
+			edited = append(slices.Clone(edited[:mostKeys]), "…")
+		}
+		if edited == nil {
+			others = append(others, object)
+		} else {
+			configuration = append(configuration, object+" ("+strings.Join(edited, ", ")+")")
+		}
+	}
+	return append(configuration, others...)
+}
+
+func takenAway(all []rbac.TakenAway, used bool) (rules []string) {
+	var permissions []rbac.Permission
+	for _, p := range all {
+		if p.Used == used {
+			permissions = append(permissions, p.Permission)
+		}
+	}
+	for _, group := range bySubjectAndScope(permissions) {
+		for _, rule := range asRules(group, "", false) {
+			rules = append(rules, rbac.Short(group[0].Subject)+" "+scopeOf(group[0])+" "+rule)
+		}
+	}
+	return rules
 }
 
 // withKindsOnce leaves the kind off each object that has the same as the one before it.

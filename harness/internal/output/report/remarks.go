@@ -99,6 +99,9 @@ func cautions(findings []finding.Finding) (remarks []remark) {
 		if len(group) > 1 {
 			r.Text += fmt.Sprintf(" (and %d more like it)", len(group)-1)
 		}
+		if group[0].Kind == finding.LogErrors {
+			r.Text += ": " + oneLine(group[0].Quote)
+		}
 		if group[0].Kind == finding.Denial && group[0].Status == finding.Warning {
 			r.Remedies = remedies(group)
 		}

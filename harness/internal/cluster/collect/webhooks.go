@@ -3,33 +3,11 @@ package collect
 import (
 	"cmp"
 	"context"
-	"slices"
-	"strconv"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 )
-
-func routesOf(ingress networkingv1.Ingress) (routes []evidence.Route) {
-	backends := []*networkingv1.IngressBackend{ingress.Spec.DefaultBackend}
-	for _, rule := range ingress.Spec.Rules {
-		for _, path := range cmp.Or(rule.HTTP, &networkingv1.HTTPIngressRuleValue{}).Paths {
-			backends = append(backends, &path.Backend)
-		}
-	}
-	for _, backend := range backends {
-		if backend != nil && backend.Service != nil {
-			routes = append(routes, evidence.Route{
-				From:    evidence.Ref{Kind: "Ingress", Namespace: ingress.Namespace, Name: ingress.Name},
-				Service: serviceRef(ingress.Namespace, backend.Service.Name),
-				Port:    cmp.Or(backend.Service.Port.Name, strconv.Itoa(int(backend.Service.Port.Number))),
-			})
-		}
-	}
-	return slices.Compact(routes)
-}
 
 type webhook struct {
 	evidence.Webhook
