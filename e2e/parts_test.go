@@ -34,6 +34,7 @@ var parts = map[string]part{
 		tests:     []string{"TestNoFalsePass", "TestStartingStackIsLeftAsInstalled"},
 	},
 	"upgrades":   {scenarios: []string{"upgrades/*"}},
+	"reports":    {scenarios: []string{"reports/*"}},
 	"programs":   {scenarios: []string{"traefik/*", "components/metrics-server-*"}},
 	"kubernetes": {scenarios: []string{"kubernetes/*"}},
 	"calico":     {scenarios: []string{"components/calico-*", "regressions/calico-*", "regressions/kubespray-12487*"}},

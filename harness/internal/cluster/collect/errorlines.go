@@ -12,6 +12,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/logline"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 const (
@@ -48,12 +49,13 @@ func forgetRarest(lines map[string]*evidence.ErrorLine) {
 	delete(lines, rarest.Pattern)
 }
 
-// shortened cuts a long line at a space, so that no word is left in part.
+// shortened hides the secrets in a long line first, since a part of one would no longer be found.
 func shortened(line string) string {
 	if len(line) <= longestErrorLine {
 		return line
 	}
-	return line[:max(0, strings.LastIndexByte(line[:longestErrorLine], ' '))] + " …"
+	line = secret.HideQuoted(line)
+	return line[:max(0, strings.LastIndexByte(line[:min(len(line), longestErrorLine)], ' '))] + " …"
 }
 
 func keyedDigest(key, value []byte) string {

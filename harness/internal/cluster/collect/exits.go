@@ -81,7 +81,8 @@ func (k probeKill) String() string {
 	if k.probe == "" {
 		return ""
 	}
-	return strings.TrimSuffix(fmt.Sprintf("; the kubelet killed it because its %s probe failed: %s", k.probe, k.failure), ": ")
+	return strings.TrimSuffix(fmt.Sprintf("; the kubelet killed it because its %s probe failed: %s", k.probe, k.failure),
+		": ")
 }
 
 type probeKills map[containerKey]probeKill

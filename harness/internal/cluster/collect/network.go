@@ -109,7 +109,8 @@ func (n *Network) Probe(ctx context.Context) ([]evidence.Probe, error) {
 
 // execIn runs a command in a container, and gives its output. A pod's only container need not be named.
 func execIn(
-	ctx context.Context, client kubernetes.Interface, config *rest.Config, pod *corev1.Pod, container string, command []string,
+	ctx context.Context, client kubernetes.Interface, config *rest.Config,
+	pod *corev1.Pod, container string, command []string,
 ) (string, error) {
 	options := &corev1.PodExecOptions{Container: container, Command: command, Stdout: true}
 	request := client.CoreV1().RESTClient().Post().Namespace(pod.Namespace).Resource("pods").Name(pod.Name).

@@ -43,7 +43,9 @@ func (m *Monitor) awaitRecovery(
 }
 
 // candidateOf gives what an observation would hold now, and takes nothing away from the real one.
-func (m *Monitor) candidateOf(ctx context.Context, state evidence.State, inventory *evidence.Inventory) *evidence.Observation {
+func (m *Monitor) candidateOf(
+	ctx context.Context, state evidence.State, inventory *evidence.Inventory,
+) *evidence.Observation {
 	candidate := &evidence.Observation{State: state, Inventory: inventory}
 	for _, d := range m.Observer.Peek().Denials {
 		if m.KeepsBeingDenied(ctx, d) {

@@ -92,7 +92,9 @@ func (x *inventory) digests() map[string]map[string]string {
 func (l *ledger) takenAway(seen *evidence.Observation) []rbac.TakenAway {
 	all, denials := slices.Clone(seen.TakenAway), l.run.Denials()
 	for i, lost := range all {
-		all[i].Used = lost.Used || slices.ContainsFunc(denials, func(d evidence.Denial) bool { return lost.Covers(d.Call, nil) })
+		all[i].Used = lost.Used || slices.ContainsFunc(denials, func(d evidence.Denial) bool {
+			return lost.Covers(d.Call, nil)
+		})
 	}
 	return all
 }

@@ -31,9 +31,11 @@ func dangling(m *moment) {
 	}
 }
 
-// isCalledDirectly is true of what the checks of Services, webhooks and health connect to. That shows more than reading.
+// isCalledDirectly is true of what the checks of Services, webhooks and health connect to. That shows more than
+// reading.
 func isCalledDirectly(b reference.Break) bool {
-	return b.From.Kind == "Service" || b.From.Kind == "APIService" || strings.HasSuffix(b.From.Kind, "WebhookConfiguration")
+	return b.From.Kind == "Service" || b.From.Kind == "APIService" ||
+		strings.HasSuffix(b.From.Kind, "WebhookConfiguration")
 }
 
 func (m *moment) reportDangling(b reference.Break) {

@@ -105,7 +105,8 @@ func readsOnlyHeaders(d evidence.Denial) bool {
 // wroteDeletedObject reports whether a controller applied an object that had just been deleted.
 // The API server allows the write, takes it for a create, and refuses that. The controller never meant to create it.
 func wroteDeletedObject(d evidence.Denial) bool {
-	isKubernetes := d.Caller.UID == "" && strings.HasPrefix(d.Reason, `RBAC: allowed by ClusterRoleBinding "system:controller:`)
+	isKubernetes := d.Caller.UID == "" &&
+		strings.HasPrefix(d.Reason, `RBAC: allowed by ClusterRoleBinding "system:controller:`)
 	// One that keeps trying does mean to.
 	return d.Class == rbac.Authorizer && d.Verb == "create" && (isKubernetes || d.OfDeleted && d.Count < Repeated)
 }

@@ -33,7 +33,8 @@ func (m *moment) waitedFor(d evidence.PodDisruption) (_ evidence.Ref, found bool
 	}
 	for _, w := range m.seen.State.Workloads {
 		_, unhealthy := m.unhealthy[w.Ref]
-		if w.Ref != d.Pod.Workload && !unhealthy && m.mayNeed(d, w.Ref) && m.wasReplaced(w.Ref, before) && m.wasDown(w, during) {
+		if w.Ref != d.Pod.Workload && !unhealthy && m.mayNeed(d, w.Ref) && m.wasReplaced(w.Ref, before) &&
+			m.wasDown(w, during) {
 			return w.Ref, true
 		}
 	}
@@ -42,7 +43,8 @@ func (m *moment) waitedFor(d evidence.PodDisruption) (_ evidence.Ref, found bool
 
 var (
 	outOfMemory   = regexp.MustCompile(`^container \S+ exited with \d+ \(OOMKilled\)`)
-	cannotConnect = regexp.MustCompile(`(?i)refused|no such host|unreachable|no route|timed? ?out|(?:not|unable to|failed to) connect`)
+	cannotConnect = regexp.MustCompile(`(?i)refused|no such host|unreachable|no route|timed? ?out|` +
+		`(?:not|unable to|failed to) connect`)
 )
 
 // mayNeed is true of a workload behind a Service, if the pod is beside it, names it, or said that it could not connect.
@@ -73,7 +75,8 @@ func (m *moment) jobRunning(namespace string, during evidence.Window) (_ evidenc
 	}
 	for _, r := range m.run.Readiness {
 		_, unhealthy := m.unhealthy[r.Of]
-		isOfStep := r.Of.Kind == "Job" && r.At.After(m.step.From) && m.index.Workloads[r.Of].Parent.Name == "" && !isTrial(r.Of)
+		isOfStep := r.Of.Kind == "Job" && r.At.After(m.step.From) && m.index.Workloads[r.Of].Parent.Name == "" &&
+			!isTrial(r.Of)
 		if isOfStep && r.Of.Namespace == namespace && !unhealthy &&
 			m.everWas(r.Of, during, func(r evidence.Readiness) bool { return r.Live > 0 }) {
 			return r.Of, true

@@ -86,7 +86,7 @@ func TestTheManualsAllowancesMatchRealFindings(t *testing.T) {
 		require.NoError(t, err, kind)
 		allowance := loaded[0].Allow[0]
 		assert.EqualValues(t, kind, allowance.Kind)
-		if kind != finding.DeprecatedAPI { // no recorded run has one
+		if kind != finding.DeprecatedAPI && kind != finding.Dangling && kind != finding.LogErrors { // no recorded run has one
 			assert.True(t, slices.ContainsFunc(recorded[kind], allowance.Matches), "the example of %s matches nothing", kind)
 		}
 		for _, f := range recorded[kind] {

@@ -74,7 +74,8 @@ func explainRelated(findings []finding.Finding, explained map[string]bool) {
 	}
 }
 
-// onlyExplains is true of a cause that tells more of its effect, and is no second fault. Expecting the effect is enough.
+// onlyExplains is true of a cause that tells more of its effect, and is no second fault. Expecting the effect is
+// enough.
 func onlyExplains(f finding.Finding) bool {
 	return f.Kind == finding.Dangling || f.Kind == finding.LogErrors ||
 		slices.Contains([]finding.Cause{finding.StaleCRD, finding.Recreated, finding.WebhookDeadlock}, f.Cause)

@@ -92,7 +92,9 @@ func (m *moment) successorOf(old evidence.Identity) (evidence.Identity, bool) {
 		return same, true
 	}
 	hadPort := func(port evidence.ServicePort) bool {
-		return slices.ContainsFunc(m.before.services[old.Ref].Ports, func(p evidence.ServicePort) bool { return p.Port == port.Port })
+		return slices.ContainsFunc(m.before.services[old.Ref].Ports, func(p evidence.ServicePort) bool {
+			return p.Port == port.Port
+		})
 	}
 	for _, now := range m.now.Identities {
 		_, existed := m.before.identities[now.Ref]

@@ -120,10 +120,6 @@ func (l *ledger) grade(f *finding.Finding) {
 	}
 }
 
-func (l *ledger) isAllowed(f *finding.Finding) bool {
-	return slices.ContainsFunc(l.run.Allow, func(allowance finding.Matcher) bool { return allowance.Matches(*f) })
-}
-
 func (l *ledger) isBaseline(step int) bool { return step == 0 && !l.run.NoBaseline }
 
 // record keeps graded findings. One that recurs with the same status is told once, at its first step.

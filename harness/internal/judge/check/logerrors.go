@@ -41,7 +41,7 @@ func logErrors(m *moment) {
 		if line.Count >= Repeated && m.current[f.ID] == nil {
 			m.reportLogError(f, line)
 		}
-		if logs.At.Sub(line.First) < timing.LongestSuspicion && !m.isAllowed(f) {
+		if logs.At.Sub(line.First) < timing.LongestSuspicion && !m.isAllowed(*f) {
 			m.suspects = append(m.suspects, line.Pod.Workload)
 		}
 	}
@@ -61,7 +61,8 @@ func crashCauses(m *moment) {
 // isWatched leaves out Jobs, kind's own pods, and the lines that another check answers for.
 func (m *moment) isWatched(line evidence.ErrorLine) bool {
 	workload, text := line.Pod.Workload, string(line.Line)
-	isKinds := (workload.Namespace == "kube-system" || workload.Namespace == "local-path-storage") && !m.isRendered(workload)
+	isKinds := (workload.Namespace == "kube-system" ||
+		workload.Namespace == "local-path-storage") && !m.isRendered(workload)
 	return workload.Kind != "Job" && !isKinds && !logline.IsRoutine(text) && rbac.ParseRefusals(text) == nil
 }
 
@@ -148,7 +149,7 @@ func (m *moment) reportLogError(f *finding.Finding, line evidence.ErrorLine) {
 	causes = slices.Concat(causes, m.harms[workload], m.missingCRDsIn(f.Quote))
 	for _, removal := range m.removalsIn(f.Quote, workload.Namespace) {
 		// It was only a warning because nothing was known to use what the step removed.
-		if removal.Status == finding.Warning && !m.isAllowed(f) {
+		if removal.Status == finding.Warning && !m.isAllowed(*f) {
 			removal.Status, f.Status = finding.Failing, finding.Failing
 		}
 		causes = append(causes, removal)
@@ -170,7 +171,8 @@ var noMatches = regexp.MustCompile(`no matches for |is a CRD|could not find the 
 // missingCRDsIn gives the CRDs that Helm left out, and whose group a client cannot find.
 func (m *moment) missingCRDsIn(line string) (causes []*finding.Finding) {
 	for _, crd := range m.now.SkippedCRDs {
-		if _, group, _ := strings.Cut(crd.Name, "."); crd.InCluster == "" && strings.Contains(line, group) && noMatches.MatchString(line) {
+		if _, group, _ := strings.Cut(crd.Name, "."); crd.InCluster == "" && strings.Contains(line, group) &&
+			noMatches.MatchString(line) {
 			causes = append(causes, m.staleCRD(crd.Name))
 		}
 	}

@@ -25,7 +25,8 @@ func starvationIn(run *evidence.Run, step evidence.Step) string {
 	if slow < timing.Starved || !step.To.IsZero() && slow < step.Length()/10 {
 		return ""
 	}
-	return fmt.Sprintf("the machine was starved (the API server took %s over answers that need no time)", slow.Round(time.Second))
+	return fmt.Sprintf("the machine was starved (the API server took %s over answers that need no time)",
+		slow.Round(time.Second))
 }
 
 var lateness = regexp.MustCompile(`(?i)timed? ?out|deadline ?exceeded|probe failed|leader ?election|leadership lost|` +
@@ -41,7 +42,8 @@ func starvationMayExplain(f *finding.Finding) bool {
 		}, f.Cause)
 		return isLate || !isCertain && !outOfMemory.MatchString(f.Quote)
 	case finding.Undrainable:
-		return f.Cause == finding.UnreadyPods || f.Cause == finding.WillNotTerminate || strings.HasSuffix(f.Quote, "(timed out)")
+		return f.Cause == finding.UnreadyPods || f.Cause == finding.WillNotTerminate ||
+			strings.HasSuffix(f.Quote, "(timed out)")
 	case finding.Unreachable, finding.Unavailable, finding.Abandoned:
 		return true
 	case finding.UpgradeFailed, finding.APIError:

@@ -19,7 +19,8 @@ func requote(run *Run, dir string) {
 	replace := func(text *UnscrubbedText, pod Caller) {
 		exit, last, isQuoted := strings.Cut(string(*text), logline.LastLine)
 		for _, file := range files {
-			if !isQuoted || !file.Type().IsRegular() || !strings.HasPrefix(file.Name(), pod.Workload.Namespace+"_"+pod.Name+"_") {
+			if !isQuoted || !file.Type().IsRegular() ||
+				!strings.HasPrefix(file.Name(), pod.Workload.Namespace+"_"+pod.Name+"_") {
 				continue
 			}
 			log, err := input.ReadFile(filepath.Join(dir, "logs", file.Name()), maxLogBytes)

@@ -9,7 +9,8 @@ import (
 
 // routine matches what healthy programs log as errors: a lost race for a write, a request that was called off, and a
 // client that connects and leaves, as a probe does.
-var routine = regexp.MustCompile(`(?i)the object has been modified|context cancell?ed|TLS handshake error.*(?:EOF|reset)|` +
+var routine = regexp.MustCompile(`(?i)the object has been modified|context cancell?ed|` +
+	`TLS handshake error.*(?:EOF|reset)|` +
 	`connection reset by peer|broken pipe|incomplete startup packet|http2: client connection (?:force )?closed`)
 
 // IsRoutine reports whether an error line says nothing of a fault, however often it comes.

@@ -26,7 +26,8 @@ var levels = map[string]Severity{
 	"warn": Ordinary, "wrn": Ordinary, "warning": Ordinary, "w": Ordinary,
 	"log": Ordinary, "detail": Ordinary, "hint": Ordinary, "statement": Ordinary, "context": Ordinary,
 	"error": Error, "err": Error, "eror": Error, "erro": Error, "severe": Error, "e": Error,
-	"fatal": Fatal, "fata": Fatal, "ftl": Fatal, "crit": Fatal, "critical": Fatal, "emerg": Fatal, "alert": Fatal, "f": Fatal,
+	"fatal": Fatal, "fata": Fatal, "ftl": Fatal, "crit": Fatal, "critical": Fatal, "emerg": Fatal, "alert": Fatal,
+	"f":     Fatal,
 	"panic": Panic, "dpanic": Panic,
 }
 

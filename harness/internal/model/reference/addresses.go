@@ -29,7 +29,8 @@ func newAddressBook(sources []Source, earlier *Graph) addressBook {
 	return book
 }
 
-// lookup resolves a host as a pod in the namespace would: SERVICE[.NAMESPACE[.svc...]], with or without a pod before it.
+// lookup resolves a host as a pod in the namespace would: SERVICE[.NAMESPACE[.svc...]], with or without a pod before
+// it.
 func (b addressBook) lookup(host, namespace string) (object.Key, bool) {
 	host, _, _ = strings.Cut(host+".", ".svc.")
 	var candidates []object.Key

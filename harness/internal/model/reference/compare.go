@@ -129,7 +129,8 @@ func (c comparison) existsElsewhere(r Reference) bool {
 	}
 	wholeIsAbsent := r.Selector == nil && c.before.nodes[r.To] == nil && c.after.nodes[r.To] == nil
 	return slices.ContainsFunc(c.before.names[r.To], func(old Reference) bool {
-		return wholeIsAbsent && old.Need != Optional || old.target() == r.target() && (old.Need != Optional || r.Need == Optional)
+		return wholeIsAbsent && old.Need != Optional ||
+			old.target() == r.target() && (old.Need != Optional || r.Need == Optional)
 	})
 }
 

@@ -68,7 +68,8 @@ func (r *reading) conventions(field string, value any) {
 		}
 	case map[string]any:
 		for _, kind := range []string{"Secret", "ConfigMap"} {
-			if strings.HasSuffix(lower, strings.ToLower(kind)+"ref") || strings.HasSuffix(lower, strings.ToLower(kind)+"keyref") {
+			if strings.HasSuffix(lower, strings.ToLower(kind)+"ref") ||
+				strings.HasSuffix(lower, strings.ToLower(kind)+"keyref") {
 				need := Presumed
 				if isTrueAt(value, "optional") {
 					need = Optional
@@ -126,7 +127,8 @@ func readPrometheus(r *reading) {
 		}
 	}
 	for _, manager := range object.Maps(r.content, "spec", "alerting", "alertmanagers") {
-		r.name(Reference{Field: "alertmanagers", To: r.target("Service", manager), Port: textAt(manager, "port"), Need: Presumed})
+		r.name(Reference{Field: "alertmanagers", To: r.target("Service", manager), Port: textAt(manager, "port"),
+			Need: Presumed})
 	}
 	r.conventions("spec", mapAt(r.content, "spec"))
 }
@@ -161,7 +163,8 @@ func readRoute(r *reading) {
 func (r *reading) backends(field string, rule map[string]any) {
 	for _, backend := range object.Maps(rule, field) {
 		// A name with @ is one that Traefik has from another provider.
-		isService := cmp.Or(textAt(backend, "kind"), "Service") == "Service" && !strings.Contains(textAt(backend, "name"), "@")
+		isService := cmp.Or(textAt(backend, "kind"), "Service") == "Service" &&
+			!strings.Contains(textAt(backend, "name"), "@")
 		if isService && textAt(backend, "weight") != "0" {
 			r.name(Reference{Field: field, To: r.target("Service", backend), Port: textAt(backend, "port")})
 		}

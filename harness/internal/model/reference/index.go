@@ -133,7 +133,8 @@ func (x *Index) selectorProblem(from *Node, r Reference) string {
 		return "none has those labels"
 	}
 	slices.Sort(has)
-	return fmt.Sprintf("none has that port; %s has %s", selected[0].Key, cmp.Or(strings.Join(slices.Compact(has), ", "), "none"))
+	return fmt.Sprintf("none has that port; %s has %s", selected[0].Key,
+		cmp.Or(strings.Join(slices.Compact(has), ", "), "none"))
 }
 
 func (n *Node) ports() []Port {
@@ -168,7 +169,9 @@ func (x *Index) backends(service *Node) []*Node {
 		return nil
 	}
 	selector := Selector{Labels: labels.Set(service.Service.Selector).String(), Namespaces: []string{service.Namespace}}
-	return slices.DeleteFunc(x.selected("Pod", selector), func(n *Node) bool { return n.Group == "batch" || n.Pods.Stopped })
+	return slices.DeleteFunc(x.selected("Pod", selector), func(n *Node) bool {
+		return n.Group == "batch" || n.Pods.Stopped
+	})
 }
 
 func (x *Index) matches(selector string, has map[string]string) bool {
@@ -191,7 +194,9 @@ func (x *Index) namespaceLabels(name string) map[string]string {
 // isPortNamed reports whether some object names or monitors a Service's port.
 func (x *Index) isPortNamed(service *Node, port Port) bool {
 	names := func(r Reference) bool {
-		return r.Port != "" && port.is(r.Port) && (r.Selector == nil || slices.Contains(x.selected("Service", *r.Selector), service))
+		return r.Port != "" && port.is(r.Port) && (r.Selector == nil ||
+			slices.Contains(x.selected("Service", *r.Selector), service))
 	}
-	return slices.ContainsFunc(x.names[service.Key], names) || slices.ContainsFunc(x.names[keyOf("Service", "", "")], names)
+	return slices.ContainsFunc(x.names[service.Key], names) ||
+		slices.ContainsFunc(x.names[keyOf("Service", "", "")], names)
 }

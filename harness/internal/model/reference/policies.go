@@ -181,7 +181,8 @@ func (c comparison) closedPorts(service *Node) (breaks []Break) {
 		breaks = append(breaks, Break{
 			From: now.blocker.Key, Reference: Reference{Field: "ports", To: service.Key, Port: fmt.Sprint(port.Number)},
 			Cause: finding.PolicyBlocks, Fails: fails,
-			What: fmt.Sprintf("does not admit port %d, to which %s sends its port %d", now.target.Number, service.Key, port.Number),
+			What: fmt.Sprintf("does not admit port %d, to which %s sends its port %d", now.target.Number, service.Key,
+				port.Number),
 		})
 	}
 	return breaks

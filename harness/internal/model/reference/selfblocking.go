@@ -22,7 +22,8 @@ func coversNewPods(rule admissionv1.RuleWithOperations) bool {
 	has := func(list []string, wanted ...string) bool {
 		return slices.ContainsFunc(list, func(item string) bool { return slices.Contains(wanted, item) })
 	}
-	creates := slices.Contains(rule.Operations, admissionv1.Create) || slices.Contains(rule.Operations, admissionv1.OperationAll)
+	creates := slices.Contains(rule.Operations, admissionv1.Create) ||
+		slices.Contains(rule.Operations, admissionv1.OperationAll)
 	clusterOnly := rule.Scope != nil && *rule.Scope == admissionv1.ClusterScope
 	return creates && !clusterOnly && has(rule.APIGroups, "", "*") && has(rule.Resources, "pods", "*", "*/*")
 }
@@ -64,10 +65,12 @@ const DeadlockAdvice = "leave the webhook's own pods out, with its namespaceSele
 
 // What is the message after the name of the first workload.
 func (d Deadlock) What() string {
-	return "serves the webhook " + d.Name + ", which fails closed and covers its own pods, so they cannot come back after a drain"
+	return "serves the webhook " + d.Name + ", which fails closed and covers its own pods, " +
+		"so they cannot come back after a drain"
 }
 
 // Quote gives the settings that make it so.
 func (d Deadlock) Quote() string {
-	return fmt.Sprintf("%s: failurePolicy: Fail, namespaceSelector: {%s}, objectSelector: {%s}", d.Configuration, d.Namespaces, d.Pods)
+	return fmt.Sprintf("%s: failurePolicy: Fail, namespaceSelector: {%s}, objectSelector: {%s}", d.Configuration,
+		d.Namespaces, d.Pods)
 }

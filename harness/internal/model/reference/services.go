@@ -81,7 +81,8 @@ func readIngress(r *reading) {
 
 // certificate names a TLS Secret, which cert-manager creates if the object has one of its annotations.
 func (r *reading) certificate(field, namespace, name string) {
-	for _, annotation := range []string{"cert-manager.io/issuer", "cert-manager.io/cluster-issuer", "kubernetes.io/tls-acme"} {
+	for _, annotation := range []string{"cert-manager.io/issuer", "cert-manager.io/cluster-issuer",
+		"kubernetes.io/tls-acme"} {
 		if textAt(r.content, "metadata", "annotations", annotation) != "" {
 			r.makes(keyOf("Secret", namespace, name))
 			return
