@@ -57,6 +57,11 @@ func TestNamesAndOrdinaryWordsStay(t *testing.T) {
 	assert.Equal(t, "level [redacted]", HideQuoted("level warning"))
 }
 
+func TestAPasswordThatNamesANamespaceSpoilsNoName(t *testing.T) {
+	learnOnly(t, `{kind: Secret, metadata: {name: a, namespace: my-shop}, stringData: {password: my-shop}}`)
+	assert.Equal(t, "Role my-shop/my-shop-web", Hide("Role my-shop/my-shop-web"))
+}
+
 func TestAPartOfAPasswordIsHiddenToo(t *testing.T) {
 	learnOnly(t, `password: "correct,Horse42/battery"`)
 	assert.Equal(t, `key "[redacted]"; [redacted]...; correct`, HideQuoted(`key "horse42"; correct,Hor...; correct`))

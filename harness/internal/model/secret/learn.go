@@ -14,14 +14,16 @@ const StandInPrefix = "rehearse-stand-in"
 
 type knowledge struct {
 	levels map[string]level
-	names  map[string]bool
+	// names has the level up to which a secret stays readable if it is the same as a name.
+	names map[string]level
 	// all has every value, and credentials has those that are hidden everywhere.
 	all, credentials Values
 }
 
 func newKnowledge() *knowledge {
 	// Examples often have these as their password. To hide them would spoil every message about one.
-	return &knowledge{levels: map[string]level{}, names: map[string]bool{"password": true, "secret": true}}
+	names := map[string]level{"password": everywhere, "secret": everywhere}
+	return &knowledge{levels: map[string]level{}, names: names}
 }
 
 var (
@@ -85,7 +87,10 @@ func learn(find func(*finder)) {
 	mu.Lock()
 	defer mu.Unlock()
 	for _, name := range f.names {
-		known.names[name] = true
+		known.names[name] = max(known.names[name], everywhere)
+	}
+	for _, name := range f.homes {
+		known.names[name] = evenAsName
 	}
 	for _, c := range f.found {
 		known.add(c)
@@ -116,6 +121,6 @@ func (k *knowledge) add(c candidate) {
 
 // isPublic reports whether a text that matches a secret is also a name in the input.
 func (k *knowledge) isPublic(text string) bool {
-	level := k.levels[text]
-	return k.names[text] && level != evenAsName && (level < everywhere || nameLike.MatchString(text))
+	level := max(k.levels[text], inQuotes)
+	return level <= k.names[text] && (level < everywhere || nameLike.MatchString(text))
 }

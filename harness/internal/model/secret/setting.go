@@ -26,10 +26,10 @@ func MayBe(path, value string) bool {
 }
 
 func isEmpty(value string) bool {
-	return slices.ContainsFunc([]string{"", "true", "false", "null"}, func(empty string) bool {
-		return strings.EqualFold(value, empty)
-	})
+	return slices.ContainsFunc(emptyValues, func(empty string) bool { return strings.EqualFold(value, empty) })
 }
+
+var emptyValues = []string{"", "true", "false", "null", "~", "[]", "{}", "|", "|-", ">", ">-"}
 
 // level says where a value is hidden. To hide every value everywhere would spoil names and ordinary words.
 type level int
@@ -42,7 +42,8 @@ const (
 	passwordInQuotes
 	// everywhere is for a credential. It is also hidden within names, images and titles.
 	everywhere
-	// evenAsName is for a credential in a Secret. It is hidden even if some object has it as its whole name.
+	// evenAsName is for a credential in a Secret. It is hidden even as the whole name of an object, though not of
+	// a namespace or a release.
 	evenAsName
 )
 
@@ -68,7 +69,7 @@ var (
 	// A variable, a template or the path of a file stands for a secret, and is none.
 	reference = regexp.MustCompile(`^(\$\{\w+\}?|\$[A-Z_][A-Z0-9_]*|\$\([\w ./-]*\)?|\{\{( .*)?|\{\{.*\}\}|` +
 		`<[\w :/#-]+>|%\w|[.~]*(/[a-z0-9_.-]+){2,})$`)
-	nameLike = regexp.MustCompile(`^([a-z0-9./:_@-]+|[A-Z0-9_]+|[A-Za-z]+)$`)
+	nameLike = regexp.MustCompile(`^([a-z0-9./:_@,-]+|[A-Z0-9_]+|[A-Za-z]+)$`)
 	word     = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[\d.]{1,15})$`)
 )
 
@@ -135,7 +136,8 @@ var (
 	publicKey = regexp.MustCompile(`^existing |\bexisting secret\b|\bpull secrets?$|\b(secret|password) keys$|` +
 		`\b(names?|namespace|refs?|file|path|dir|type|kind|mode|method|class|provider|store|enabled|create|policy|level|` +
 		`ttl|timeout|interval|duration|seconds|length|size|count|replicas|port|host|user|username|audience|issuer|` +
-		`version|tag|image|repository|registry|chart|commit|revision|sha( 256)?|digest|checksum|uid)$|` +
+		`version|tag|image|repository|registry|chart|commit|revision|sha( 256)?|digest|checksum|uid|` +
+		`selector|resources)$|` +
 		`\b(public|topology|label|annotation) key$|\b(token|auth) (url|uri|endpoint)$`)
 	selectorKey     = regexp.MustCompile(`\b(tolerations|taints|expressions|fields|items|ref|selector) key$|\bsecret keys `)
 	secretParent    = regexp.MustCompile(`\b(secrets?|credentials?|passwords?|tokens?|keys|string data|secret (env|data|files))$`)

@@ -16,6 +16,8 @@ type finder struct {
 	found []candidate
 	// names are the keys, and the names of objects and images. They are public, even where a secret is the same.
 	names []string
+	// homes are the names of namespaces and Helm releases. Every other name is built from them.
+	homes []string
 	// depth counts files within files, such as a URL in a script in YAML.
 	depth int
 }
@@ -79,7 +81,10 @@ func (f *finder) fields(path string, fields map[string]any) {
 			f.keyWithoutValue(parent, fields, key)
 		default:
 			f.name(key)
-			if text, isText := value.(string); isText && holdsName(parent, key) {
+			text, _ := value.(string)
+			if key == "namespace" || key == "app.kubernetes.io/instance" {
+				f.homes = append(f.homes, text)
+			} else if holdsName(parent, key) {
 				f.name(text)
 			}
 			f.tree(FieldPath(parent, fields, key), value)
@@ -88,7 +93,7 @@ func (f *finder) fields(path string, fields map[string]any) {
 }
 
 func holdsName(parent, key string) bool {
-	return key == "name" || key == "namespace" || key == "image" || strings.HasSuffix(key, "Name") ||
+	return key == "name" || key == "image" || strings.HasSuffix(key, "Name") ||
 		key == "key" && strings.HasSuffix(parent, "Ref")
 }
 
