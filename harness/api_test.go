@@ -87,7 +87,7 @@ func TestEveryTypeInTheAPIHasAPublicName(t *testing.T) {
 			}
 		}
 	}
-	require.Contains(t, all, internalPath+"result.Mark", "the walk goes deep")
+	require.Contains(t, all, internalPath+"model/result.Mark", "the walk goes deep")
 	for name, way := range all {
 		assert.True(t, named[name], "%s has no public name, and is reached by %s", name, way)
 	}
@@ -97,13 +97,13 @@ func TestEveryKindAndStatusHasAPublicConstant(t *testing.T) {
 	constants := func(scope *types.Scope) (all []string) {
 		for _, name := range scope.Names() {
 			c, isConstant := scope.Lookup(name).(*types.Const)
-			if isConstant && c.Exported() && strings.HasPrefix(c.Type().String(), internalPath+"finding.") {
+			if isConstant && c.Exported() && strings.HasPrefix(types.Unalias(c.Type()).String(), internalPath+"model/finding.") {
 				all = append(all, c.Type().String()+" "+constant.StringVal(c.Val()))
 			}
 		}
 		return all
 	}
-	want := constants(compiled(t, internalPath+"finding"))
+	want := constants(compiled(t, internalPath+"model/finding"))
 	require.NotEmpty(t, want)
 	assert.ElementsMatch(t, want, constants(compiled(t, publicPath)))
 }

@@ -3,6 +3,8 @@ package harness
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -83,6 +85,20 @@ func TestCheck(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAnOldAuditLogHidesNoDenialInAPodsLog(t *testing.T) {
+	const event = `{"auditID":"%[1]d","stage":"ResponseComplete","requestURI":"/api/v1/configmaps","verb":"list",` +
+		`"user":{"username":%[2]q},"objectRef":{"resource":"configmaps"},"responseStatus":{"code":%[3]d},` +
+		`"requestReceivedTimestamp":"1999-01-0%[1]dT00:00:00Z","annotations":{"authorization.k8s.io/decision":%[4]q}}` + "\n"
+	inUse(t, fake.Deployment("reader", "denied", 1), func(t *testing.T, cluster *fake.Cluster) {
+		subject := Check(t.Context(), cluster.RESTConfig(), briefly).Findings[0].Subject
+		healed := fmt.Sprintf(event, 1, subject, 403, "forbid") + fmt.Sprintf(event, 2, subject, 200, "allow")
+		options := briefly
+		options.AuditLogs = []string{filepath.Join(t.TempDir(), "audit.log")}
+		require.NoError(t, os.WriteFile(options.AuditLogs[0], []byte(healed), 0o600))
+		requireResult(t, Check(t.Context(), cluster.RESTConfig(), options), Fail, "failing denial authorizer")
+	})
 }
 
 func TestCheckWithoutAPermission(t *testing.T) {

@@ -34,7 +34,7 @@ type ExternalObserver struct {
 	clients   Clients
 	inventory *InventoryReader
 	unseen    []evidence.UnscrubbedText
-	// lacksSecrets: some observation could not read them.
+	// lacksSecrets is true if some observation could not read the Secrets.
 	lacksSecrets bool
 }
 
@@ -102,17 +102,19 @@ func (o *ExternalObserver) Observe(ctx context.Context, state evidence.State) (*
 }
 
 func (o *ExternalObserver) denials(ctx context.Context) (denials []audit.Denial, err error) {
-	audited := audit.NewLog()
 	if o.options.Audited == nil {
 		o.cannotSee("denials that no pod logs and no Event tells of, nor revoked watches; those need an audit log")
 	} else {
-		audited, denials, err = o.options.Audited(ctx)
+		_, denials, err = o.options.Audited(ctx)
 	}
 	if err != nil {
 		return nil, err
 	}
 	o.logs.quoteDenials(o.addWorkloads(denials))
-	logged := o.logs.takeDenials(func(r rbac.Refusal) bool { return !audited.Denials.Known(r.Call) })
+	isAudited := audit.Accounted(denials)
+	logged := slices.DeleteFunc(o.logs.takeDenials(func(rbac.Refusal) bool { return true }), func(d audit.Denial) bool {
+		return isAudited(d.Call, d.Last)
+	})
 	return o.addEvents(ctx, append(denials, o.addWorkloads(logged)...)), nil
 }
 
@@ -124,12 +126,12 @@ func (o *ExternalObserver) addEvents(ctx context.Context, denials []audit.Denial
 		o.cannotSee("the Events: " + err.Error())
 		return denials
 	}
+	isAccounted := audit.Accounted(denials)
 	for _, e := range events.Items {
 		at := eventTime(e)
 		for _, r := range rbac.ParseRefusals(e.Message) {
 			_, _, isAccount := rbac.SplitServiceAccount(r.Subject)
-			known := slices.ContainsFunc(denials, func(d audit.Denial) bool { return d.Call == r.Call })
-			if !isAccount || known || time.Since(at) >= o.options.Since {
+			if !isAccount || isAccounted(r.Call, at) || time.Since(at) >= o.options.Since {
 				continue
 			}
 			denials = append(denials, audit.Denial{

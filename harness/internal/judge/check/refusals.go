@@ -17,10 +17,11 @@ var refusals = []struct {
 	pattern *regexp.Regexp
 }{
 	{finding.StoredVersion, regexp.MustCompile(invalidObject + `.*status\.storedVersions`)},
-	{finding.Immutable, regexp.MustCompile(invalidObject + `.*(immutable|(may|can) ?not (be )?change|updates to .* forbidden|` +
-		`can ?not be less than)`)},
+	{finding.Immutable, regexp.MustCompile(invalidObject + `.*(immutable|(may|can) ?not (be )?change|` +
+		`updates to .* forbidden|can ?not be less than)`)},
 	{finding.Invalid, regexp.MustCompile(invalidObject)},
-	{finding.NotOwned, regexp.MustCompile(`(?P<kind>\w+) "(?P<name>[^"]+)" in namespace "(?P<namespace>[^"]*)" exists and cannot be imported`)},
+	{finding.NotOwned, regexp.MustCompile(`(?P<kind>\w+) "(?P<name>[^"]+)" in namespace "(?P<namespace>[^"]*)" ` +
+		`exists and cannot be imported`)},
 	{finding.StoredManifest, regexp.MustCompile(`current release manifest contains removed kubernetes api`)},
 	{finding.StaleCRD, regexp.MustCompile(`resource mapping not found for name: "(?P<name>[^"]+)" ` +
 		`namespace: "(?P<namespace>[^"]*)".*no matches for kind "(?P<kind>\w+)"`)},
