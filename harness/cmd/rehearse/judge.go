@@ -13,7 +13,7 @@ func judgeCommand() *cobra.Command {
 		Use:   "judge DIR",
 		Short: "Judge saved evidence again, with no cluster",
 		Long: `Judge saved evidence again, with no cluster. DIR is one run's folder, or holds several at any depth.
-It is never changed. The exit codes are those of run.`,
+It is never changed. The exit codes are those of run; a missing shard, or evidence that is lost, is 3.`,
 		Example: `  rehearse judge rehearse-out
   rehearse judge rehearse-out/upgrade --scenario upgrade.yaml --out judged`,
 		Args: exactly(1, "one folder of evidence"),

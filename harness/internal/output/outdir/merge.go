@@ -89,7 +89,7 @@ func merge(reports []*stored, out string) (Merged, error) {
 	if len(problems) > 0 {
 		return m, problems.Err()
 	}
-	m.MissingShards = missingShards(current)
+	m.MissingShards = absentShards(current)
 	return m, nil
 }
 

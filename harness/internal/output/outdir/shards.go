@@ -21,7 +21,7 @@ func MissingShards(reports []result.Report) []result.Shard {
 			most[shard.Of] = max(most[shard.Of], times[shard])
 		}
 	}
-	missing := missingShards(all)
+	missing := absentShards(all)
 	for _, of := range slices.Sorted(maps.Keys(most)) {
 		for _, shard := range shardsOf(of) {
 			if times[shard] > 0 && times[shard] < most[of] {
@@ -32,8 +32,8 @@ func MissingShards(reports []result.Report) []result.Shard {
 	return missing
 }
 
-// missingShards gives those that no report has. An earlier merge that missed some has the results of the rest.
-func missingShards(reports []*stored) (missing []result.Shard) {
+// absentShards gives those that no report has. An earlier merge that missed some has the results of the rest.
+func absentShards(reports []*stored) (missing []result.Shard) {
 	present, sizes := map[result.Shard]bool{}, map[int]bool{}
 	for _, r := range reports {
 		for _, shard := range r.ownShards {
