@@ -111,7 +111,8 @@ func (c *Calls) addFailure(key podCall, e *Event) {
 }
 
 func (c *Calls) addRead(key podCall, e *Event) {
-	if scheme.Scheme.IsGroupRegistered(key.Group) {
+	// Who reads the Ingresses shows which pods may be their controller.
+	if scheme.Scheme.IsGroupRegistered(key.Group) && key.Resource != "ingresses" {
 		return
 	}
 	key.Verb, key.Name = "", ""

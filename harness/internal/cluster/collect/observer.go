@@ -4,9 +4,11 @@ package collect
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -61,17 +63,24 @@ type Peek struct {
 
 // podCollectors are those that any cluster gets.
 type podCollectors struct {
-	pods    *podWatch
-	logs    *podLogs
-	stop    context.CancelFunc
-	running sync.WaitGroup
+	pods *podWatch
+	logs *podLogs
+	// podChanged is told of each new version of a pod. It may be nil.
+	podChanged func(context.Context, *corev1.Pod)
+	stop       context.CancelFunc
+	running    sync.WaitGroup
 }
 
 // start gives the context of the background work. Evidence is still gathered after an interrupt, so only Stop ends it.
 func (c *podCollectors) start(ctx context.Context, client kubernetes.Interface, pause, since time.Duration) context.Context {
 	ctx, c.stop = context.WithCancel(context.WithoutCancel(ctx))
 	c.logs = newPodLogs(client, since)
-	c.pods = newPodWatch(client, c.logs.notePod)
+	c.pods = newPodWatch(client, func(ctx context.Context, pod *corev1.Pod) {
+		c.logs.notePod(ctx, pod)
+		if c.podChanged != nil {
+			c.podChanged(ctx, pod)
+		}
+	})
 	c.running.Go(func() { wait.UntilWithContext(ctx, c.pods.watch, pause) })
 	return ctx
 }
@@ -106,7 +115,7 @@ func (c *podCollectors) addWorkloadsTo(calls *evidence.Calls) *evidence.Calls {
 // Nodes are those of a cluster of our own.
 type Nodes interface {
 	AuditSource
-	Prober
+	WorkNodes
 }
 
 // Options say what to observe in a cluster of our own.
@@ -126,6 +135,7 @@ type Observer struct {
 	policy    []rbac.Object
 	inventory *InventoryReader
 	requests  *Requests
+	work      *workReader
 	// startRequests waits for the first inventory, since nothing answers while a stack is coming up.
 	startRequests func()
 }
@@ -140,7 +150,9 @@ func Start(ctx context.Context, options Options) (*Observer, error) {
 		Audit: log, clients: options.Clients,
 		inventory: &InventoryReader{Clients: options.Clients, Declared: options.Declared, Prober: options.Nodes},
 		requests:  NewRequests(options.Quick, options.Nodes, options.Nodes.ControlPlanes()[0], options.Availability),
+		work:      newWorkReader(options.Clients, options.Nodes),
 	}
+	o.podChanged = o.work.shared.notePod
 	ctx = o.start(ctx, options.Quick, timing.Sample, 0)
 	o.running.Go(func() { log.run(ctx) })
 	o.startRequests = sync.OnceFunc(func() { o.running.Go(func() { o.requests.Run(ctx) }) })
@@ -155,12 +167,17 @@ func (o *Observer) Inventory(ctx context.Context, state evidence.State) (*eviden
 		return nil, err
 	}
 	inventory.Calls, inventory.Requests = o.addWorkloadsTo(o.Audit.callsOf(state)), o.requests.Logs(false)
-	return inventory, nil
+	inventory.Work, err = o.work.read(ctx, o.inventory.latest, inventory.Calls.Reads)
+	return inventory, err
 }
+
+// BeforeStep has the nodes record which files the next step's pods read.
+func (o *Observer) BeforeStep(ctx context.Context) error { return o.work.volumes.recordNextReads(ctx) }
 
 // Keep ends the stretch that an inventory covers. Later ones are compared with it.
 func (o *Observer) Keep(inventory *evidence.Inventory) {
 	o.inventory.Keep(inventory)
+	o.work.keep(inventory.Work)
 	inventory.Requests = o.requests.Logs(true)
 }
 
@@ -186,6 +203,7 @@ func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence
 		use.Caller = o.pods.caller(use.Caller)
 		seen.APIUses = append(seen.APIUses, use)
 	}
+	taken.watches = slices.DeleteFunc(taken.watches, func(w audit.Watch) bool { return evidence.IsOfCopy(w.Caller.Name) })
 	for i, w := range taken.watches {
 		taken.watches[i].Caller = o.pods.caller(w.Caller)
 	}

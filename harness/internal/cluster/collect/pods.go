@@ -99,6 +99,14 @@ func (p *podWatch) notePod(pod *corev1.Pod) {
 	}
 	record := p.records[now.UID]
 	disruption := evidence.PodDisruption{At: time.Now(), Pod: now.Caller, Node: now.Node, Created: pod.CreationTimestamp.Time}
+	if isExercise(pod) {
+		// It is counted in no workload, and its calls are still traced to it. A copy's calls are its original's again.
+		record.Pod = evidence.Pod{Caller: now.Caller, Phase: string(corev1.PodSucceeded)}
+		if evidence.IsOfCopy(pod.Name) {
+			record.Terminating = pod.CreationTimestamp.Time
+		}
+		return
+	}
 	if record.Ready && !now.Ready && now.Live() {
 		p.disruptions = append(p.disruptions, disruption)
 	}

@@ -58,6 +58,9 @@ func list[L any, P listPointer[L]](ctx context.Context, r *reader, call listCall
 		return new(L)
 	}
 	found, err := listInPages(ctx, call, options)
+	if err == nil {
+		err = dropExercises(found)
+	}
 	if err != nil {
 		r.err = err
 		return new(L)

@@ -7,6 +7,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/action"
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster/collect"
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
@@ -15,6 +16,7 @@ import (
 // Cluster is what a run needs of one. kind.Cluster has the meaning of each method.
 type Cluster interface {
 	action.Cluster
+	collect.WorkNodes
 	EnsureImage(context.Context, kindspec.NodeImage) (id string, err error)
 	Pulls() evidence.Pulls
 	Create(ctx context.Context, images []string) error

@@ -50,6 +50,12 @@ func (s *session) actAndSettle(ctx context.Context, p *plan.Plan, env *action.En
 		endpoints := collect.StartEndpointLog(ctx, env.Quick, s.run.Availability)
 		defer func() { step.EndpointSamples = endpoints.Stop() }()
 	}
+	err := s.watchdog.guard(ctx, func(ctx context.Context) error {
+		return env.Retry(ctx, "marking the volumes' files", s.observer.BeforeStep)
+	})
+	if err != nil {
+		return err
+	}
 	if err := s.act(ctx, env, act); err != nil {
 		return err
 	}
@@ -58,11 +64,11 @@ func (s *session) actAndSettle(ctx context.Context, p *plan.Plan, env *action.En
 		env.Staging.AddImages(s.life, p.Images())
 	}
 	var settled *evidence.Observation
-	err := s.watchdog.guard(ctx, func(ctx context.Context) (err error) {
+	err = s.watchdog.guard(ctx, func(ctx context.Context) (err error) {
 		if err := env.RunCronJobs(ctx); err != nil {
 			return err
 		}
-		settled, err = env.Settle(ctx, settle.Goal{Quiet: env.Stage.Settle, Leases: true})
+		settled, err = env.ExerciseAndSettle(ctx, settle.Goal{Quiet: env.Stage.Settle, Leases: true})
 		return err
 	})
 	if err == nil { // if a node has died, all in the observation would be that fault's doing

@@ -7,16 +7,20 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 // checks run in this order on each observation. Causes come before their effects, which link to them.
 var checks = []check{
+	{"work", listChangedWorkloads},
 	{"permissions", denials},
 	{"apis", oldAPIs},
 	{"permissions", revokedWatches},
 	{"data", deletedObjects},
 	{"data", changedSecrets},
 	{"data", droppedFields},
+	{"data", leftBehind},
+	{"data", twoWriters},
 	{"identity", recreatedAccounts},
 	{"identity", recreatedBalancers},
 	{"apis", missingAPIs},
@@ -35,9 +39,13 @@ var checks = []check{
 	{"apis", unwritable},
 	{"controllers", abandoned},
 	{"controllers", customObjects},
+	{"controllers", freshWork},
 	{"controllers", stuckDeleting},
 	{"controllers", hotLoops},
 	{"cronjobs", cronJobs},
+	{"routes", backends},
+	{"routes", routes},
+	{"tests", helmTests},
 	{"availability", outages},
 	{"availability", requests},
 	{"drains", blockedDrains},
@@ -71,6 +79,8 @@ type moment struct {
 	// found holds this moment's findings in order, and current holds them by their IDs. report writes both.
 	found   []*finding.Finding
 	current map[string]*finding.Finding
+	// changedWorkloads holds what each workload that the step changed was seen to do. Checks add to it through shown.
+	changedWorkloads map[evidence.Ref]*result.Workload
 	// refused holds the findings about calls, by the workloads whose pods made them. Its add method writes it.
 	refused causesByWorkload
 	// unhealthy holds what the step has found so far, at this moment or the one before. markUnhealthy writes it.

@@ -37,6 +37,9 @@ func (m *moment) isFinal() bool { return m.step.Index == len(m.run.Steps)-1 && m
 
 func (l *ledger) checked() result.Checked {
 	checked := result.Checked{Requests: l.requests}
+	for _, workload := range l.workloads {
+		checked.Workloads = append(checked.Workloads, *workload)
+	}
 	for _, area := range l.coverage {
 		checked.Checks = append(checked.Checks, *area)
 	}

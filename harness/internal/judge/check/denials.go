@@ -121,7 +121,8 @@ var generatedNames = []string{
 func StableCall(d evidence.Denial, cluster string) rbac.Call {
 	call := d.Call
 	mentions := func(name string) bool { return name != "" && strings.Contains(call.Name, name) }
-	if slices.Contains(generatedNames, call.Resource) || mentions(d.Caller.Name) || mentions(cluster) {
+	if slices.Contains(generatedNames, call.Resource) || mentions(d.Caller.Name) || mentions(cluster) ||
+		evidence.IsOfCopy(call.Name) {
 		call.Name = ""
 	}
 	return call

@@ -30,6 +30,7 @@ type ledger struct {
 	inventories    map[*evidence.Observation]*inventory
 	coverage       coverage
 	requests       []result.Requests
+	workloads      []*result.Workload
 	// recoverable holds the last moment's new findings that may go away by themselves.
 	recoverable []*finding.Finding
 	// suspects holds the workloads that log a new error at the last moment.

@@ -76,6 +76,8 @@ func (m *moment) customFinding(o evidence.Object, hadStatus bool) *finding.Findi
 		// It may be meant for another controller.
 		f.Status, f.Quote = finding.Warning, "it has no status"
 		f.Message = o.String() + " is new, and no controller has acted on it, as one did on the others"
+	case !old.Exists():
+		return m.neverReady(o)
 	default:
 		return nil
 	}

@@ -117,7 +117,7 @@ func slowPullBehind(run *evidence.Run, f *finding.Finding) (_ pull, found bool) 
 	step := run.Steps[f.Step]
 	p := longestPull(run, step)
 	switch {
-	case f.Kind == finding.Unavailable && f.Cause != finding.RequestsFail:
+	case f.Kind == finding.Unavailable && !slices.Contains([]string{finding.RequestsFail, finding.Route, finding.Backend}, f.Cause):
 		return p, p.length >= timing.NoticeablePull && timePulling(run, step) >= timeOverLimit(run, step, f)
 	case f.Kind == finding.UpgradeFailed:
 		return p, p.length >= timing.SlowPull && tooLate.MatchString(f.Message+f.Quote)

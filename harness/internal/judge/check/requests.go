@@ -163,7 +163,7 @@ func (m *moment) coverRequests() {
 		m.requests = append(m.requests, total)
 	}
 	// Every cluster has two Services of its own.
-	if !declared && !m.run.External && len(m.now.Services) > 2 {
+	if !declared && !m.run.External && m.now.Work == nil && len(m.now.Services) > 2 {
 		m.unseen("what the Services answer: no request is declared under availability")
 	}
 }

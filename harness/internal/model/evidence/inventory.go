@@ -30,6 +30,8 @@ type Inventory struct {
 	Identities []Identity       `json:"identities,omitempty"`
 	// Calls is nil if there is no audit log.
 	Calls *Calls `json:"calls,omitempty"`
+	// Work is nil in an external cluster, and in evidence from before it was measured.
+	Work *Work `json:"work,omitempty"`
 	// Requests holds the answers to the scenario's requests since the last observation.
 	Requests []RequestLog `json:"requests,omitempty"`
 }

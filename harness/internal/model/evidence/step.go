@@ -33,6 +33,10 @@ type Step struct {
 	// Named are the objects that it names for deletion, by themselves or as a component that it removes.
 	Named    []Key     `json:"named,omitempty"`
 	CronRuns []CronRun `json:"cronRuns,omitempty"`
+	// Exercises is nil if the step made no copy and ran no test.
+	Exercises *Exercises `json:"exercises,omitempty"`
+	// SameValues names the charts that it upgraded with their values unchanged.
+	SameValues []string `json:"sameValues,omitempty"`
 	// Cleanup follows the deletion of the scenario's custom objects, after the last step.
 	Cleanup *Observation `json:"cleanup,omitempty"`
 	// InfraFault ended the step.

@@ -29,6 +29,8 @@ const (
 	Condition      Cause = "condition"
 	NotReconciled  Cause = "not-reconciled"
 	StuckDeleting  Cause = "stuck-deleting"
+	NoNewWork      Cause = "no-new-work"
+	TestFailed     Cause = "test-failed"
 )
 
 // Causes of a pod that waits for an image. They lead to an error, and never to a finding.
@@ -54,6 +56,8 @@ const (
 	Deleted       Cause = "deleted"
 	SecretChanged Cause = "changed"
 	FieldDropped  Cause = "field-dropped"
+	LeftBehind    Cause = "left-behind"
+	TwoWriters    Cause = "two-writers"
 	Recreated     Cause = "recreated"
 )
 
@@ -81,6 +85,8 @@ const (
 	RequestsFail     Cause = "requests-fail"
 	OverLimit        Cause = "over-limit"
 	OverLimitInDrain Cause = "over-limit-in-drain"
+	Route            Cause = "route"
+	Backend          Cause = "backend"
 )
 
 // Causes of a dangling finding.

@@ -56,6 +56,7 @@ func checkedFacts(c result.Checked) (facts []remark) {
 		remark{Label: "checked", Text: strings.Join(counts, ", ")},
 		remark{Label: "watched", Text: strings.Join(watched, "; ") + ". A later fault is missed; --settle watches for longer."},
 	)
+	facts = append(facts, workloadFacts(c.Workloads)...)
 	for _, area := range c.Checks {
 		for _, unseen := range area.Unseen {
 			facts = append(facts, remark{Label: "not seen", Text: unseen})

@@ -18,7 +18,10 @@ type impact struct {
 
 // impacts is in the order in which users would notice them. A story is headed by the first that it has.
 var impacts = []impact{
-	{finding.Unavailable, []string{finding.RequestsFail}, "Requests fail", "Clients get errors, or no answer."},
+	{finding.Unavailable, []string{finding.RequestsFail, finding.Route, finding.Backend}, "Requests fail",
+		"Clients get errors, or no answer."},
+	{finding.Lost, []string{finding.LeftBehind}, "Data is left behind", "The pods are Ready, and have none of the old data."},
+	{finding.Lost, []string{finding.TwoWriters}, "Two pods write one volume", "Its data may be damaged."},
 	{finding.Lost, nil, "Objects are deleted", "They are gone, with what they held. A rollback does not bring data back."},
 	{finding.Lost, []string{finding.SecretChanged}, "A Secret changed", "Whatever was set up with the old value rejects the new one."},
 	{finding.Lost, []string{finding.FieldDropped}, "A field is dropped", "The setting is gone from the object, and has no effect."},
@@ -37,6 +40,8 @@ var impacts = []impact{
 	{finding.Unhealthy, []string{finding.Failed}, "A workload fails", "Its work is not done."},
 	{finding.Unhealthy, []string{finding.Restarted, finding.Flapping}, "Pods are unstable", "They drop out of service, and come back."},
 	{finding.Unhealthy, []string{finding.NotReconciled}, "Changes are ignored", "The object is accepted, and nothing happens."},
+	{finding.Unhealthy, []string{finding.NoNewWork}, "New objects do not work", "The old ones look fine, and no new one turns Ready."},
+	{finding.Unhealthy, []string{finding.TestFailed}, "A chart's test fails", "helm test ends with an error."},
 	{finding.Unhealthy, []string{finding.StuckDeleting}, "Deletion hangs", "kubectl delete does not return."},
 	{finding.Unhealthy, nil, "Not ready", "It does not become ready, and what depends on it waits or fails."},
 	{

@@ -1,0 +1,167 @@
+package collect
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"net"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
+)
+
+// askBackends sends a GET to every backend of each Service's port that a probe shows to speak HTTP.
+// Another port gets a connection to one pod of each workload, if several workloads are behind it.
+func askBackends(ctx context.Context, nodes WorkNodes, s *stack) ([]evidence.BackendRequest, error) {
+	var requests []evidence.BackendRequest
+	var batch batch
+	for _, at := range slices.SortedFunc(maps.Keys(s.backends), compareServicePorts) {
+		backends := s.backends[at]
+		add := func(b backend, request evidence.BackendRequest, url string) {
+			request.Service, request.Port, request.Pod = at.service, at.port, podState(b.pod).Caller
+			requests = append(requests, request)
+			batch.add(b, url)
+		}
+		shown := httpProbeOfAny(backends)
+		if shown == nil {
+			if samples := onePerWorkload(backends); len(samples) > 1 {
+				for _, b := range samples {
+					add(b, evidence.BackendRequest{}, "")
+				}
+			}
+			continue
+		}
+		for _, b := range backends {
+			probe := cmp.Or(b.httpProbe(), shown)
+			scheme, path := strings.ToLower(cmp.Or(string(probe.Scheme), "http")), probePath(probe)
+			site := scheme + "://" + cmp.Or(hostHeader(probe), b.address())
+			add(b, evidence.BackendRequest{Path: evidence.UnscrubbedText(path)}, site+path)
+			// A server with TLS often asks the API server who may see /, and that would be a denial of our own making.
+			if scheme == "http" && path != "/" {
+				add(b, evidence.BackendRequest{Path: "/", Root: true}, site+"/")
+			}
+		}
+	}
+	replies, err := batch.send(ctx, nodes)
+	for i, reply := range replies {
+		requests[i].Reply = reply
+	}
+	return requests, err
+}
+
+func compareServicePorts(a, b servicePort) int {
+	return cmp.Or(cmp.Compare(a.service.String(), b.service.String()), cmp.Compare(a.port, b.port))
+}
+
+func onePerWorkload(backends []backend) (samples []backend) {
+	seen := map[evidence.Ref]bool{}
+	for _, b := range backends {
+		if workload := workloadOf(b.pod); !seen[workload] {
+			seen[workload], samples = true, append(samples, b)
+		}
+	}
+	return samples
+}
+
+func (b backend) address() string {
+	return net.JoinHostPort(b.pod.Status.PodIP, strconv.Itoa(int(b.port)))
+}
+
+// httpProbe gives a probe that the kubelet sends to the backend's port, or nil.
+func (b backend) httpProbe() *corev1.HTTPGetAction {
+	for _, c := range slices.Concat(b.pod.Spec.Containers, b.pod.Spec.InitContainers) {
+		for _, probe := range []*corev1.Probe{c.ReadinessProbe, c.LivenessProbe, c.StartupProbe} {
+			if probe == nil || probe.HTTPGet == nil || probe.HTTPGet.Host != "" {
+				continue
+			}
+			port := probe.HTTPGet.Port
+			named := func(p corev1.ContainerPort) bool { return p.Name == port.StrVal && p.ContainerPort == b.port }
+			if port.Type == intstr.Int && port.IntVal == b.port || port.Type == intstr.String && slices.ContainsFunc(c.Ports, named) {
+				return probe.HTTPGet
+			}
+		}
+	}
+	return nil
+}
+
+func httpProbeOfAny(backends []backend) *corev1.HTTPGetAction {
+	for _, b := range backends {
+		if probe := b.httpProbe(); probe != nil {
+			return probe
+		}
+	}
+	return nil
+}
+
+func probePath(probe *corev1.HTTPGetAction) string { return "/" + strings.TrimPrefix(probe.Path, "/") }
+
+var validHost = regexp.MustCompile(`^[\w.-]+(:\d{1,5})?$`)
+
+func hostHeader(probe *corev1.HTTPGetAction) string {
+	for _, header := range probe.HTTPHeaders {
+		if strings.EqualFold(header.Name, "Host") && validHost.MatchString(header.Value) {
+			return header.Value
+		}
+	}
+	return ""
+}
+
+// batch holds requests to pods. Each is sent from its pod's own node, which no network policy stops.
+type batch struct {
+	nodes  []string
+	probes []kind.Probe
+}
+
+// add takes a GET, or a connection if the URL is empty.
+func (b *batch) add(to backend, url string) {
+	b.nodes = append(b.nodes, to.pod.Spec.NodeName)
+	b.probes = append(b.probes, kind.Probe{Address: to.address(), URL: url, Timeout: timing.RequestTimeout})
+}
+
+// send gives the replies in the order of the requests.
+func (b *batch) send(ctx context.Context, nodes WorkNodes) ([]evidence.Reply, error) {
+	replies := make([]evidence.Reply, len(b.probes))
+	var jobs []func() error
+	gets := map[string][]int{}
+	for i, probe := range b.probes {
+		if probe.URL != "" {
+			gets[b.nodes[i]] = append(gets[b.nodes[i]], i)
+			continue
+		}
+		jobs = append(jobs, func() error {
+			result, err := nodes.Probe(ctx, b.nodes[i], probe)
+			replies[i].Error = replyOf(result).Error
+			return err
+		})
+	}
+	for node, indexes := range gets {
+		jobs = append(jobs, func() error {
+			var probes []kind.Probe
+			for _, i := range indexes {
+				probes = append(probes, b.probes[i])
+			}
+			results, err := nodes.GetAll(ctx, node, probes)
+			for i, result := range results {
+				replies[indexes[i]] = replyOf(result)
+			}
+			return err
+		})
+	}
+	return replies, inParallel(len(jobs), func(i int) error { return jobs[i]() })
+}
+
+// replyOf prefers the status, since a stream has one and then runs into the timeout.
+func replyOf(result kind.ProbeResult) evidence.Reply {
+	if result.Status != 0 || result.Exit == 0 {
+		return evidence.Reply{Status: result.Status}
+	}
+	return evidence.Reply{Error: evidence.UnscrubbedText(cmp.Or(elapsed.ReplaceAllString(result.Error, ""), "no answer"))}
+}

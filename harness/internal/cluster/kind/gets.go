@@ -1,0 +1,72 @@
+package kind
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// getsAtOnce is high because a server that is down may make every request wait for its timeout.
+const getsAtOnce = 50
+
+// getScript ignores curl's exit status, which is that of one of its requests.
+var getScript = fmt.Sprintf("curl -q --silent --parallel --parallel-immediate --parallel-max %d --config - || true", getsAtOnce)
+
+// GetAll sends a GET for each probe's URL from a node, with one curl. It follows no redirect, and keeps no body.
+// An error means that they could not be sent, which says nothing of their targets.
+func (c *Cluster) GetAll(ctx context.Context, node string, probes []Probe) ([]ProbeResult, error) {
+	var sections []string
+	var longest time.Duration
+	for i, p := range probes {
+		longest = max(longest, p.Timeout)
+		sections = append(sections, fmt.Sprintf(`url = "%s"
+connect-to = "::%s"
+max-time = %g
+write-out = "%d %%{exitcode} %%{http_code} %%{errormsg}\n"
+output = /dev/null
+noproxy = "*"
+user-agent = rehearse
+insecure
+globoff
+`, escapeURL(p.URL), p.Address, p.Timeout.Seconds(), i))
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, longest*time.Duration(len(probes)/getsAtOnce+1)+engineTimeout, ErrNoAnswer)
+	defer cancel()
+	var output bytes.Buffer
+	config := strings.NewReader(strings.Join(sections, "next\n"))
+	if err := c.exec(ctx, node, config, &output, "sh", "-c", getScript); err != nil {
+		return nil, fmt.Errorf("sending requests from %s: %w", node, err)
+	}
+	results, answered := make([]ProbeResult, len(probes)), 0
+	for line := range strings.Lines(output.String()) {
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4)
+		i, err := strconv.Atoi(fields[0])
+		if err != nil || len(fields) < 4 || i < 0 || i >= len(results) {
+			continue
+		}
+		results[i].Exit, _ = strconv.Atoi(fields[1]) // curl wrote both
+		results[i].Status, _ = strconv.Atoi(fields[2])
+		results[i].Error = fields[3]
+		answered++
+	}
+	if answered < len(probes) {
+		return nil, fmt.Errorf("sending requests from %s: curl reported on %d of %d", node, answered, len(probes))
+	}
+	return results, nil
+}
+
+// escapeURL encodes each byte that could end a quoted string in curl's configuration, or that a URL may not hold.
+func escapeURL(url string) string {
+	var escaped strings.Builder
+	for _, b := range []byte(url) {
+		if b <= ' ' || b > '~' || b == '"' || b == '\\' {
+			fmt.Fprintf(&escaped, "%%%02X", b)
+		} else {
+			escaped.WriteByte(b)
+		}
+	}
+	return escaped.String()
+}
