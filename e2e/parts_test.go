@@ -36,6 +36,7 @@ var parts = map[string]part{
 	"upgrades":   {scenarios: []string{"upgrades/*"}},
 	"reports":    {scenarios: []string{"reports/*"}},
 	"programs":   {scenarios: []string{"traefik/*", "components/metrics-server-*"}},
+	"servers":    {scenarios: []string{"servers/*"}},
 	"kubernetes": {scenarios: []string{"kubernetes/*"}},
 	"calico":     {scenarios: []string{"components/calico-*", "regressions/calico-*", "regressions/kubespray-12487*"}},
 	"engines":    {tests: []string{"TestEngine*"}},

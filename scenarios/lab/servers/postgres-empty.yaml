@@ -7,8 +7,8 @@ description: >-
 timeout: 3m
 stack:
   kubernetes: 1.31
-  subdir: {helm: {chart: ../../../fixtures/programs/postgres, namespace: shop}}
-  renamed: {helm: {chart: ../../../fixtures/programs/postgres, namespace: shop}}
+  subdir: {helm: {chart: ../../../fixtures/servers/postgres, namespace: shop}}
+  renamed: {helm: {chart: ../../../fixtures/servers/postgres, namespace: shop}}
 steps:
   - upgrade:
       subdir: {helm: {values: {pgdata: /var/lib/postgresql/data/16/main}}}

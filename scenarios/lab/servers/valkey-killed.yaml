@@ -7,8 +7,8 @@ description: >-
 timeout: 75s
 stack:
   kubernetes: 1.31
-  probe: {helm: {chart: ../../../fixtures/programs/valkey, namespace: shop, values: {loadDelay: 50000}}}
-  memory: {helm: {chart: ../../../fixtures/programs/valkey, namespace: shop, values: {valueBytes: 100000}}}
+  probe: {helm: {chart: ../../../fixtures/servers/valkey, namespace: shop, values: {loadDelay: 50000}}}
+  memory: {helm: {chart: ../../../fixtures/servers/valkey, namespace: shop, values: {valueBytes: 100000}}}
 steps:
   - upgrade:
       probe: {helm: {values: {tag: 9.1.0, loadDelay: 50000, startupProbe: false}}}

@@ -6,7 +6,7 @@ description: >-
 timeout: 75s
 stack:
   kubernetes: 1.31
-  db: {helm: {chart: ../../../fixtures/programs/postgres, namespace: shop, values: {tag: "16.13"}}}
+  db: {helm: {chart: ../../../fixtures/servers/postgres, namespace: shop, values: {tag: "16.13"}}}
 steps:
   - upgrade: {db: {helm: {values: {tag: "17.10"}}}}
 expect:

@@ -6,8 +6,8 @@ description: >-
 timeout: 3m
 stack:
   kubernetes: 1.31
-  db: {helm: {chart: ../../../fixtures/programs/postgres, namespace: shop, values: {tag: "16.13", backup: true}}}
-  clients: {manifests: ../../../fixtures/programs/postgres-clients.yaml, namespace: shop}
+  db: {helm: {chart: ../../../fixtures/servers/postgres, namespace: shop, values: {tag: "16.13", backup: true}}}
+  clients: {manifests: ../../../fixtures/servers/postgres-clients.yaml, namespace: shop}
 steps:
   - upgrade: {db: {helm: {values: {tag: "16.14", backup: true}}}}
 availability:

@@ -6,7 +6,7 @@ description: >-
 timeout: 3m
 stack:
   kubernetes: 1.31
-  prometheus: {helm: {chart: ../../../fixtures/programs/prometheus, namespace: monitoring}}
+  prometheus: {helm: {chart: ../../../fixtures/servers/prometheus, namespace: monitoring}}
 steps:
   - upgrade: {prometheus: {helm: {values: {tag: 2.34.0}}}}
 availability:

@@ -6,7 +6,7 @@ description: >-
 timeout: 2m
 stack:
   kubernetes: 1.31
-  db: {manifests: ../../../fixtures/programs/postgres-deployment.yaml, namespace: shop}
+  db: {manifests: ../../../fixtures/servers/postgres-deployment.yaml, namespace: shop}
 steps:
   - upgrade: {db: {images: {example.test/real/postgresql: "example.test/real/postgresql:16.14"}}}
 expect:

@@ -6,7 +6,7 @@ description: >-
 timeout: 75s
 stack:
   kubernetes: 1.31
-  prometheus: {helm: {chart: ../../../fixtures/programs/prometheus, namespace: monitoring, values: {tag: 2.34.0}}}
+  prometheus: {helm: {chart: ../../../fixtures/servers/prometheus, namespace: monitoring, values: {tag: 2.34.0}}}
 steps:
   - upgrade: {prometheus: {helm: {values: {tag: 2.34.0, extraConfig: "- {job_name: self, static_config: [{targets: ['127.0.0.1:9090']}]}"}}}}
 expect:

@@ -6,7 +6,7 @@ description: >-
 timeout: 3m
 stack:
   kubernetes: 1.31
-  etcd: {helm: {chart: ../../../fixtures/programs/etcd, namespace: store}}
+  etcd: {helm: {chart: ../../../fixtures/servers/etcd, namespace: store}}
 steps:
   - upgrade: {etcd: {helm: {values: {tag: 3.4.16}}}}
 availability:
