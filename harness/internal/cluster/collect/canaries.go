@@ -37,7 +37,6 @@ type canaries struct {
 	// unanswered is when the API server last ceased to answer them, and zero while it does.
 	unanswered time.Time
 	ended      []evidence.Window
-	slow       []evidence.Window
 }
 
 func newCanaries(config *rest.Config) (*canaries, error) {
@@ -66,9 +65,6 @@ func (c *canaries) plant(ctx context.Context) {
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if time.Since(planted) >= timing.SlowAnswer && ctx.Err() == nil {
-		c.slow = append(c.slow, evidence.Window{From: planted, To: time.Now()})
-	}
 	switch {
 	case apierrors.IsForbidden(err):
 		c.ended, c.unanswered = c.silencesLocked(), time.Time{}
@@ -98,12 +94,6 @@ func (c *canaries) silences() []evidence.Window {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.silencesLocked()
-}
-
-func (c *canaries) slowAnswers() []evidence.Window {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clone(c.slow)
 }
 
 func (c *canaries) silencesLocked() []evidence.Window {

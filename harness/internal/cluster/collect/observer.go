@@ -114,6 +114,7 @@ func (c *podCollectors) addWorkloadsTo(calls *evidence.Calls) *evidence.Calls {
 
 // Nodes are those of a cluster of our own.
 type Nodes interface {
+	CPUReader
 	AuditSource
 	WorkNodes
 }
@@ -131,6 +132,7 @@ type Options struct {
 type Observer struct {
 	podCollectors
 	Audit     *AuditLog
+	cpu       CPUReader
 	clients   Clients
 	policy    []rbac.Object
 	inventory *InventoryReader
@@ -147,7 +149,7 @@ func Start(ctx context.Context, options Options) (*Observer, error) {
 		return nil, err
 	}
 	o := &Observer{
-		Audit: log, clients: options.Clients,
+		Audit: log, cpu: options.Nodes, clients: options.Clients,
 		inventory: &InventoryReader{Clients: options.Clients, Declared: options.Declared, Prober: options.Nodes},
 		requests:  NewRequests(options.Quick, options.Nodes, options.Nodes.ControlPlanes()[0], options.Availability),
 		work:      newWorkReader(options.Clients, options.Nodes),
@@ -194,6 +196,9 @@ func (o *Observer) Peek() Peek {
 // Observe gives what has happened since the last call. state is taken as the present.
 func (o *Observer) Observe(ctx context.Context, state evidence.State) (*evidence.Observation, error) {
 	seen := &evidence.Observation{State: state, Gaps: o.Audit.gaps(ctx)}
+	var measuring sync.WaitGroup
+	measuring.Go(func() { seen.CPUWaits = cpuWaits(ctx, o.cpu, state.Nodes) })
+	defer measuring.Wait()
 	taken := o.Audit.take(state)
 	seen.Disruptions = o.pods.disruptionsSoFar(true)
 	for _, pod := range taken.writers {
@@ -247,7 +252,6 @@ func (o *Observer) Policy() []rbac.Object { return o.policy }
 func (o *Observer) Complete(run *evidence.Run) {
 	peek := o.Audit.peek()
 	run.APIServerStarts, run.Silences, run.Readiness = peek.APIServerStarts, peek.Silences, o.pods.readiness()
-	run.SlowAnswers = o.Audit.canaries.slowAnswers()
 	if o.policy != nil {
 		run.Access = &evidence.Access{APIVersion: run.APIVersion, Policy: o.policy, Uses: o.Audit.allowedCalls()}
 	}

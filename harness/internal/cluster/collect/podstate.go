@@ -46,6 +46,7 @@ func podState(pod *corev1.Pod) evidence.Pod {
 	p.Digests = map[string]string{}
 	for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
 		p.Images = append(p.Images, c.Image)
+		p.CPULimited = p.CPULimited || !c.Resources.Limits.Cpu().IsZero()
 		if resolved[c.Name] != "" {
 			p.Digests[c.Image] = resolved[c.Name]
 		}

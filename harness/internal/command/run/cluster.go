@@ -22,6 +22,7 @@ type Cluster interface {
 	Create(ctx context.Context, images []string) error
 	RESTConfig() *rest.Config
 	FollowAudit(ctx context.Context, node string, to io.Writer) error
+	CPUWaits(ctx context.Context, node string) (map[string]evidence.CPUWait, error)
 	CheckNodes(context.Context) error
 	Keep() error
 	Delete(context.Context) error

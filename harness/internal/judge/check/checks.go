@@ -159,6 +159,11 @@ func (m *moment) reportEffect(f *finding.Finding, causes []*finding.Finding) {
 	if len(causes) > 0 && !slices.ContainsFunc(causes, counts) {
 		f.Status, f.Reason = finding.Allowed, causes[0].Reason
 	}
+	// What follows only from things that the machine may explain is as doubtful as they are.
+	isCertain := func(cause *finding.Finding) bool { return cause.Status != doubtful }
+	if len(causes) > 0 && f.Status == "" && !slices.ContainsFunc(causes, isCertain) {
+		f.Status = doubtful
+	}
 	m.report(f)
 	for _, cause := range causes {
 		link(cause, f)

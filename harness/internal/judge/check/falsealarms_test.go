@@ -60,13 +60,24 @@ func TestDenialsThatAreNoFault(t *testing.T) {
 
 func TestAStarvedMachine(t *testing.T) {
 	starve := func(u upgrade, seconds int) {
-		u.step.From, u.step.To = noon.Add(-time.Minute), noon
-		u.SlowAnswers = []evidence.Window{{From: u.step.From, To: u.step.From.Add(time.Duration(seconds) * time.Second)}}
+		u.step.Settled.State.Pods[0].Started = noon.Add(-time.Minute)
+		u.step.Settled.CPUWaits = map[string]evidence.CPUWait{appPod.UID: {Ran: time.Second, Waited: time.Duration(seconds) * time.Second}}
+	}
+	killed := func(u upgrade, answer evidence.UnscrubbedText) {
+		restart(u.step.Settled)
+		u.step.Settled.Disruptions[0].Detail = "the kubelet killed it because its liveness probe failed: " + answer
 	}
 	cases{
-		"a restart":          {"error: | the machine was starved", func(u upgrade) { starve(u, 20); restart(u.step.Settled) }},
+		"a probe times out":           {"error: | the machine was starved", func(u upgrade) { starve(u, 20); killed(u, "timeout") }},
+		"a probe gets a 404":          {"fail: 1 unhealthy failing", func(u upgrade) { starve(u, 20); killed(u, "HTTP probe failed with statuscode: 404") }},
+		"its own limit holds it back": {"fail: 1 unhealthy failing", func(u upgrade) { starve(u, 20); unready(u.step.Settled).CPULimited = true }},
+		"and its Service has no endpoint": {"error: | the machine was starved", func(u upgrade) {
+			starve(u, 20)
+			unready(u.step.Settled)
+			u.now.Services[0].Ready, u.now.Services[0].Ports[0].Ready = 0, 0
+		}},
 		"a pod that is late": {"error: | the machine was starved", func(u upgrade) { starve(u, 20); unready(u.step.Settled) }},
-		"one slow answer":    {"fail: 1 unhealthy failing", func(u upgrade) { starve(u, 2); restart(u.step.Settled) }},
+		"a short wait":       {"fail: 1 unhealthy failing", func(u upgrade) { starve(u, 2); unready(u.step.Settled) }},
 		"nothing is late":    {"pass:", func(u upgrade) { starve(u, 20) }},
 		"a denial":           {"fail: 1 denial failing", func(u upgrade) { starve(u, 20); deny(u.step.Settled, "a") }},
 		"a program's own error": {"fail: 1 unhealthy failing", func(u upgrade) {

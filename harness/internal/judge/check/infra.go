@@ -52,7 +52,7 @@ func InfrastructureFault(run *evidence.Run) bool {
 		}
 	}
 	for _, step := range run.Steps {
-		if infraFaultOf(run, step) != nil || starvationIn(run, step) != "" ||
+		if infraFaultOf(run, step) != nil || starvationIn(step) != "" ||
 			step.Index > 0 && longestPull(run, step).length >= timing.NoticeablePull {
 			return true
 		}

@@ -58,7 +58,7 @@ func newLedger(run *evidence.Run) *ledger {
 
 // asOf says when the things about to be judged were seen.
 func (l *ledger) asOf(step evidence.Step, at time.Time) {
-	l.infraFault, l.starvation = nil, starvationIn(l.run, step)
+	l.infraFault, l.starvation = nil, starvationIn(step)
 	if fault := infraFaultOf(l.run, step); fault != nil && !at.Before(fault.Since) {
 		l.infraFault = fault
 	}

@@ -108,7 +108,7 @@ func (m *moment) noEndpoints(old evidence.Service, backends []evidence.Ref) {
 	for _, backend := range backends {
 		causes = append(causes, m.unhealthy[backend])
 		switch cause := m.unhealthy[backend]; {
-		case m.isNamed(backend), cause != nil && cause.Status != finding.Failing:
+		case m.isNamed(backend), cause != nil && cause.Status != finding.Failing && cause.Status != doubtful:
 			f.Status = finding.Warning // its pods were meant to go, or are excused
 		case cause == nil && m.seen.State.Has(backend) && len(m.now.services[old.Ref].Backends) == 0:
 			f.Advice = "its selector no longer matches the pods of " + backend.String()

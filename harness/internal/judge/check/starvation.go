@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
@@ -13,41 +12,47 @@ import (
 )
 
 // starvationIn says how a step showed that the machine had no processor time to spare, or nothing if it did not.
-// The planted denials cost the API server a few milliseconds each, so their delay is the machine's.
-func starvationIn(run *evidence.Run, step evidence.Step) string {
-	var slow time.Duration
-	for _, answer := range run.SlowAnswers {
-		byOperation := func(o evidence.Operation) bool { return o.Holds(answer.From, 0, timing.AfterOperation) }
-		if step.Holds(answer.From, 0, 0) && !slices.ContainsFunc(run.Operations, byOperation) {
-			slow += answer.Length()
+// The API server is no measure of that. It stays quick while the pods that request no CPU get none.
+func starvationIn(step evidence.Step) string {
+	for _, seen := range step.Observations() {
+		for _, pod := range seen.State.Pods {
+			if wait := seen.CPUWaits[pod.UID]; isStarved(pod, wait, seen.State.At.Sub(pod.Started)) {
+				return fmt.Sprintf("the machine was starved (%s waited %s for a processor)",
+					pod.Workload, wait.Waited.Round(time.Second))
+			}
 		}
 	}
-	if slow < timing.Starved || !step.To.IsZero() && slow < step.Length()/10 {
-		return ""
-	}
-	return fmt.Sprintf("the machine was starved (the API server took %s over answers that need no time)",
-		slow.Round(time.Second))
+	return ""
 }
 
-var lateness = regexp.MustCompile(`(?i)timed? ?out|deadline ?exceeded|probe failed|leader ?election|leadership lost|` +
-	`failed calling webhook|BackoffLimitExceeded`)
+// isStarved is false of a pod that waits because it is busy itself, or because of its own limit.
+func isStarved(pod evidence.Pod, wait evidence.CPUWait, age time.Duration) bool {
+	return !pod.CPULimited && wait.Waited >= max(timing.Starved, 10*wait.Ran, age/6)
+}
+
+var (
+	lateness = regexp.MustCompile(`(?i)timed? ?out|deadline ?exceeded|leader ?election|leadership lost|` +
+		`failed calling webhook|BackoffLimitExceeded|killed it because|runc create failed`)
+	// A program that answers a probe with an error was not late.
+	probeAnswered = regexp.MustCompile(`probe failed with statuscode`)
+)
 
 // starvationMayExplain is false of what no delay brings about, such as a denial, a deletion or a program's own error.
 func starvationMayExplain(f *finding.Finding) bool {
-	isLate := lateness.MatchString(f.Message + " " + f.Quote)
-	switch f.Kind {
-	case finding.Unhealthy:
-		isCertain := slices.Contains([]finding.Cause{
-			finding.Crashing, finding.CannotCreate, finding.CannotStart, finding.Unschedulable, finding.NoPods,
+	text := f.Message + " " + f.Quote
+	switch {
+	case f.Subject != "" && f.Kind != finding.APIError, probeAnswered.MatchString(text), outOfMemory.MatchString(f.Quote):
+		return false
+	case f.Cause == finding.Crashing, f.Cause == finding.Restarted:
+		return lateness.MatchString(text) || cannotConnect.MatchString(text)
+	case f.Kind == finding.Unhealthy:
+		return lateness.MatchString(text) || !slices.Contains([]finding.Cause{
+			finding.CannotCreate, finding.CannotStart, finding.Unschedulable, finding.NoPods,
 		}, f.Cause)
-		return isLate || !isCertain && !outOfMemory.MatchString(f.Quote)
-	case finding.Undrainable:
-		return f.Cause == finding.UnreadyPods || f.Cause == finding.WillNotTerminate ||
-			strings.HasSuffix(f.Quote, "(timed out)")
-	case finding.Unreachable, finding.Unavailable, finding.Abandoned:
-		return true
-	case finding.UpgradeFailed, finding.APIError:
-		return isLate || f.Cause == finding.ServerError || f.Cause == finding.Unreadable
+	case f.Kind == finding.Dangling, f.Kind == finding.Lost, f.Cause == finding.WebhookDeadlock:
+		return false
 	}
-	return false
+	return lateness.MatchString(text) || f.Kind == finding.Abandoned || slices.Contains([]finding.Cause{
+		finding.UnreadyPods, finding.WillNotTerminate, finding.OverLimit, finding.OverLimitInDrain, finding.ServerError,
+	}, f.Cause) || f.Kind == finding.Unavailable && f.Cause == ""
 }

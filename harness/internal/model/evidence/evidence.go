@@ -40,8 +40,6 @@ type Run struct {
 	APIServerStarts []Window `json:"apiServerStarts,omitempty"`
 	// Silences are the times when no API server answered.
 	Silences []Window `json:"silences,omitempty"`
-	// SlowAnswers are the planted denials that the API server took a second or more to answer.
-	SlowAnswers []Window `json:"slowAnswers,omitempty"`
 	// Readiness holds each change in how many of a workload's pods are Ready.
 	Readiness []Readiness `json:"readiness,omitempty"`
 	// Kept is true if the cluster was to be kept, so nothing was deleted at the end.

@@ -25,6 +25,8 @@ type Observation struct {
 	Logs *Logs `json:"logs,omitempty"`
 	// TakenAway are the permissions that were lost since the last observation.
 	TakenAway []rbac.TakenAway `json:"takenAway,omitempty"`
+	// CPUWaits is by pod UID.
+	CPUWaits map[string]CPUWait `json:"cpuWaits,omitempty"`
 	// Writers are the workloads whose pods changed something, leases and Events aside.
 	Writers []Ref `json:"writers,omitempty"`
 	// Gaps say what is missing from the audit log in this stretch.
@@ -114,6 +116,13 @@ type Watch struct {
 	rbac.Call
 	Caller Caller `json:"caller"`
 	Open   bool   `json:"open,omitempty"`
+}
+
+// CPUWait is what a pod's running processes have had of the machine since they started.
+type CPUWait struct {
+	Ran time.Duration `json:"ranNanoseconds"`
+	// Waited is the longest that one of its threads has been ready to run, and was not let.
+	Waited time.Duration `json:"waitedNanoseconds"`
 }
 
 // Probe is a connection from a pod on one node to a pod on another. With no To, it is a DNS query.

@@ -87,6 +87,8 @@ type Pod struct {
 	Secrets []string `json:"secrets,omitempty"`
 	// Storage is true if it can write to a claim or to its node's disk.
 	Storage bool `json:"storage,omitempty"`
+	// CPULimited is true if one of its containers has a CPU limit.
+	CPULimited bool `json:"cpuLimited,omitempty"`
 	// Finalizers are listed once it is terminating.
 	Finalizers []string `json:"finalizers,omitempty"`
 	// Reason is why it does not run, as its status or its Events say: CrashLoopBackOff, Unschedulable, Pulling.

@@ -130,10 +130,8 @@ const (
 	Canary = time.Second
 	// CanaryDeadline is how long one may take to reach the audit log.
 	CanaryDeadline = 15 * time.Second
-	// SlowAnswer is a probe's default timeout. An API server that takes as long over a planted denial is starved.
-	SlowAnswer = time.Second
-	// Starved is the sum of such answers in one step from which late pods are put down to the machine.
-	Starved = 6 * time.Second
+	// Starved is the least wait for a processor from which late pods are put down to the machine.
+	Starved = 10 * time.Second
 	// ShortestSilence leaves out the single answer of an API server that a busy machine delays.
 	ShortestSilence = 10 * time.Second
 	// LongSilence is more than a busy machine explains.
