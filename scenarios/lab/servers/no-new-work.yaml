@@ -18,7 +18,7 @@ stack:
       values:
         stores:
           right: {test: wget -qO- http://right/}
-          wrong: {test: wget -qO- http://wrong/ | grep ok}
+          wrong: {test: 'wget -qO- http://wrong/ | tee /dev/stderr | grep ok'}
 steps:
   - upgrade:
       # The new controller takes only the objects of its class.

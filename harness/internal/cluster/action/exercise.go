@@ -21,7 +21,7 @@ func (e *Env) ExerciseAndSettle(ctx context.Context, goal settle.Goal) (*evidenc
 	if !isCompared || step.Failure != nil {
 		return e.Settle(ctx, goal)
 	}
-	exercises := e.copyExercises()
+	exercises := append(e.copyExercises(), e.testExercises()...)
 	if len(exercises) == 0 {
 		return e.Settle(ctx, goal)
 	}

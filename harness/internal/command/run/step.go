@@ -60,6 +60,7 @@ func (s *session) actAndSettle(ctx context.Context, p *plan.Plan, env *action.En
 		return err
 	}
 	step.Workloads, step.Named = env.Installer.Components(), env.Installer.TakeNamed()
+	step.SameValues = env.Installer.WithSameValues(step.Installed)
 	if step.Index == 0 {
 		env.Staging.AddImages(s.life, p.Images())
 	}

@@ -91,6 +91,9 @@ func (m *moment) compareBackends(q backendQuestion, before, now []evidence.Backe
 	if isStranger {
 		f.Advice = "the Service's selector now also matches the pods of " + first.Pod.Workload.String()
 	}
+	if q.root {
+		f.Message = fmt.Sprintf("%s: GET / on port %d now gets %s", q.service, q.port, describeReply(first.Reply))
+	}
 	if q.root && first.Status == http.StatusNotFound {
 		f.Status = finding.Warning // a program may drop its front page
 	}
