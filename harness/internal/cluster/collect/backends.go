@@ -158,9 +158,8 @@ func (b *batch) send(ctx context.Context, nodes WorkNodes) ([]evidence.Reply, er
 	return replies, inParallel(len(jobs), func(i int) error { return jobs[i]() })
 }
 
-// replyOf prefers the status, since a stream has one and then runs into the timeout.
 func replyOf(result kind.ProbeResult) evidence.Reply {
-	if result.Status != 0 || result.Exit == 0 {
+	if result.Exit == 0 {
 		return evidence.Reply{Status: result.Status}
 	}
 	return evidence.Reply{Error: evidence.UnscrubbedText(cmp.Or(elapsed.ReplaceAllString(result.Error, ""), "no answer"))}

@@ -17,9 +17,8 @@ import (
 
 // sharedClaims watches from the node whenever a new pod is given a claim that an older pod may still be writing to.
 type sharedClaims struct {
-	client   kubernetes.Interface
-	nodes    WorkNodes
-	watching sync.WaitGroup
+	client kubernetes.Interface
+	nodes  WorkNodes
 
 	mu sync.Mutex
 	// writers holds the pods that have mounted each claim for writing, in the order of their arrival.
@@ -53,7 +52,7 @@ func (s *sharedClaims) notePod(ctx context.Context, pod *corev1.Pod) {
 			if s.old[old.UID] && old.Spec.NodeName == pod.Spec.NodeName && !metav1.IsControlledBy(old, &metav1.ObjectMeta{UID: owner.UID}) {
 				ctx, stop := context.WithCancel(ctx)
 				s.stops = append(s.stops, stop)
-				s.watching.Go(func() { s.watch(ctx, claim, old, pod) })
+				go s.watch(ctx, claim, old, pod)
 			}
 		}
 		s.writers[claim] = append(s.writers[claim], pod)

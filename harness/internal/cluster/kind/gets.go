@@ -16,6 +16,7 @@ const getsAtOnce = 50
 var getScript = fmt.Sprintf("curl -q --silent --parallel --parallel-immediate --parallel-max %d --config - || true", getsAtOnce)
 
 // GetAll sends a GET for each probe's URL from a node, with one curl. It follows no redirect, and keeps no body.
+// A request that got no status has the Exit 1, because an older curl does not report its own.
 // An error means that they could not be sent, which says nothing of their targets.
 func (c *Cluster) GetAll(ctx context.Context, node string, probes []Probe) ([]ProbeResult, error) {
 	var sections []string
@@ -25,7 +26,7 @@ func (c *Cluster) GetAll(ctx context.Context, node string, probes []Probe) ([]Pr
 		sections = append(sections, fmt.Sprintf(`url = "%s"
 connect-to = "::%s"
 max-time = %g
-write-out = "%d %%{exitcode} %%{http_code} %%{errormsg}\n"
+write-out = "%d %%{http_code} %%{errormsg}\n"
 output = /dev/null
 noproxy = "*"
 user-agent = rehearse
@@ -42,14 +43,16 @@ globoff
 	}
 	results, answered := make([]ProbeResult, len(probes)), 0
 	for line := range strings.Lines(output.String()) {
-		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 4)
+		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
 		i, err := strconv.Atoi(fields[0])
-		if err != nil || len(fields) < 4 || i < 0 || i >= len(results) {
+		if err != nil || len(fields) < 3 || i < 0 || i >= len(results) {
 			continue
 		}
-		results[i].Exit, _ = strconv.Atoi(fields[1]) // curl wrote both
-		results[i].Status, _ = strconv.Atoi(fields[2])
-		results[i].Error = fields[3]
+		results[i].Status, _ = strconv.Atoi(fields[1]) // curl wrote it
+		// A stream has a status, and then runs into the timeout. That is an answer.
+		if results[i].Status == 0 {
+			results[i].Exit, results[i].Error = 1, fields[2]
+		}
 		answered++
 	}
 	if answered < len(probes) {

@@ -64,7 +64,7 @@ func (c Copier) Run(ctx context.Context, watched <-chan struct{}) (record eviden
 		return record, false
 	}
 	fresh, began := c.copyOf(original, outputs), time.Now()
-	_ = wait.PollUntilContextTimeout(ctx, timing.Sample, c.Most, true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextCancel(ctx, timing.Sample, true, func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, timing.Call)
 		defer cancel()
 		if !record.Created.OK() { // a webhook may lag behind its pods
@@ -76,7 +76,10 @@ func (c Copier) Run(ctx context.Context, watched <-chan struct{}) (record eviden
 		} else if found, err := client.Get(ctx, c.Name, metav1.GetOptions{}); err == nil {
 			record.Ready, record.Status = readiness(found)
 		}
-		return record.Ready || isClosed(watched) && time.Since(began) > c.Least && !c.anyPod(ctx, c.isStarting), nil
+		if waited := time.Since(began); !record.Ready && isClosed(watched) {
+			return waited > c.Most || waited > c.Least && !c.anyPod(ctx, c.isStarting), nil
+		}
+		return record.Ready, nil
 	})
 	record.Waited = time.Since(began)
 	if record.Created.OK() {
@@ -94,11 +97,12 @@ func (c *Copier) awaitOriginal(ctx context.Context, watched <-chan struct{}) (or
 		return original, nil
 	}
 	isEnding := func(pod corev1.Pod) bool { return pod.DeletionTimestamp != nil && !evidence.IsOfCopy(pod.Name) }
-	_ = wait.PollUntilContextCancel(ctx, timing.Sample, true, func(ctx context.Context) (bool, error) {
+	_ = wait.PollUntilContextCancel(ctx, 2*timing.Sample, true, func(ctx context.Context) (bool, error) {
 		ctx, cancel := context.WithTimeout(ctx, timing.Call)
 		defer cancel()
 		isLast := isClosed(watched)
-		if !c.findResource() || !isLast && c.anyPod(ctx, isEnding) {
+		stored = nil
+		if !c.findResource() {
 			return isLast, nil
 		}
 		for _, o := range c.Originals[:min(mostOriginals, len(c.Originals))] {
@@ -108,7 +112,7 @@ func (c *Copier) awaitOriginal(ctx context.Context, watched <-chan struct{}) (or
 			}
 			if ready, _ := readiness(found); ready {
 				original, stored = o, found
-				return true, nil
+				return isLast || !c.anyPod(ctx, isEnding), nil
 			}
 		}
 		return isLast, nil

@@ -85,8 +85,8 @@ func (h *handover) findHeir(before, now []evidence.PodFiles) {
 			})
 		})
 	}
-	isNew := func(p evidence.PodFiles) bool { _, existed := last.Workloads[p.Pod.Workload]; return !existed }
-	gone := h.index.Workloads[workload].Desired == 0
+	isNew := func(p evidence.PodFiles) bool { return len(last.Pods[p.Pod.Workload]) == 0 }
+	gone := !slices.ContainsFunc(h.index.Pods[workload], func(pod *evidence.Pod) bool { return pod.Live() })
 	for _, fits := range []func(evidence.PodFiles) bool{
 		func(p evidence.PodFiles) bool { return hasClaim(p) && isSame(p) },
 		func(p evidence.PodFiles) bool { return hasClaim(p) && (gone || isNew(p)) },
@@ -101,7 +101,7 @@ func (h *handover) findHeir(before, now []evidence.PodFiles) {
 			}
 		}
 	}
-	h.scaledDown = h.seen.State.Has(workload) || len(h.index.Pods[workload]) > 0 || !workload.IsLongRunning()
+	h.scaledDown = !gone || h.seen.State.Has(workload) || !workload.IsLongRunning()
 }
 
 // tookOverService reports whether a workload is new behind a Service that led to the old pod.
