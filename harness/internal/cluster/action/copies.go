@@ -58,10 +58,12 @@ func (e *Env) copyExercises() (exercises []exercise) {
 			copier.Most = min(e.Timeout, max(copier.Most, 3*first.Waited.Round(time.Second)))
 			copier.Least = copier.Most
 		}
-		exercises = append(exercises, func(ctx context.Context, watched <-chan struct{}, record *evidence.Exercises) {
+		exercises = append(exercises, func(ctx context.Context, healthy evidence.State, watched <-chan struct{}) evidence.Exercises {
+			copier.Workloads = healthy.Workloads
 			if made, tried := copier.Run(ctx, watched); tried {
-				record.Copies = append(record.Copies, made)
+				return evidence.Exercises{Copies: []evidence.Copy{made}}
 			}
+			return evidence.Exercises{}
 		})
 	}
 	return exercises

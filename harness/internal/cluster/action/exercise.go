@@ -9,9 +9,9 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 )
 
-// exercise gives the stack some work while a step watches it. It adds what came of that to the record.
-// watched is closed when the watch has ended.
-type exercise func(ctx context.Context, watched <-chan struct{}, record *evidence.Exercises)
+// exercise gives the stack some work while a step watches it. It gives what came of that.
+// healthy is the cluster as the watch begins, and watched is closed when the watch has ended.
+type exercise func(ctx context.Context, healthy evidence.State, watched <-chan struct{}) evidence.Exercises
 
 // ExerciseAndSettle is Settle, with new custom objects made and the charts' tests run during the wait.
 // Only the starting stack and the upgrades that follow it get those.
@@ -25,11 +25,11 @@ func (e *Env) ExerciseAndSettle(ctx context.Context, goal settle.Goal) (*evidenc
 	if len(exercises) == 0 {
 		return e.Settle(ctx, goal)
 	}
-	state, _, err := e.Wait(ctx, settle.Goal{})
+	healthy, _, err := e.Wait(ctx, settle.Goal{})
 	if err != nil {
 		return nil, err
 	}
-	e.GiveUp(state)
+	e.GiveUp(healthy)
 
 	var running sync.WaitGroup
 	defer running.Wait()
@@ -37,7 +37,7 @@ func (e *Env) ExerciseAndSettle(ctx context.Context, goal settle.Goal) (*evidenc
 	defer cancel()
 	watched, records := make(chan struct{}), make([]evidence.Exercises, len(exercises))
 	for i, run := range exercises {
-		running.Go(func() { run(ctx, watched, &records[i]) })
+		running.Go(func() { records[i] = run(ctx, healthy, watched) })
 	}
 	state, pending, err := e.Wait(ctx, goal)
 	if err != nil {

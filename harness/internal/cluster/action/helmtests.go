@@ -34,8 +34,8 @@ func (e *Env) testExercises() (exercises []exercise) {
 			client: e.Patient, component: component, limit: min(e.Timeout, timing.CronRun),
 			earlier: e.Run.TestRuns(component, e.Step.Index),
 		}
-		exercises = append(exercises, func(ctx context.Context, watched <-chan struct{}, record *evidence.Exercises) {
-			record.Tests = tester.runAll(ctx, watched, all[component])
+		exercises = append(exercises, func(ctx context.Context, _ evidence.State, watched <-chan struct{}) evidence.Exercises {
+			return evidence.Exercises{Tests: tester.runAll(ctx, watched, all[component])}
 		})
 	}
 	return exercises

@@ -18,39 +18,59 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
-// askBackends sends a GET to every backend of each Service's port that a probe shows to speak HTTP.
+// backendReader sends a GET to every backend of each Service's port that speaks HTTP, as a probe or its name shows.
 // Another port gets a connection to one pod of each workload, if several workloads are behind it.
-func askBackends(ctx context.Context, nodes WorkNodes, s *stack) ([]evidence.BackendRequest, error) {
+type backendReader struct {
+	nodes WorkNodes
+	// shown holds the last probe that each port had.
+	shown map[servicePort]shownProbe
+}
+
+type shownProbe struct {
+	probe *corev1.HTTPGetAction
+	// target is the pod's port that the Service led to.
+	target int32
+}
+
+func (r *backendReader) read(ctx context.Context, s *stack) ([]evidence.BackendRequest, error) {
 	var requests []evidence.BackendRequest
 	var batch batch
 	for _, at := range slices.SortedFunc(maps.Keys(s.backends), compareServicePorts) {
 		backends := s.backends[at]
+		shown, earlier := httpProbeOfAny(backends), r.shown[at]
 		add := func(b backend, request evidence.BackendRequest, url string) {
 			request.Service, request.Port, request.Pod = at.service, at.port, podState(b.pod).Caller
+			request.Unprobed = shown == nil && url != ""
 			requests = append(requests, request)
 			batch.add(b, url)
 		}
-		shown := httpProbeOfAny(backends)
-		if shown == nil {
-			if samples := onePerWorkload(backends); len(samples) > 1 {
-				for _, b := range samples {
-					add(b, evidence.BackendRequest{}, "")
-				}
+		if shown != nil {
+			r.shown[at] = shownProbe{shown, backends[0].port}
+		} else if samples := onePerWorkload(backends); len(samples) > 1 {
+			for _, b := range samples {
+				add(b, evidence.BackendRequest{}, "")
 			}
-			continue
 		}
 		for _, b := range backends {
-			probe := cmp.Or(b.httpProbe(), shown)
-			scheme, path := strings.ToLower(cmp.Or(string(probe.Scheme), "http")), probePath(probe)
+			probe := cmp.Or(b.httpProbe(), shown, earlier.probe)
+			if probe == nil && s.portNamed(at.service, "http") != at.port {
+				continue
+			}
+			probe = cmp.Or(probe, &corev1.HTTPGetAction{})
+			scheme := strings.ToLower(cmp.Or(string(probe.Scheme), "http"))
 			site := scheme + "://" + cmp.Or(hostHeader(probe), b.address())
-			add(b, evidence.BackendRequest{Path: evidence.UnscrubbedText(path)}, site+path)
+			// If the probe moved to another port, its path went along. If the Service did, it may now lead to the wrong one.
+			asksProbe := shown != nil || earlier.probe != nil && earlier.target != b.port
+			if asksProbe {
+				add(b, evidence.BackendRequest{Path: evidence.UnscrubbedText(probePath(probe))}, site+probePath(probe))
+			}
 			// A server with TLS often asks the API server who may see /, and that would be a denial of our own making.
-			if scheme == "http" && path != "/" {
+			if scheme == "http" && (!asksProbe || probePath(probe) != "/") {
 				add(b, evidence.BackendRequest{Path: "/", Root: true}, site+"/")
 			}
 		}
 	}
-	replies, err := batch.send(ctx, nodes)
+	replies, err := batch.send(ctx, r.nodes)
 	for i, reply := range replies {
 		requests[i].Reply = reply
 	}

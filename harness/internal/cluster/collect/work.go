@@ -28,18 +28,19 @@ type WorkNodes interface {
 
 // workReader measures what a stack of our own does: what its routes and backends answer, and which files it uses.
 type workReader struct {
-	clients Clients
-	nodes   WorkNodes
-	routes  routeReader
-	volumes volumeReader
-	shared  *sharedClaims
+	clients  Clients
+	backends backendReader
+	routes   routeReader
+	volumes  volumeReader
+	shared   *sharedClaims
 }
 
 func newWorkReader(clients Clients, nodes WorkNodes) *workReader {
 	return &workReader{
-		clients: clients, nodes: nodes, shared: newSharedClaims(clients.Patient, nodes),
-		routes:  routeReader{nodes: nodes, numbers: map[[3]string]int{}},
-		volumes: volumeReader{nodes: nodes, places: map[string]place{}},
+		clients: clients, shared: newSharedClaims(clients.Patient, nodes),
+		backends: backendReader{nodes: nodes, shown: map[servicePort]shownProbe{}},
+		routes:   routeReader{nodes: nodes, numbers: map[[3]string]int{}},
+		volumes:  volumeReader{nodes: nodes, places: map[string]place{}},
 	}
 }
 
@@ -81,7 +82,7 @@ func (w *workReader) read(ctx context.Context, custom contents, reads []evidence
 		return err
 	})
 	group.Go(func() (err error) {
-		work.Backends, err = askBackends(ctx, w.nodes, s)
+		work.Backends, err = w.backends.read(ctx, s)
 		return err
 	})
 	group.Go(func() error { return w.volumes.read(ctx, s, work) })

@@ -14,13 +14,14 @@ import (
 type backendQuestion struct {
 	service evidence.Ref
 	port    int32
-	root    bool
+	// root is for the GET of /, and connection for no request at all. With neither, it is the GET of a probe's path.
+	root, connection bool
 }
 
 func byQuestion(requests []evidence.BackendRequest) (order []backendQuestion, all map[backendQuestion][]evidence.BackendRequest) {
 	all = map[backendQuestion][]evidence.BackendRequest{}
 	for _, r := range requests {
-		q := backendQuestion{r.Service, r.Port, r.Root}
+		q := backendQuestion{r.Service, r.Port, r.Root, r.Path == ""}
 		if all[q] == nil {
 			order = append(order, q)
 		}
@@ -29,7 +30,9 @@ func byQuestion(requests []evidence.BackendRequest) (order []backendQuestion, al
 	return order, all
 }
 
-func backendFails(r evidence.BackendRequest) bool { return isBroken(r.Reply) }
+func backendFails(r evidence.BackendRequest) bool {
+	return isBroken(r.Reply) && (!r.Unprobed || r.Error == "")
+}
 
 // backends finds the Services' ports on which every pod answered before the step, and a Ready pod does not now.
 func backends(m *moment) {
@@ -43,7 +46,7 @@ func backends(m *moment) {
 	for _, q := range order {
 		var workloads []evidence.Ref
 		for _, r := range now[q] {
-			if r.Served() && !q.root {
+			if at := (backendQuestion{service: q.service, port: q.port}); r.Served() && (!q.root || now[at] == nil) {
 				answered, workloads = answered+1, appendNew(workloads, r.Pod.Workload)
 			}
 		}
@@ -74,7 +77,7 @@ func (m *moment) compareBackends(q backendQuestion, before, now []evidence.Backe
 	switch {
 	case q.root && (!wasHTTP || len(failed) < len(now)): // a standby may answer 503 there
 		return
-	case (first.Path == "" || !wasHTTP) && !isStranger: // a standby may not listen at all
+	case !wasHTTP && !isStranger: // a standby may not listen at all
 		return
 	}
 	f := m.about(finding.Unavailable, q.service, finding.Backend, fmt.Sprint(q.port))

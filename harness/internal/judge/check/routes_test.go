@@ -106,14 +106,15 @@ func TestBackends(t *testing.T) {
 		}
 	}
 	cases{
-		"all answer":                 {"pass:", from("/ready", 200, 200, 200)},
-		"one of two refuses":         {fails, from("/ready", 200, 200, 0)},
-		"it did before":              {"pass:", from("/ready", 500, 500)},
-		"the front page fails":       {fails, from("/", 200, 500)},
-		"the front page is gone":     {"pass: 1 unavailable warning", from("/", 200, 404)},
-		"a standby answers 503":      {"pass:", from("/", 200, 200, 503)},
-		"a standby does not listen":  {"pass:", connections(appPod)},
-		"a stranger does not listen": {fails, connections(stranger)},
+		"all answer":                       {"pass:", from("/ready", 200, 200, 200)},
+		"one of two refuses":               {fails, from("/ready", 200, 200, 0)},
+		"it did before":                    {"pass:", from("/ready", 500, 500)},
+		"the front page fails":             {fails, from("/", 200, 500)},
+		"the front page is gone":           {"pass: 1 unavailable warning", from("/", 200, 404)},
+		"a standby answers 503":            {"pass:", from("/", 200, 200, 503)},
+		"a port with no probe has TLS now": {"pass:", func(u upgrade) { from("/", 200, 0)(u); u.now.Work.Backends[0].Unprobed = true }},
+		"a standby does not listen":        {"pass:", connections(appPod)},
+		"a stranger does not listen":       {fails, connections(stranger)},
 	}.run(t)
 }
 

@@ -77,6 +77,8 @@ type BackendRequest struct {
 	Path UnscrubbedText `json:"path,omitempty"`
 	// Root is true for the GET of /, which is sent besides that of the probe's path.
 	Root bool `json:"root,omitempty"`
+	// Unprobed is true for a GET to a port that has no HTTP probe now, and so may speak something else.
+	Unprobed bool `json:"unprobed,omitempty"`
 	Reply
 }
 
