@@ -1,8 +1,10 @@
 package collect
 
 import (
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -56,25 +58,43 @@ func takesPart(item *unstructured.Unstructured) bool {
 var addressAnnotation = regexp.MustCompile(`(?i)load-?balancer-?(ips?|ipv[46]|ip-addresses|address|id)$|` +
 	`lbipam\.cilium\.io/ips|lb-ipam-ips|eip-allocations|private-ipv4-addresses|azure-pip-name|keep-floatingip`)
 
-// identitiesIn gives the ServiceAccounts and the LoadBalancer Services.
+var cloudRoleAnnotations = []string{
+	"eks.amazonaws.com/role-arn", "iam.gke.io/gcp-service-account", "azure.workload.identity/client-id",
+}
+
+// identitiesIn gives the ServiceAccounts, and the Services that have clients outside the cluster.
 func identitiesIn(listings []listing) (all []evidence.Identity) {
 	for _, l := range listings {
 		for i := range l.items {
-			item := &l.items[i]
-			isBalancer := l.kind == "Service" && text(item.Object, "spec", "type") == "LoadBalancer"
-			if l.Group != "" || l.kind != "ServiceAccount" && !isBalancer {
+			o := object.Object{Unstructured: &l.items[i]}
+			identity := evidence.Identity{Ref: o.Ref(), UID: string(o.GetUID()), Created: o.GetCreationTimestamp().Time}
+			switch {
+			case o.Is("ServiceAccount"):
+				identity.CloudRole = slices.ContainsFunc(cloudRoleAnnotations, func(name string) bool {
+					return o.Annotation(name) != ""
+				})
+			case o.Is("Service") && o.Text("spec.type") == "LoadBalancer":
+				identity.Pinned = o.Text("spec.loadBalancerIP") != "" || o.Field("spec.externalIPs") != nil ||
+					slices.ContainsFunc(slices.Collect(maps.Keys(o.GetAnnotations())), addressAnnotation.MatchString)
+			case o.Is("Service") && o.Text("spec.type") == "NodePort":
+				identity.NodePorts, identity.Pinned = nodePortsOf(o)
+			default:
 				continue
-			}
-			identity := evidence.Identity{
-				Ref: objectOf(l.api, item).Ref, UID: string(item.GetUID()), Created: item.GetCreationTimestamp().Time,
-			}
-			external, _, _ := unstructured.NestedStringSlice(item.Object, "spec", "externalIPs")
-			identity.Pinned = text(item.Object, "spec", "loadBalancerIP") != "" || len(external) > 0
-			for name := range item.GetAnnotations() {
-				identity.Pinned = identity.Pinned || addressAnnotation.MatchString(name)
 			}
 			all = append(all, identity)
 		}
 	}
 	return all
+}
+
+// nodePortsOf also reports whether they were asked for. No field manager owns a port that the API server picked.
+func nodePortsOf(service object.Object) (ports map[int64]int64, pinned bool) {
+	ports = map[int64]int64{}
+	for _, port := range object.Maps(service.Content(), "spec", "ports") {
+		number, _ := port["port"].(int64)
+		ports[number], _ = port["nodePort"].(int64)
+	}
+	return ports, slices.ContainsFunc(service.GetManagedFields(), func(manager metav1.ManagedFieldsEntry) bool {
+		return manager.FieldsV1 != nil && strings.Contains(manager.FieldsV1.String(), `"f:nodePort"`)
+	})
 }

@@ -85,6 +85,10 @@ func (w *workReader) read(ctx context.Context, custom contents, reads []evidence
 		work.Backends, err = w.backends.read(ctx, s)
 		return err
 	})
+	group.Go(func() (err error) {
+		work.Scrapes, err = scrape(ctx, w.backends.nodes, s, custom)
+		return err
+	})
 	group.Go(func() error { return w.volumes.read(ctx, s, work) })
 	work.SharedClaims = w.shared.soFar()
 	return work, group.Wait()

@@ -2,6 +2,7 @@ package check
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
@@ -67,7 +68,8 @@ func recreatedBalancers(m *moment) {
 	}
 	for _, old := range m.before.Identities {
 		now, kept := m.successorOf(old)
-		if old.Kind != "Service" || now.UID == old.UID || old.Pinned && now.Pinned || m.isNamed(old.Ref) {
+		if old.Kind != "Service" || old.NodePorts != nil || kept && now.UID == old.UID || old.Pinned && now.Pinned ||
+			m.isNamed(old.Ref) {
 			continue
 		}
 		f := m.about(finding.Lost, old.Ref, finding.Recreated)
@@ -89,7 +91,7 @@ func recreatedBalancers(m *moment) {
 // successorOf gives the identity of the same name, or a new load balancer that has one of the old one's ports.
 func (m *moment) successorOf(old evidence.Identity) (evidence.Identity, bool) {
 	if same, exists := m.now.identities[old.Ref]; exists {
-		return same, true
+		return same, same.NodePorts == nil
 	}
 	hadPort := func(port evidence.ServicePort) bool {
 		return slices.ContainsFunc(m.before.services[old.Ref].Ports, func(p evidence.ServicePort) bool {
@@ -98,9 +100,30 @@ func (m *moment) successorOf(old evidence.Identity) (evidence.Identity, bool) {
 	}
 	for _, now := range m.now.Identities {
 		_, existed := m.before.identities[now.Ref]
-		if now.Kind == old.Kind && !existed && slices.ContainsFunc(m.now.services[now.Ref].Ports, hadPort) {
+		if now.Kind == old.Kind && now.NodePorts == nil && !existed &&
+			slices.ContainsFunc(m.now.services[now.Ref].Ports, hadPort) {
 			return now, true
 		}
 	}
 	return evidence.Identity{}, false
+}
+
+// movedNodePorts finds the NodePort Services that listen on another port of the nodes.
+func movedNodePorts(m *moment) {
+	for _, old := range m.before.Identities {
+		now := m.now.identities[old.Ref]
+		for _, port := range slices.Sorted(maps.Keys(old.NodePorts)) {
+			f := m.about(finding.Lost, old.Ref, finding.Recreated)
+			if moved := now.NodePorts[port]; moved == 0 || moved == old.NodePorts[port] || m.current[f.ID] != nil {
+				continue
+			}
+			f.Cause, f.Advice = finding.Recreated, "keep the Service, and give it a nodePort"
+			f.Message = fmt.Sprintf("%s has another node port for its port %d, so clients outside cannot connect", old.Ref, port)
+			f.Quote = fmt.Sprintf("it was %d, and is %d", old.NodePorts[port], now.NodePorts[port])
+			if now.Pinned && !m.isUnasked(old.In("")) || m.isNamed(old.Ref) {
+				f.Status = finding.Warning // somebody chose the new one
+			}
+			m.reportEffect(f, []*finding.Finding{m.deletionOf(old.Ref)})
+		}
+	}
 }

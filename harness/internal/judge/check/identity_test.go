@@ -41,3 +41,40 @@ func TestRecreatedBalancers(t *testing.T) {
 		}},
 	}.run(t)
 }
+
+func TestMovedNodePorts(t *testing.T) {
+	move := func(u upgrade, to int64, pinned bool) {
+		u.before.Identities = []evidence.Identity{{Ref: cart, UID: "old", NodePorts: map[int64]int64{443: 30001}}}
+		u.now.Identities = []evidence.Identity{{Ref: cart, UID: "new", NodePorts: map[int64]int64{443: to}, Pinned: pinned}}
+	}
+	cases{
+		"drawn anew":            {"fail: 1 lost failing", func(u upgrade) { move(u, 30002, false) }},
+		"chosen":                {"pass: 1 lost warning", func(u upgrade) { move(u, 30002, true) }},
+		"made anew, and pinned": {"pass:", func(u upgrade) { move(u, 30001, true) }},
+	}.run(t)
+}
+
+// leaveValues has the step upgrade app's chart with the same values.
+func (u upgrade) leaveValues() {
+	u.step.SameValues = []string{"app"}
+	ref := u.step.Settled.State.Workloads[0].Ref
+	u.now.Objects = append(u.now.Objects, evidence.Object{Ref: ref, Group: "apps", UID: "d", Declared: &evidence.Declaration{Component: "app"}})
+}
+
+func TestLostCloudRoles(t *testing.T) {
+	runAs := func(u upgrade, name string, hasRole bool) {
+		account := func(o *evidence.Observation, name string, hasRole bool) {
+			o.State.Pods[0].ServiceAccount = name
+			ref := evidence.Ref{Kind: "ServiceAccount", Namespace: "shop", Name: name}
+			o.Inventory.Identities = []evidence.Identity{{Ref: ref, UID: name, CloudRole: hasRole}}
+		}
+		account(u.Steps[0].Settled, "app", true)
+		account(u.step.Settled, name, hasRole)
+	}
+	cases{
+		"kept":                    {"pass:", func(u upgrade) { runAs(u, "app", true); u.leaveValues() }},
+		"the chart drops it":      {"fail: 1 lost failing", func(u upgrade) { runAs(u, "app", false); u.leaveValues() }},
+		"the chart renames it":    {"fail: 1 lost failing", func(u upgrade) { runAs(u, "other", true); u.leaveValues() }},
+		"the user changes values": {"pass: 1 lost warning", func(u upgrade) { runAs(u, "app", false) }},
+	}.run(t)
+}

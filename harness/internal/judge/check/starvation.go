@@ -47,7 +47,7 @@ func starvationMayExplain(f *finding.Finding) bool {
 		return lateness.MatchString(text) || cannotConnect.MatchString(text)
 	case f.Kind == finding.Unhealthy:
 		return lateness.MatchString(text) || !slices.Contains([]finding.Cause{
-			finding.CannotCreate, finding.CannotStart, finding.Unschedulable, finding.NoPods,
+			finding.CannotCreate, finding.CannotStart, finding.Unschedulable, finding.NoPods, finding.FewerPods,
 		}, f.Cause)
 	case f.Kind == finding.Dangling, f.Kind == finding.Lost, f.Cause == finding.WebhookDeadlock:
 		return false

@@ -6,6 +6,7 @@ import "time"
 type Work struct {
 	Routes   []RouteRequest   `json:"routes,omitempty"`
 	Backends []BackendRequest `json:"backends,omitempty"`
+	Scrapes  []Scrape         `json:"scrapes,omitempty"`
 	Volumes  []Volume         `json:"volumes,omitempty"`
 	// Pods are those that mount a claim, and those that may have taken the place of one that did.
 	Pods []PodFiles `json:"pods,omitempty"`

@@ -25,6 +25,7 @@ const (
 	Restarted      Cause = "restarted"
 	Flapping       Cause = "flapping"
 	NoPods         Cause = "no-pods"
+	FewerPods      Cause = "fewer-pods"
 	APIUnavailable Cause = "unavailable"
 	Condition      Cause = "condition"
 	NotReconciled  Cause = "not-reconciled"
@@ -59,6 +60,7 @@ const (
 	LeftBehind    Cause = "left-behind"
 	TwoWriters    Cause = "two-writers"
 	Recreated     Cause = "recreated"
+	CloudRole     Cause = "cloud-role"
 )
 
 // Causes of an api-error finding.
@@ -87,6 +89,7 @@ const (
 	OverLimitInDrain Cause = "over-limit-in-drain"
 	Route            Cause = "route"
 	Backend          Cause = "backend"
+	Scrape           Cause = "scrape"
 )
 
 // Causes of a dangling finding.

@@ -45,6 +45,8 @@ func (r Reference) part() string {
 	switch {
 	case r.Key != "" && r.To.Kind == "Gateway":
 		return "listener " + r.Key
+	case r.Key != "" && r.Field == scaleTargetRef:
+		return r.Key + " request of every container"
 	case r.Key != "":
 		return "key " + r.Key
 	case r.Port != "":
@@ -72,7 +74,7 @@ func Compare(before, after *Index) (breaks []Break) {
 		}
 		breaks = append(breaks, own...)
 	}
-	return append(breaks, c.blockedByPolicies()...)
+	return slices.Concat(breaks, c.blockedByPolicies(), c.droppedByWebhooks())
 }
 
 type comparison struct{ before, after *Index }

@@ -73,6 +73,8 @@ func TestCompare(t *testing.T) {
 		fromWeb    = policy("db", "ingress: [{from: [{podSelector: {matchLabels: {app: web}}}]}]")
 		bothPorts  = policy("db", "ingress: [{ports: [{port: 5432}, {port: 9187}]}]")
 		prometheus = manifest("monitoring.coreos.com/v1", "Prometheus", "p", "spec: {serviceMonitorSelector: {matchLabels: {app: scrape}}}")
+		scaler     = manifest("autoscaling/v2", "HorizontalPodAutoscaler", "web", "spec: {scaleTargetRef: {kind: Deployment, name: web}, metrics: [{resource: {name: cpu, target: {type: Utilization}}}]}")
+		injector   = manifest("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "w", `webhooks: [{name: w.test, clientConfig: {service: {name: hook, namespace: mesh}}, rules: [{apiGroups: [""], resources: [pods], operations: [CREATE]}], objectSelector: {matchLabels: {app: web}}}]`)
 		with       = func(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
 	)
 	for _, c := range []struct{ name, before, after, want string }{
@@ -100,6 +102,11 @@ func TestCompare(t *testing.T) {
 		{"an autoscaler's workload is renamed", plain + manifest("autoscaling/v2", "HorizontalPodAutoscaler", "web", "spec: {scaleTargetRef: {kind: Deployment, name: web}}"),
 			with(plain, "web", "site") + manifest("autoscaling/v2", "HorizontalPodAutoscaler", "web", "spec: {scaleTargetRef: {kind: Deployment, name: web}}"),
 			"fails: HorizontalPodAutoscaler shop/web names Deployment shop/web"},
+		{"an autoscaler loses its request", deployment("web", "resources: {requests: {cpu: 1}}", "") + scaler, plain + scaler,
+			"fails: HorizontalPodAutoscaler shop/web names the cpu request of every container of Deployment shop/web"},
+		{"a webhook takes another label", plain + injector, plain + with(injector, "{app: web}}}", "{mesh: joined}}}"), "fails: Deployment shop/web was covered by the webhook w.test"},
+		{"the workload gives its label up", plain + injector, with(plain, "{app: web}", "{app: site}") + injector, "warns: Deployment shop/web was covered"},
+		{"a webhook for all pods is narrowed", plain + with(injector, "{app: web}}}", "{}}}"), plain + with(injector, "{app: web}}}", "{mesh: joined}}}"), ""},
 		{"an Ingress's port is renamed", ingress + dbService, ingress + with(dbService, "sql", "tcp"), "fails: Ingress shop/db names the port sql of Service shop/db"},
 		{"an Ingress takes a wrong port", ingress + dbService, with(ingress, "sql", "tcp") + dbService, "fails: Ingress shop/db now names Service shop/db (in backend), which has no port tcp"},
 		{"an operator's secretRef", manifest("a.test/v1", "Store", "s", "spec: {auth: {secretRef: {name: login}}}") + core("Secret", "login", ""),

@@ -92,14 +92,20 @@ func readServiceMonitor(r *reading) { r.monitor("Service", "endpoints") }
 
 func readPodMonitor(r *reading) { r.monitor("Pod", "podMetricsEndpoints") }
 
-func (r *reading) monitor(kind, field string) {
-	selector := &Selector{Labels: selectorAt(r.content, "spec", "selector")}
-	if !isTrueAt(r.content, "spec", "namespaceSelector", "any") {
-		selector.Namespaces = textsAt(r.content, "spec", "namespaceSelector", "matchNames")
+// MonitorSelector gives what a ServiceMonitor or a PodMonitor in a namespace selects.
+func MonitorSelector(monitor map[string]any, namespace string) *Selector {
+	selector := &Selector{Labels: selectorAt(monitor, "spec", "selector")}
+	if !isTrueAt(monitor, "spec", "namespaceSelector", "any") {
+		selector.Namespaces = textsAt(monitor, "spec", "namespaceSelector", "matchNames")
 		if len(selector.Namespaces) == 0 {
-			selector.Namespaces = []string{r.Namespace}
+			selector.Namespaces = []string{namespace}
 		}
 	}
+	return selector
+}
+
+func (r *reading) monitor(kind, field string) {
+	selector := MonitorSelector(r.content, r.Namespace)
 	for _, endpoint := range object.Maps(r.content, "spec", field) {
 		port := cmp.Or(textAt(endpoint, "port"), textAt(endpoint, "portNumber"))
 		r.name(Reference{Field: field, To: keyOf(kind, "", ""), Selector: selector, Port: port})

@@ -21,12 +21,13 @@ type Node struct {
 	Makes []object.Key `json:"makes,omitempty"`
 	// Labels are kept only for the kinds that others select by label.
 	Labels map[string]string `json:"labels,omitempty"`
-	// Keys are those of a Secret or a ConfigMap.
+	// Keys are those of a Secret or a ConfigMap, a Gateway's listeners, or the resources that all of a pod's containers
+	// request.
 	Keys    []string `json:"keys,omitempty"`
 	Service *Service `json:"service,omitempty"`
 	Pods    *Pods    `json:"pods,omitempty"`
 	Policy  *Policy  `json:"policy,omitempty"`
-	// PodWebhooks are the webhooks without whose answer no pod that they cover can be created.
+	// PodWebhooks are those of a webhook configuration.
 	PodWebhooks []PodWebhook `json:"podWebhooks,omitempty"`
 	// Collects holds a Prometheus's selectors, by the kind that each selects.
 	Collects map[string]string `json:"collects,omitempty"`

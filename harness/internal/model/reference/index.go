@@ -21,9 +21,10 @@ type Index struct {
 	// names holds every reference by the object that it names.
 	names map[object.Key][]Reference
 	// selectable holds the Services and the workloads, by kind and namespace. No namespace means all of them.
-	selectable map[[2]string][]*Node
-	policies   map[string][]*Node
-	collectors []*Node
+	selectable  map[[2]string][]*Node
+	policies    map[string][]*Node
+	collectors  []*Node
+	podWebhooks []PodWebhook
 	// inhabited holds the namespaces in which some object is.
 	inhabited map[string]bool
 	selectors map[string]labels.Selector
@@ -39,6 +40,7 @@ func NewIndex(graph *Graph) *Index {
 	for i := range x.graph.Nodes {
 		node := &x.graph.Nodes[i]
 		x.nodes[node.Key], x.inhabited[node.Namespace] = node, true
+		x.podWebhooks = append(x.podWebhooks, node.PodWebhooks...)
 		for _, key := range node.Makes {
 			x.made[key] = true
 		}
@@ -74,6 +76,11 @@ func (x *Index) Count() (count int) {
 		count += len(references)
 	}
 	return count
+}
+
+// IsScaled reports whether an autoscaler names a workload.
+func (x *Index) IsScaled(workload object.Key) bool {
+	return slices.ContainsFunc(x.names[workload], func(r Reference) bool { return r.Field == scaleTargetRef })
 }
 
 func (x *Index) hasRead(key object.Key) bool { return !slices.Contains(x.graph.Unread, kindOf(key)) }

@@ -9,13 +9,15 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
-// PodWebhook is a webhook that fails closed, and is asked about new pods.
+// PodWebhook is a webhook that is asked about new pods.
 type PodWebhook struct {
 	Name    string     `json:"name"`
 	Service object.Key `json:"service"`
 	// Namespaces and Pods are its label selectors.
 	Namespaces string `json:"namespaces,omitempty"`
 	Pods       string `json:"pods,omitempty"`
+	// MayBeSkipped is true if it fails open, or has match conditions.
+	MayBeSkipped bool `json:"mayBeSkipped,omitempty"`
 }
 
 func coversNewPods(rule admissionv1.RuleWithOperations) bool {
@@ -41,10 +43,7 @@ func (x *Index) Deadlocks() (found []Deadlock) {
 	for _, node := range x.graph.Nodes {
 		for _, webhook := range node.PodWebhooks {
 			backends := x.backends(x.nodes[webhook.Service])
-			exempt := func(backend *Node) bool {
-				return !x.matches(webhook.Pods, backend.Pods.Labels) ||
-					!x.matches(webhook.Namespaces, x.namespaceLabels(backend.Namespace))
-			}
+			exempt := func(backend *Node) bool { return webhook.MayBeSkipped || !x.covers(webhook, backend) }
 			if len(backends) > 0 && !slices.ContainsFunc(backends, exempt) {
 				found = append(found, Deadlock{webhook, node.Key, keysOf(backends)})
 			}

@@ -107,16 +107,17 @@ func readWebhooks(r *reading) {
 	for _, content := range object.Maps(r.content, "webhooks") {
 		// The two kinds of webhook agree in all the fields that are read here.
 		w, service := decode[admissionv1.ValidatingWebhook](content), mapAt(content, "clientConfig", "service")
+		need := Required
 		if w.FailurePolicy != nil && *w.FailurePolicy == admissionv1.Ignore {
-			r.calls("webhook "+w.Name, service, Wanted)
-			continue
+			need = Wanted
 		}
-		called := r.calls("webhook "+w.Name, service, Required)
-		// A match condition is a program, and may well exempt the webhook's own pods.
-		if service != nil && len(w.MatchConditions) == 0 && slices.ContainsFunc(w.Rules, coversNewPods) {
+		called := r.calls("webhook "+w.Name, service, need)
+		if service != nil && slices.ContainsFunc(w.Rules, coversNewPods) {
 			r.PodWebhooks = append(r.PodWebhooks, PodWebhook{
 				Name: w.Name, Service: called.To,
 				Namespaces: selectorText(w.NamespaceSelector), Pods: selectorText(w.ObjectSelector),
+				// A match condition is a program, and may well exempt the webhook's own pods.
+				MayBeSkipped: need == Wanted || len(w.MatchConditions) > 0,
 			})
 		}
 	}

@@ -79,6 +79,16 @@ func (r *reading) podTemplate(template corev1.PodTemplateSpec) {
 	for _, secret := range spec.ImagePullSecrets {
 		r.name(Reference{Field: "imagePullSecrets", To: r.local("Secret", secret.Name), Need: Wanted})
 	}
+	for _, resource := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
+		lacks := func(c corev1.Container) bool {
+			_, requested := c.Resources.Requests[resource]
+			_, limited := c.Resources.Limits[resource]
+			return !requested && !limited
+		}
+		if !slices.ContainsFunc(spec.Containers, lacks) {
+			r.Keys = append(r.Keys, string(resource))
+		}
+	}
 	mounts := map[string][]corev1.VolumeMount{}
 	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
 		r.container(container)
@@ -167,7 +177,18 @@ func (r *reading) volume(v corev1.Volume, mounts []corev1.VolumeMount) {
 	}
 }
 
-func readAutoscaler(r *reading) { r.scaleTarget("scaleTargetRef", Required) }
+const scaleTargetRef = "scaleTargetRef"
+
+// readAutoscaler also names the requests that its targets are a share of. One container without them stops it.
+func readAutoscaler(r *reading) {
+	r.scaleTarget(scaleTargetRef, Required)
+	for _, metric := range object.Maps(r.content, "spec", "metrics") {
+		if len(r.Names) > 0 && r.Names[0].To.Group == "apps" &&
+			textAt(metric, "resource", "target", "type") == "Utilization" {
+			r.name(Reference{Field: scaleTargetRef, To: r.Names[0].To, Key: textAt(metric, "resource", "name"), Need: Presumed})
+		}
+	}
+}
 
 // scaleTarget reads the field in which an autoscaler names its workload.
 func (r *reading) scaleTarget(field string, need Need) {

@@ -26,8 +26,8 @@ var impacts = []impact{
 	{finding.Lost, []string{finding.SecretChanged}, "A Secret changed", "Whatever was set up with the old value rejects the new one."},
 	{finding.Lost, []string{finding.FieldDropped}, "A field is dropped", "The setting is gone from the object, and has no effect."},
 	{
-		finding.Lost, []string{finding.Recreated},
-		"An identity is lost", "The old tokens, or the old address, no longer work.",
+		finding.Lost, []string{finding.Recreated, finding.CloudRole},
+		"An identity is lost", "The old tokens, role or address no longer work.",
 	},
 	{finding.Unavailable, nil, "Downtime is over the limit", "Clients got errors for longer than the scenario allows."},
 	{finding.UpgradeFailed, nil, "The step failed", "The command ends with an error, and may leave its work half done."},
@@ -37,6 +37,7 @@ var impacts = []impact{
 	{finding.Unhealthy, []string{finding.Crashing}, "Pods crash", "The pods exit, and do not become Ready."},
 	{finding.Unhealthy, []string{finding.NoPods}, "No pods are left", "The workload looks healthy, and nothing runs."},
 	{finding.Unhealthy, []string{finding.NotRolledOut, finding.CannotCreate}, "The rollout is stuck", "The new version does not take over."},
+	{finding.Unhealthy, []string{finding.FewerPods}, "Fewer pods run", "The workload looks healthy, and does less."},
 	{finding.Unhealthy, []string{finding.Failed}, "A workload fails", "Its work is not done."},
 	{finding.Unhealthy, []string{finding.Restarted, finding.Flapping}, "Pods are unstable", "They drop out of service, and come back."},
 	{finding.Unhealthy, []string{finding.NotReconciled}, "Changes are ignored", "The object is accepted, and nothing happens."},
@@ -49,6 +50,7 @@ var impacts = []impact{
 		"A policy blocks connections", "Where policies are enforced, clients time out.",
 	},
 	{finding.Dangling, nil, "A name leads nowhere", "What uses the name stops working, at once or at its next start."},
+	{finding.Unavailable, []string{finding.Scrape}, "Metrics stop", "Dashboards go empty, and alerts cannot fire."},
 	{finding.Abandoned, nil, "A controller stopped", "Its objects are accepted, and nothing happens."},
 	{finding.APIError, []string{finding.Unreadable, finding.Unwritable}, "kubectl fails", "So does any other client of these objects."},
 	{
