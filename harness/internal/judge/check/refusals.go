@@ -36,12 +36,23 @@ func (m *moment) nameRefusal(f *finding.Finding, failure *evidence.Failure) {
 	for message := range strings.SplitSeq(string(failure.Message), " && ") {
 		named = append(named, m.withRefusal(*f, message))
 	}
-	notAllowed := slices.IndexFunc(named, func(f finding.Finding) bool { return !m.isAllowed(f) })
-	*f = named[max(0, notAllowed)]
+	*f = named[0]
+	if notAllowed := slices.DeleteFunc(named, m.useAllowance); len(notAllowed) > 0 {
+		*f = notAllowed[0]
+	}
 }
 
 func (m *moment) isAllowed(f finding.Finding) bool {
 	return slices.ContainsFunc(m.run.Allow, func(allowance finding.Matcher) bool { return allowance.Matches(f) })
+}
+
+// useAllowance reports whether an allowance matches, and counts that one as used.
+func (m *moment) useAllowance(f finding.Finding) bool {
+	i := slices.IndexFunc(m.run.Allow, func(allowance finding.Matcher) bool { return allowance.Matches(f) })
+	if i >= 0 {
+		m.usedAllowances[i] = true
+	}
+	return i >= 0
 }
 
 func (m *moment) withRefusal(f finding.Finding, message string) finding.Finding {

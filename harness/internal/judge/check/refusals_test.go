@@ -7,6 +7,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 )
 
 const (
@@ -67,4 +68,12 @@ func TestAnAllowanceFromDiffCoversItsOwnRefusalAndNoOther(t *testing.T) {
 		}
 		judged(t, run, want)
 	}
+}
+
+func TestEachAllowanceOfOneFailureCountsAsUsed(t *testing.T) {
+	run := refusedBy(newSelector + " && " + newRole)
+	for line, object := range []string{"Deployment shop/app", "RoleBinding shop/app"} {
+		run.Allow = append(run.Allow, finding.Matcher{Pos: input.Pos{Line: line + 1}, Kind: "upgrade-failed", Object: &object})
+	}
+	assert.Empty(t, judged(t, run, "pass: 1 upgrade-failed allowed").Notes)
 }
