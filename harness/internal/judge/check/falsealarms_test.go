@@ -87,3 +87,16 @@ func TestAStarvedMachine(t *testing.T) {
 		}},
 	}.run(t)
 }
+
+func TestAStartThatTheRuntimeCalledOff(t *testing.T) {
+	startError := func(why evidence.UnscrubbedText) func(upgrade) {
+		return func(u upgrade) {
+			restart(u.step.Settled)
+			u.step.Settled.Disruptions[0].Detail = "container main exited with 128 (StartError) runc create failed: " + why
+		}
+	}
+	cases{
+		"on a busy machine":  {"pass:", startError("error setting cgroup config: unable to freeze")},
+		"for a missing file": {"fail: 1 unhealthy failing", startError("no such file or directory")},
+	}.run(t)
+}

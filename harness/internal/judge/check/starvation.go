@@ -32,7 +32,7 @@ func isStarved(pod evidence.Pod, wait evidence.CPUWait, age time.Duration) bool 
 
 var (
 	lateness = regexp.MustCompile(`(?i)timed? ?out|deadline ?exceeded|leader ?election|leadership lost|` +
-		`failed calling webhook|BackoffLimitExceeded|killed it because|runc create failed`)
+		`failed calling webhook|BackoffLimitExceeded|killed it because`)
 	// A program that answers a probe with an error was not late.
 	probeAnswered = regexp.MustCompile(`probe failed with statuscode`)
 )

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +18,7 @@ func CountedDisruptions(all []evidence.PodDisruption, run *evidence.Run) (counte
 	flaps := map[string]int{}
 	for _, d := range all {
 		// A Job retries by design, and answers for itself by completing.
-		if d.Pod.Workload.Kind == "Job" || excused(d, run) {
+		if d.Pod.Workload.Kind == "Job" || excused(d, run) || runtimeGaveUp.MatchString(string(d.Detail)) {
 			continue
 		}
 		if !d.Restart {
@@ -29,6 +30,9 @@ func CountedDisruptions(all []evidence.PodDisruption, run *evidence.Run) (counte
 	}
 	return counted
 }
+
+// runtimeGaveUp matches a start that the container runtime called off on a busy machine. The program never ran.
+var runtimeGaveUp = regexp.MustCompile(`\(StartError\).*(unable to freeze|deadline exceeded|context canceled)`)
 
 // excused reports whether something was done to the pod, to its node or to its API server at that time.
 func excused(d evidence.PodDisruption, run *evidence.Run) bool {
