@@ -89,7 +89,7 @@ func TestListFilesShowsAReadAndNoContent(t *testing.T) {
 	assert.False(t, read.Read.Before(marked.Read))
 }
 
-// BenchmarkRoutes sends what one observation does for 200 routes: two paths each, over HTTP and over TLS.
+// BenchmarkRoutes sends what a run of one step does for 200 routes: two paths each, over HTTP and TLS, three times.
 func BenchmarkRoutes(b *testing.B) {
 	c, answer := localNode(b, "curl"), http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
 	var probes []Probe
@@ -101,9 +101,11 @@ func BenchmarkRoutes(b *testing.B) {
 		}
 	}
 	for b.Loop() {
-		results, err := c.GetAll(b.Context(), "node", probes)
-		require.NoError(b, err)
-		require.Equal(b, http.StatusOK, results[len(results)-1].Status)
+		for range 3 {
+			results, err := c.GetAll(b.Context(), "node", probes)
+			require.NoError(b, err)
+			require.Equal(b, http.StatusOK, results[len(results)-1].Status)
+		}
 	}
 }
 

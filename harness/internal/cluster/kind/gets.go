@@ -13,7 +13,8 @@ import (
 const getsAtOnce = 50
 
 // getScript ignores curl's exit status, which is that of one of its requests.
-var getScript = fmt.Sprintf("curl -q --silent --parallel --parallel-immediate --parallel-max %d --config - || true", getsAtOnce)
+var getScript = fmt.Sprintf(
+	"curl -q --silent --no-progress-meter --parallel --parallel-immediate --parallel-max %d --config - || true", getsAtOnce)
 
 // GetAll sends a GET for each probe's URL from a node, with one curl. It follows no redirect, and keeps no body.
 // A request that got no status has the Exit 1, because an older curl does not report its own.
@@ -31,6 +32,7 @@ output = /dev/null
 noproxy = "*"
 user-agent = rehearse
 insecure
+no-sessionid
 globoff
 `, escapeURL(p.URL), p.Address, p.Timeout.Seconds(), i))
 	}
