@@ -1,7 +1,6 @@
 package action
 
 import (
-	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -58,13 +57,7 @@ func (e *Env) copyExercises() (exercises []exercise) {
 			copier.Most = min(e.Timeout, max(copier.Most, 3*first.Waited.Round(time.Second)))
 			copier.Least = copier.Most
 		}
-		exercises = append(exercises, func(ctx context.Context, healthy evidence.State, watched <-chan struct{}) evidence.Exercises {
-			copier.Workloads = healthy.Workloads
-			if made, tried := copier.Run(ctx, watched); tried {
-				return evidence.Exercises{Copies: []evidence.Copy{made}}
-			}
-			return evidence.Exercises{}
-		})
+		exercises = append(exercises, copier.Run)
 	}
 	return exercises
 }

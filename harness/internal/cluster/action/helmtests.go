@@ -32,11 +32,9 @@ func (e *Env) testExercises() (exercises []exercise) {
 	for _, component := range slices.Sorted(maps.Keys(all)) {
 		tester := chartTester{
 			client: e.Patient, component: component, limit: min(e.Timeout, timing.CronRun),
-			earlier: e.Run.TestRuns(component, e.Step.Index),
+			hooks: all[component], earlier: e.Run.TestRuns(component, e.Step.Index),
 		}
-		exercises = append(exercises, func(ctx context.Context, _ evidence.State, watched <-chan struct{}) evidence.Exercises {
-			return evidence.Exercises{Tests: tester.runAll(ctx, watched, all[component])}
-		})
+		exercises = append(exercises, tester.runAll)
 	}
 	return exercises
 }
@@ -45,13 +43,14 @@ func (e *Env) testExercises() (exercises []exercise) {
 type chartTester struct {
 	client    kubernetes.Interface
 	component string
+	hooks     []install.TestHook
 	// limit is for each test.
 	limit   time.Duration
 	earlier []evidence.TestRun
 }
 
-func (t chartTester) runAll(ctx context.Context, watched <-chan struct{}, hooks []install.TestHook) (runs []evidence.TestRun) {
-	for _, hook := range hooks {
+func (t chartTester) runAll(ctx context.Context, _ evidence.State, watched <-chan struct{}) (done evidence.Exercises) {
+	for _, hook := range t.hooks {
 		if !hook.IsTest() {
 			// If it cannot be made, the test that needs it says so. One that was there before is left.
 			if made, err := hook.Client.Create(ctx, hook.Unstructured, metav1.CreateOptions{}); err == nil {
@@ -73,26 +72,17 @@ func (t chartTester) runAll(ctx context.Context, watched <-chan struct{}, hooks 
 			case <-ctx.Done():
 			}
 		}
-		runs = append(runs, run)
+		done.Tests = append(done.Tests, run)
 	}
-	return runs
+	return done
 }
 
 func (t chartTester) run(outer context.Context, hook install.TestHook) evidence.TestRun {
 	run := evidence.TestRun{Component: t.component, Test: hook.Ref()}
 	ctx, cancel := context.WithTimeout(outer, t.limit)
 	defer cancel()
-	// The label keeps the test's pods out of the checks of the stack, and finds them here.
-	test, mark := hook.DeepCopy(), fmt.Sprint(time.Now().UnixNano())
-	for _, metadata := range [][]string{{"metadata"}, {"spec", "template", "metadata"}} {
-		if len(metadata) == 1 || test.GetKind() == "Job" {
-			labels, _ := object.FieldAt(test.Object, strings.Join(metadata, ".")+".labels").(map[string]any)
-			marked := map[string]any{collect.ExerciseLabel: mark}
-			maps.Copy(marked, labels)
-			_ = unstructured.SetNestedMap(test.Object, marked, append(metadata, "labels")...) // the API server refuses another shape
-		}
-	}
-	unstructured.RemoveNestedField(test.Object, "spec", "ttlSecondsAfterFinished")
+	mark := fmt.Sprint(time.Now().UnixNano())
+	test := labelled(hook, mark)
 	var made *unstructured.Unstructured
 	var pods []corev1.Pod
 	run.Message = evidence.UnscrubbedText(fmt.Sprintf("it had not ended after %s", t.limit))
@@ -127,6 +117,23 @@ func (t chartTester) run(outer context.Context, hook install.TestHook) evidence.
 		remove(outer, hook, made.GetName())
 	}
 	return run
+}
+
+// labelled gives a test a label, which keeps its pods out of the checks of the stack, and finds them here.
+func labelled(hook install.TestHook, mark string) *unstructured.Unstructured {
+	test, paths := hook.DeepCopy(), []string{"metadata.labels"}
+	if test.GetKind() == "Job" {
+		paths = append(paths, "spec.template.metadata.labels")
+		unstructured.RemoveNestedField(test.Object, "spec", "ttlSecondsAfterFinished") // it must be seen to end
+	}
+	for _, path := range paths {
+		own, _ := object.FieldAt(test.Object, path).(map[string]any)
+		labels := map[string]any{collect.ExerciseLabel: mark}
+		maps.Copy(labels, own)
+		// This fails only for an object that the API server will refuse.
+		_ = unstructured.SetNestedMap(test.Object, labels, strings.Split(path, ".")...)
+	}
+	return test
 }
 
 // noteOutcome reports whether a test has ended, or never will.
@@ -167,7 +174,9 @@ func (t chartTester) endOfLog(ctx context.Context, pods []corev1.Pod) evidence.U
 			if ended := status.State.Terminated; ended != nil && ended.ExitCode == 0 {
 				continue
 			}
-			options := &corev1.PodLogOptions{Container: status.Name, TailLines: new(int64(quotedLines)), LimitBytes: new(int64(1 << 16))}
+			options := &corev1.PodLogOptions{
+				Container: status.Name, TailLines: new(int64(quotedLines)), LimitBytes: new(int64(1 << 16)),
+			}
 			log, err := t.client.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).DoRaw(ctx)
 			if text := strings.TrimSpace(string(log)); err == nil && text != "" {
 				return evidence.UnscrubbedText(text)

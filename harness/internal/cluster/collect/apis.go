@@ -65,7 +65,9 @@ func (r *InventoryReader) listUpTo(ctx context.Context, a api, most int) (items 
 		if err != nil {
 			return nil, false, err
 		}
-		page.Items = slices.DeleteFunc(page.Items, func(o unstructured.Unstructured) bool { return isExercise(&o) || isVolumeOfCopy(o) })
+		page.Items = slices.DeleteFunc(page.Items, func(o unstructured.Unstructured) bool {
+			return isExercise(&o) || isVolumeOfCopy(o)
+		})
 		items, options.Continue = append(items, page.Items...), page.GetContinue()
 		if options.Continue == "" {
 			return items, true, nil

@@ -104,7 +104,7 @@ func (b backend) httpProbe() *corev1.HTTPGetAction {
 			}
 			port := probe.HTTPGet.Port
 			named := func(p corev1.ContainerPort) bool { return p.Name == port.StrVal && p.ContainerPort == b.port }
-			if port.Type == intstr.Int && port.IntVal == b.port || port.Type == intstr.String && slices.ContainsFunc(c.Ports, named) {
+			if port == intstr.FromInt32(b.port) || port.Type == intstr.String && slices.ContainsFunc(c.Ports, named) {
 				return probe.HTTPGet
 			}
 		}

@@ -44,7 +44,8 @@ func (r *routeReader) read(
 	ctx context.Context, s *stack, custom contents, reads []evidence.Read,
 ) ([]evidence.RouteRequest, error) {
 	gateways := gatewayObjects(custom, "Gateway")
-	requests := r.requestsFor(s, append(s.ingressRules(), httpRouteRules(gatewayObjects(custom, "HTTPRoute"), gateways)...))
+	rules := append(s.ingressRules(), httpRouteRules(gatewayObjects(custom, "HTTPRoute"), gateways)...)
+	requests := r.requestsFor(s, rules)
 	if len(requests) == 0 {
 		return nil, nil
 	}

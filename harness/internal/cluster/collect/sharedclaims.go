@@ -30,7 +30,9 @@ type sharedClaims struct {
 }
 
 func newSharedClaims(client kubernetes.Interface, nodes WorkNodes) *sharedClaims {
-	return &sharedClaims{client: client, nodes: nodes, writers: map[evidence.Ref][]*corev1.Pod{}, old: map[types.UID]bool{}}
+	return &sharedClaims{
+		client: client, nodes: nodes, writers: map[evidence.Ref][]*corev1.Pod{}, old: map[types.UID]bool{},
+	}
 }
 
 // notePod is told of each new version of a pod.
@@ -49,7 +51,8 @@ func (s *sharedClaims) notePod(ctx context.Context, pod *corev1.Pod) {
 		}
 		for _, old := range s.writers[claim] {
 			// A StatefulSet waits for its old pod, and a ReplicaSet's pods are all of one revision.
-			if s.old[old.UID] && old.Spec.NodeName == pod.Spec.NodeName && !metav1.IsControlledBy(old, &metav1.ObjectMeta{UID: owner.UID}) {
+			sameOwner := metav1.GetControllerOf(old).UID == owner.UID
+			if s.old[old.UID] && old.Spec.NodeName == pod.Spec.NodeName && !sameOwner {
 				ctx, stop := context.WithCancel(ctx)
 				s.stops = append(s.stops, stop)
 				go s.watch(ctx, claim, old, pod)

@@ -207,7 +207,8 @@ func (r *volumeReader) fill(work *evidence.Work, found nodeFiles, running []core
 	}
 	for _, volume := range work.Volumes {
 		for _, entry := range folderOf(volume).Entries {
-			onClaims[nodeInode{r.places[volume.UID].node, entry.Inode}] = evidence.OpenFile{Claim: volume.Claim.Name, Path: entry.Path}
+			at := nodeInode{r.places[volume.UID].node, entry.Inode}
+			onClaims[at] = evidence.OpenFile{Claim: volume.Claim.Name, Path: entry.Path}
 		}
 	}
 	work.Pods = nil
@@ -217,7 +218,9 @@ func (r *volumeReader) fill(work *evidence.Work, found nodeFiles, running []core
 		if seen == nil {
 			continue
 		}
-		files := evidence.PodFiles{Pod: podState(&pod).Caller, Namespace: pod.Namespace, Started: seen.Started, Mounts: mountsOf(&pod)}
+		files := evidence.PodFiles{
+			Pod: podState(&pod).Caller, Namespace: pod.Namespace, Started: seen.Started, Mounts: mountsOf(&pod),
+		}
 		for _, open := range seen.Open {
 			file, onClaim := onClaims[nodeInode{node, open.Inode}]
 			file.Path, file.Folder, file.Write = cmp.Or(file.Path, evidence.UnscrubbedText(open.Path)), open.Folder, open.Write

@@ -53,15 +53,17 @@ func TestRoutesGoThroughTheServiceThatTellsHostsApart(t *testing.T) {
 	for _, name := range []string{"edge", "exporter", "shop"} {
 		s.serve(t, name)
 		if name != "shop" {
-			reads = append(reads, evidence.Read{Resource: "ingresses", Caller: evidence.Caller{Workload: evidence.Ref{Kind: "Pod", Name: name}}})
+			pod := evidence.Caller{Workload: evidence.Ref{Kind: "Pod", Name: name}}
+			reads = append(reads, evidence.Read{Resource: "ingresses", Caller: pod})
 		}
 	}
-	s.ingresses = []networkingv1.Ingress{parsed[networkingv1.Ingress](t, `{spec: {rules: [{host: "*.shop.test", http: {paths: [
+	s.ingresses = []networkingv1.Ingress{parsed[networkingv1.Ingress](t, `{spec: {rules: [{
+  host: "*.shop.test", http: {paths: [
   {path: /app, backend: &shop {service: {name: shop, port: {name: http}}}},
   {path: "/api(/|$)(.*)", backend: *shop}, {path: /one, pathType: Exact, backend: *shop}]}}]}}`)}
 	custom := contents{objects: map[string]unstructured.Unstructured{
-		"g": parsed[unstructured.Unstructured](t, `{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway, metadata: {name: g},
-  spec: {listeners: [{name: a, hostname: gate.shop.test}, {name: b, hostname: other.test}]}}`),
+		"g": parsed[unstructured.Unstructured](t, `{apiVersion: gateway.networking.k8s.io/v1, kind: Gateway,
+  metadata: {name: g}, spec: {listeners: [{name: a, hostname: gate.shop.test}, {name: b, hostname: other.test}]}}`),
 		"r": parsed[unstructured.Unstructured](t, `{apiVersion: gateway.networking.k8s.io/v1, kind: HTTPRoute,
   spec: {parentRefs: [{name: g, sectionName: a}], rules: [{}, {matches: [{method: POST, path: {value: /post}}]}]}}`),
 	}}
@@ -77,7 +79,8 @@ func TestRoutesGoThroughTheServiceThatTellsHostsApart(t *testing.T) {
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []string{
 		"http://rehearse.shop.test/app", "http://rehearse.shop.test/app/ready", "http://rehearse.shop.test/api",
-		"http://rehearse.shop.test/api/app/ready", "http://rehearse.shop.test/one", "http://gate.shop.test/", "http://rehearse.invalid/",
+		"http://rehearse.shop.test/api/app/ready", "http://rehearse.shop.test/one", "http://gate.shop.test/",
+		"http://rehearse.invalid/",
 	}, slices.Collect(maps.Keys(asked)))
 	require.Len(t, first[0].Replies, 1)
 	assert.Equal(t, "edge", first[0].Replies[0].Through.Name)

@@ -93,7 +93,8 @@ func TestListFilesShowsAReadAndNoContent(t *testing.T) {
 func BenchmarkRoutes(b *testing.B) {
 	c, answer := localNode(b, "curl"), http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
 	var probes []Probe
-	for scheme, server := range map[string]*httptest.Server{"http": httptest.NewServer(answer), "https": httptest.NewTLSServer(answer)} {
+	servers := map[string]*httptest.Server{"http": httptest.NewServer(answer), "https": httptest.NewTLSServer(answer)}
+	for scheme, server := range servers {
 		defer server.Close()
 		for i := range 400 {
 			url := fmt.Sprintf("%s://host-%d.test/%d", scheme, i/2, i%2)
@@ -109,7 +110,7 @@ func BenchmarkRoutes(b *testing.B) {
 	}
 }
 
-// BenchmarkFiles does what a run of one step does to a volume with 100,000 files: it marks them, and lists them three times.
+// BenchmarkFiles marks 100,000 files once and lists them three times, as a run of one step does.
 func BenchmarkFiles(b *testing.B) {
 	c, dir := localNode(b, "perl"), b.TempDir()
 	for i := range 100_000 {

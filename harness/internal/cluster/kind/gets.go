@@ -14,7 +14,8 @@ const getsAtOnce = 50
 
 // getScript ignores curl's exit status, which is that of one of its requests.
 var getScript = fmt.Sprintf(
-	"curl -q --silent --no-progress-meter --parallel --parallel-immediate --parallel-max %d --config - || true", getsAtOnce)
+	"curl -q --silent --no-progress-meter --parallel --parallel-immediate --parallel-max %d --config - || true",
+	getsAtOnce)
 
 // GetAll sends a GET for each probe's URL from a node, with one curl. It follows no redirect, and keeps no body.
 // A request that got no status has the Exit 1, because an older curl does not report its own.
@@ -36,7 +37,8 @@ no-sessionid
 globoff
 `, escapeURL(p.URL), p.Address, p.Timeout.Seconds(), i))
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, longest*time.Duration(len(probes)/getsAtOnce+1)+engineTimeout, ErrNoAnswer)
+	rounds := time.Duration(len(probes)/getsAtOnce + 1)
+	ctx, cancel := context.WithTimeoutCause(ctx, rounds*longest+engineTimeout, ErrNoAnswer)
 	defer cancel()
 	var output bytes.Buffer
 	config := strings.NewReader(strings.Join(sections, "next\n"))

@@ -37,18 +37,26 @@ type Copier struct {
 	// Originals are of one kind, as the scenario declares them. Declared holds all of the scenario's objects.
 	Originals []object.Object
 	Declared  map[evidence.Ref]bool
-	// Workloads are the cluster's, as the watch begins.
-	Workloads []evidence.Workload
 	// Refuse gives a reason not to copy an object, or an empty one.
 	Refuse func(object.Object) string
 	// The copy is waited for until the watch has ended, and for Least. While it has pods that are starting, it gets Most.
 	Least, Most time.Duration
 
-	resource schema.GroupVersionResource
+	resource  schema.GroupVersionResource
+	workloads []evidence.Workload
 }
 
-// Run is not tried if no original is Ready by the end of the watch, or if the API server does not answer.
-func (c *Copier) Run(ctx context.Context, watched <-chan struct{}) (record evidence.Copy, tried bool) {
+// Run gives nothing if no original is Ready by the end of the watch, or if the API server does not answer.
+// healthy is the cluster as the watch begins, and watched is closed when the watch has ended.
+func (c *Copier) Run(ctx context.Context, healthy evidence.State, watched <-chan struct{}) (done evidence.Exercises) {
+	c.workloads = healthy.Workloads
+	if record, tried := c.tryCopy(ctx, watched); tried {
+		done.Copies = append(done.Copies, record)
+	}
+	return done
+}
+
+func (c *Copier) tryCopy(ctx context.Context, watched <-chan struct{}) (record evidence.Copy, tried bool) {
 	original, stored := c.awaitOriginal(ctx, watched)
 	if stored == nil {
 		return record, false
@@ -95,7 +103,9 @@ func (c *Copier) Run(ctx context.Context, watched <-chan struct{}) (record evide
 }
 
 // awaitOriginal also waits for the old pods to end, so that it is the new controller that gets the copy.
-func (c *Copier) awaitOriginal(ctx context.Context, watched <-chan struct{}) (original object.Object, stored *unstructured.Unstructured) {
+func (c *Copier) awaitOriginal(
+	ctx context.Context, watched <-chan struct{},
+) (original object.Object, stored *unstructured.Unstructured) {
 	if len(c.Originals) == 0 {
 		return original, nil
 	}
@@ -123,10 +133,11 @@ func (c *Copier) awaitOriginal(ctx context.Context, watched <-chan struct{}) (or
 	return original, stored
 }
 
-// works reports whether an original is Ready. One that says nothing of itself is, if a controller has made it a workload.
+// works reports whether an original is Ready.
+// One with no such status is Ready if a controller has made a workload for it.
 func (c *Copier) works(o *unstructured.Unstructured) bool {
 	ready, status := readiness(o)
-	return ready || status == "" && slices.ContainsFunc(c.Workloads, func(w evidence.Workload) bool {
+	return ready || status == "" && slices.ContainsFunc(c.workloads, func(w evidence.Workload) bool {
 		isNamedAfter := strings.Contains("-"+w.Name+"-", "-"+o.GetName()+"-") && w.Namespace == o.GetNamespace()
 		return isNamedAfter && w.IsLongRunning() && w.Ready > 0 && !c.Declared[w.Ref]
 	})
@@ -154,18 +165,21 @@ func (c *Copier) anyPod(ctx context.Context, test func(corev1.Pod) bool) bool {
 }
 
 func (c *Copier) isReady(pod corev1.Pod) bool {
-	return strings.Contains(pod.Name, c.Name) && slices.ContainsFunc(pod.Status.Conditions, func(p corev1.PodCondition) bool {
-		return p.Type == corev1.PodReady && p.Status == corev1.ConditionTrue
-	})
+	isReady := func(p corev1.PodCondition) bool { return p.Type == corev1.PodReady && p.Status == corev1.ConditionTrue }
+	return strings.Contains(pod.Name, c.Name) && slices.ContainsFunc(pod.Status.Conditions, isReady)
 }
 
 // isStarting reports whether a pod is the copy's, and is on its way: it has a node, and has not crashed.
 func (c *Copier) isStarting(pod corev1.Pod) bool {
-	crashed := slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.RestartCount > 1 })
+	crashed := slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+		return s.RestartCount > 1
+	})
 	return strings.Contains(pod.Name, c.Name) && pod.Spec.NodeName != "" && !crashed
 }
 
-func (c *Copier) hasDisturbed(ctx context.Context, client dynamic.ResourceInterface, original object.Object, before evidence.State) bool {
+func (c *Copier) hasDisturbed(
+	ctx context.Context, client dynamic.ResourceInterface, original object.Object, before evidence.State,
+) bool {
 	found, err := client.Get(ctx, original.GetName(), metav1.GetOptions{})
 	now, stateErr := collect.ReadState(ctx, c.Patient, nil)
 	if cmp.Or(err, stateErr) != nil {
@@ -177,13 +191,14 @@ func (c *Copier) hasDisturbed(ctx context.Context, client dynamic.ResourceInterf
 	})
 }
 
-// delete keeps the controller from cleaning up after the copy, since that could remove what the original shares with it,
-// such as a database's user. Kubernetes removes what the copy owns. A copy that cannot be deleted so is left.
+// delete keeps the controller from cleaning up after the copy, since that could remove what the original shares
+// with it, such as a database's user. Kubernetes removes what the copy owns. If the finalizers stay, so does the copy.
 func (c *Copier) delete(ctx context.Context, client dynamic.ResourceInterface) {
 	found, err := client.Get(ctx, c.Name, metav1.GetOptions{})
 	for range deleteAttempts {
 		if err == nil && len(found.GetFinalizers()) > 0 {
-			found, err = client.Patch(ctx, c.Name, types.MergePatchType, []byte(`{"metadata":{"finalizers":null}}`), metav1.PatchOptions{})
+			noFinalizers := []byte(`{"metadata":{"finalizers":null}}`)
+			found, err = client.Patch(ctx, c.Name, types.MergePatchType, noFinalizers, metav1.PatchOptions{})
 		}
 		if err != nil || len(found.GetFinalizers()) > 0 {
 			return

@@ -31,7 +31,9 @@ func (c *Copier) outputsOf(ctx context.Context, o *unstructured.Unstructured) (n
 			return nil, err
 		}
 		for _, item := range list.Items {
-			owned := slices.ContainsFunc(item.GetOwnerReferences(), func(r metav1.OwnerReference) bool { return r.UID == o.GetUID() })
+			owned := slices.ContainsFunc(item.GetOwnerReferences(), func(r metav1.OwnerReference) bool {
+				return r.UID == o.GetUID()
+			})
 			marks := slices.AppendSeq(slices.Collect(maps.Values(item.GetLabels())), maps.Values(item.GetAnnotations()))
 			isDeclared := c.Declared[evidence.Ref{Kind: item.GetKind(), Namespace: item.GetNamespace(), Name: item.GetName()}]
 			// What an object uses may carry its name too, but is then older than it.
@@ -44,7 +46,8 @@ func (c *Copier) outputsOf(ctx context.Context, o *unstructured.Unstructured) (n
 	return names, nil
 }
 
-// copyOf gives the copy outputs of its own, as a Certificate needs its own Secret. It shares all that the original only uses.
+// copyOf gives the copy outputs of its own, as a Certificate needs its own Secret.
+// It shares all that the original only uses.
 func (c *Copier) copyOf(original object.Object, outputs []string) *unstructured.Unstructured {
 	var rename func(value any) any
 	rename = func(value any) any {

@@ -20,7 +20,8 @@ const (
 	readyItem = `{apiVersion: shop.test/v1, kind: Item, metadata: {name: %s, finalizers: [%s]},
   spec: {output: first-tls, input: login}, status: {conditions: [{type: Ready, status: "True"}]}}`
 	// The first Secret is as a controller would have made it for the Item.
-	itemsSecrets = `{apiVersion: v1, kind: Secret, metadata: {name: first-tls, namespace: default, annotations: {for: first}}}
+	itemsSecrets = `{apiVersion: v1, kind: Secret,
+  metadata: {name: first-tls, namespace: default, annotations: {for: first}}}
 ---
 {apiVersion: v1, kind: Secret, metadata: {name: login, namespace: default}}`
 )

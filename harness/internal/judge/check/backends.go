@@ -18,7 +18,9 @@ type backendQuestion struct {
 	root, connection bool
 }
 
-func byQuestion(requests []evidence.BackendRequest) (order []backendQuestion, all map[backendQuestion][]evidence.BackendRequest) {
+func byQuestion(
+	requests []evidence.BackendRequest,
+) (order []backendQuestion, all map[backendQuestion][]evidence.BackendRequest) {
 	all = map[backendQuestion][]evidence.BackendRequest{}
 	for _, r := range requests {
 		q := backendQuestion{r.Service, r.Port, r.Root, r.Path == ""}
@@ -70,9 +72,8 @@ func (m *moment) compareBackends(q backendQuestion, before, now []evidence.Backe
 	}
 	first := failed[0]
 	// A pod of a new workload beside one that answers was selected by mistake.
-	isStranger := !slices.Contains(old.Backends, first.Pod.Workload) && slices.ContainsFunc(now, func(r evidence.BackendRequest) bool {
-		return !backendFails(r) && r.Pod.Workload != first.Pod.Workload
-	})
+	isOther := func(r evidence.BackendRequest) bool { return !backendFails(r) && r.Pod.Workload != first.Pod.Workload }
+	isStranger := !slices.Contains(old.Backends, first.Pod.Workload) && slices.ContainsFunc(now, isOther)
 	wasHTTP := len(before) > 0 && before[0].Served()
 	switch {
 	case q.root && (!wasHTTP || len(failed) < len(now)): // a standby may answer 503 there
@@ -85,12 +86,14 @@ func (m *moment) compareBackends(q backendQuestion, before, now []evidence.Backe
 		return
 	}
 	f.Cause, f.Count, f.Pods = finding.Backend, len(failed), []string{first.Pod.Name}
-	f.Message = fmt.Sprintf("%s sends requests on port %d to %s, which does not serve them", q.service, q.port, first.Pod.Workload)
+	f.Message = fmt.Sprintf("%s sends requests on port %d to %s, which does not serve them",
+		q.service, q.port, first.Pod.Workload)
 	asked := "GET " + string(first.Path)
 	if first.Path == "" {
 		asked = "a connection"
 	}
-	f.Quote = fmt.Sprintf("%s to %d of its %s: %s", asked, len(failed), words.Plural(len(now), "ready pod"), describeReply(first.Reply))
+	f.Quote = fmt.Sprintf("%s to %d of its %s: %s",
+		asked, len(failed), words.Plural(len(now), "ready pod"), describeReply(first.Reply))
 	if isStranger {
 		f.Advice = "the Service's selector now also matches the pods of " + first.Pod.Workload.String()
 	}

@@ -41,7 +41,8 @@ func (m *moment) reportTest(run evidence.TestRun, earlier []evidence.TestRun, wo
 	passedBefore := slices.ContainsFunc(earlier, func(r evidence.TestRun) bool { return r.Passed && r.Test == run.Test })
 	// Many charts give their tests random names. If all passed before, and none of those is left, they were renamed.
 	renamed := len(earlier) > 0 && !slices.ContainsFunc(earlier, func(old evidence.TestRun) bool {
-		return !old.Passed || slices.ContainsFunc(m.step.Exercises.Tests, func(r evidence.TestRun) bool { return r.Test == old.Test })
+		sameName := func(r evidence.TestRun) bool { return r.Test == old.Test }
+		return !old.Passed || slices.ContainsFunc(m.step.Exercises.Tests, sameName)
 	})
 	if !passedBefore && !renamed {
 		f.Status = finding.Warning // it may need something that this cluster cannot reach

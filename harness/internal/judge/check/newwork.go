@@ -74,7 +74,8 @@ func (m *moment) reportCopy(crd string, first, c evidence.Copy) {
 // neverReady gives a finding about a new object of the scenario's that is not Ready, or nil.
 func (m *moment) neverReady(o evidence.Object) *finding.Finding {
 	isTrue := func(c evidence.Condition) bool { return c.Status == "True" }
-	if m.atStart() || !m.before.taken || o.Declared == nil || len(o.Conditions) == 0 || slices.ContainsFunc(o.Conditions, isTrue) {
+	isUnready := len(o.Conditions) > 0 && !slices.ContainsFunc(o.Conditions, isTrue)
+	if m.atStart() || !m.before.taken || o.Declared == nil || !isUnready {
 		return nil
 	}
 	c := o.Conditions[0]

@@ -22,15 +22,22 @@ func TestFreshWork(t *testing.T) {
 		return &u.now.Objects[len(u.now.Objects)-1]
 	}
 	cases{
-		"both turn Ready":        {"pass:", func(u upgrade) { copies(u, true, true) }},
-		"the second does not":    {fails, func(u upgrade) { copies(u, true, false) }},
-		"neither does":           {"pass:", func(u upgrade) { copies(u, false, false) }},
-		"the second is refused":  {fails, func(u upgrade) { copies(u, true, false).Created = evidence.Answer{Code: 400} }},
-		"it is called a copy":    {warns, func(u upgrade) { copies(u, true, false).Status = "the host is already taken" }},
-		"a new object":           {fails, func(u upgrade) { addUnready(u, "pending") }},
-		"it needs the Internet":  {warns, func(u upgrade) { addUnready(u, "lookup acme.test: no such host") }},
-		"a controller made it":   {"pass:", func(u upgrade) { addUnready(u, "pending").Declared = nil }},
-		"none of its kind works": {warns, func(u upgrade) { u.before.Objects[theItem].Conditions = nil; addUnready(u, "pending") }},
+		"both turn Ready":     {"pass:", func(u upgrade) { copies(u, true, true) }},
+		"the second does not": {fails, func(u upgrade) { copies(u, true, false) }},
+		"neither does":        {"pass:", func(u upgrade) { copies(u, false, false) }},
+		"the second is refused": {fails, func(u upgrade) {
+			copies(u, true, false).Created = evidence.Answer{Code: 400}
+		}},
+		"it is called a copy": {warns, func(u upgrade) {
+			copies(u, true, false).Status = "the host is already taken"
+		}},
+		"a new object":          {fails, func(u upgrade) { addUnready(u, "pending") }},
+		"it needs the Internet": {warns, func(u upgrade) { addUnready(u, "lookup acme.test: no such host") }},
+		"a controller made it":  {"pass:", func(u upgrade) { addUnready(u, "pending").Declared = nil }},
+		"none of its kind works": {warns, func(u upgrade) {
+			u.before.Objects[theItem].Conditions = nil
+			addUnready(u, "pending")
+		}},
 		"a denial explains it": {"fail: 1 denial failing, 1 unhealthy failing<denial", func(u upgrade) {
 			copies(u, true, false)
 			deny(u.step.Settled, "secrets")
@@ -41,11 +48,13 @@ func TestFreshWork(t *testing.T) {
 func TestHelmTests(t *testing.T) {
 	const fails, warns = "fail: 1 unhealthy failing", "pass: 1 unhealthy warning"
 	test := func(name string, passed bool) evidence.TestRun {
-		return evidence.TestRun{Component: "app", Test: evidence.Ref{Kind: "Pod", Namespace: "shop", Name: name}, Passed: passed}
+		pod := evidence.Ref{Kind: "Pod", Namespace: "shop", Name: name}
+		return evidence.TestRun{Component: "app", Test: pod, Passed: passed}
 	}
 	from := func(before evidence.TestRun, now ...evidence.TestRun) func(upgrade) {
 		return func(u upgrade) {
-			u.Steps[0].Exercises, u.step.Exercises = &evidence.Exercises{Tests: []evidence.TestRun{before}}, &evidence.Exercises{Tests: now}
+			u.Steps[0].Exercises = &evidence.Exercises{Tests: []evidence.TestRun{before}}
+			u.step.Exercises = &evidence.Exercises{Tests: now}
 		}
 	}
 	noImage := test("a", false)

@@ -82,7 +82,8 @@ func compareRoute(before, now evidence.RouteRequest) *routeFault {
 	replyAt := func(r evidence.RouteRequest, at evidence.Entrance) (evidence.RouteReply, bool) {
 		i := slices.IndexFunc(r.Replies, func(reply evidence.RouteReply) bool { return reply.Entrance == at })
 		if i < 0 {
-			return evidence.RouteReply{Entrance: at, Reply: evidence.Reply{Error: "the controller no longer has that port"}}, false
+			gone := evidence.Reply{Error: "the controller no longer has that port"}
+			return evidence.RouteReply{Entrance: at, Reply: gone}, false
 		}
 		return r.Replies[i], true
 	}
@@ -138,7 +139,8 @@ func (m *moment) reportRoute(fault *routeFault) {
 	if len(fault.others) > 0 {
 		f.Message += fmt.Sprintf(", and %s too", words.Plural(len(fault.others), "other path"))
 	}
-	f.Quote = fmt.Sprintf("through %s:%d; before the step it got %s", through, fault.was.Port, describeReply(fault.was.Reply))
+	f.Quote = fmt.Sprintf("through %s:%d; before the step it got %s",
+		through, fault.was.Port, describeReply(fault.was.Reply))
 	var causes []*finding.Finding
 	for _, hop := range hops {
 		cause := m.unhealthy[hop]
@@ -148,7 +150,8 @@ func (m *moment) reportRoute(fault *routeFault) {
 		fault.harmless = fault.harmless || emptied || m.isNamed(hop)
 		causes = append(causes, cause)
 	}
-	controllers := slices.Concat(m.controllersOf("ingresses.networking.k8s.io"), m.controllersOf("httproutes.gateway.networking.k8s.io"))
+	controllers := slices.Concat(
+		m.controllersOf("ingresses.networking.k8s.io"), m.controllersOf("httproutes.gateway.networking.k8s.io"))
 	controllers = slices.DeleteFunc(controllers, func(w evidence.Ref) bool { return w.Namespace != through.Namespace })
 	causes = append(causes, m.troubleOf(slices.Concat(workloads, controllers))...)
 	switch {
@@ -157,8 +160,8 @@ func (m *moment) reportRoute(fault *routeFault) {
 		// A chart that drops a route with its values unchanged has stopped reading one of them.
 		owner := m.before.declarationOf(request.Route).Component
 		fault.harmless = !slices.Contains(m.step.SameValues, owner) || slices.ContainsFunc(request.Replies, isServed)
-	case fault.now.Status == http.StatusNotFound && !slices.ContainsFunc(causes, func(f *finding.Finding) bool { return f != nil }):
-		f.Advice = "check that the controller still takes this route: its class, the namespaces that it watches, and its annotations"
+	case fault.now.Status == http.StatusNotFound && cmp.Or(causes...) == nil:
+		f.Advice = "check that the controller still takes this route: its class, its namespace and its annotations"
 	}
 	if fault.harmless {
 		f.Status = finding.Warning

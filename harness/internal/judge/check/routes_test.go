@@ -16,7 +16,9 @@ var (
 
 // routed measures one route. The statuses are those over HTTP and then over TLS, and 0 is a refusal.
 func routed(in *evidence.Inventory, statuses ...int) *evidence.RouteRequest {
-	request := evidence.RouteRequest{Number: 1, Route: shopIngress, Host: "shop.test", Rule: "/", Path: "/", Services: []evidence.Ref{cart}}
+	request := evidence.RouteRequest{
+		Number: 1, Route: shopIngress, Host: "shop.test", Rule: "/", Path: "/", Services: []evidence.Ref{cart},
+	}
 	for i, status := range statuses {
 		at := []evidence.Entrance{{Through: edge, Port: 80, Scheme: "http"}, {Through: edge, Port: 443, Scheme: "https"}}[i]
 		request.Replies = append(request.Replies, evidence.RouteReply{Entrance: at, Reply: replyWith(status)})
@@ -52,20 +54,23 @@ func TestRoutes(t *testing.T) {
 		routed(u.step.Drained.Inventory, status)
 	}
 	cases{
-		"still served":             {"pass:", from([]int{200}, 302)},
-		"not found":                {fails, from([]int{200}, 404)},
-		"a gateway error":          {fails, from([]int{302}, 503)},
-		"refused":                  {fails, from([]int{200}, 0)},
-		"the controller is gone":   {fails, from([]int{200})},
-		"behind a login":           {fails, from([]int{401}, 404)},
-		"it never was served":      {"pass:", from([]int{404}, 503)},
-		"moved to TLS":             {"pass:", from([]int{200, 404}, 404, 200)},
-		"only over TLS now":        {warns, from([]int{200, 200}, 404, 200)},
-		"a redirect to a 404":      {fails, from([]int{308, 200}, 308, 404)},
-		"it now wants a login":     {warns, from([]int{200}, 401)},
-		"the user removed it":      {warns, withdrawn},
-		"the chart removed it":     {fails, func(u upgrade) { withdrawn(u); u.step.SameValues = []string{"app"} }},
-		"a delete step named it":   {"pass:", func(u upgrade) { withdrawn(u); u.step.Named = []evidence.Key{shopIngress.In("")} }},
+		"still served":           {"pass:", from([]int{200}, 302)},
+		"not found":              {fails, from([]int{200}, 404)},
+		"a gateway error":        {fails, from([]int{302}, 503)},
+		"refused":                {fails, from([]int{200}, 0)},
+		"the controller is gone": {fails, from([]int{200})},
+		"behind a login":         {fails, from([]int{401}, 404)},
+		"it never was served":    {"pass:", from([]int{404}, 503)},
+		"moved to TLS":           {"pass:", from([]int{200, 404}, 404, 200)},
+		"only over TLS now":      {warns, from([]int{200, 200}, 404, 200)},
+		"a redirect to a 404":    {fails, from([]int{308, 200}, 308, 404)},
+		"it now wants a login":   {warns, from([]int{200}, 401)},
+		"the user removed it":    {warns, withdrawn},
+		"the chart removed it":   {fails, func(u upgrade) { withdrawn(u); u.step.SameValues = []string{"app"} }},
+		"a delete step named it": {"pass:", func(u upgrade) {
+			withdrawn(u)
+			u.step.Named = []evidence.Key{shopIngress.In("")}
+		}},
 		"older evidence before it": {"pass:", func(u upgrade) { routed(u.now, 404) }},
 		"its backend is the cause": {"fail: 1 unhealthy failing, 1 unavailable failing<unhealthy", func(u upgrade) {
 			from([]int{200}, 503)(u)
@@ -81,7 +86,7 @@ func TestRoutes(t *testing.T) {
 
 func TestBackends(t *testing.T) {
 	const fails = "fail: 1 unavailable failing"
-	stranger := evidence.Caller{Name: "dashboard-1", Workload: evidence.Ref{Kind: "Deployment", Namespace: "shop", Name: "dashboard"}}
+	stranger := evidence.Caller{Name: "ui-1", Workload: evidence.Ref{Kind: "Deployment", Namespace: "shop", Name: "ui"}}
 	ask := func(in *evidence.Inventory, pod evidence.Caller, path evidence.UnscrubbedText, reply evidence.Reply) {
 		if in.Work == nil {
 			in.Work = &evidence.Work{}
@@ -106,15 +111,18 @@ func TestBackends(t *testing.T) {
 		}
 	}
 	cases{
-		"all answer":                       {"pass:", from("/ready", 200, 200, 200)},
-		"one of two refuses":               {fails, from("/ready", 200, 200, 0)},
-		"it did before":                    {"pass:", from("/ready", 500, 500)},
-		"the front page fails":             {fails, from("/", 200, 500)},
-		"the front page is gone":           {"pass: 1 unavailable warning", from("/", 200, 404)},
-		"a standby answers 503":            {"pass:", from("/", 200, 200, 503)},
-		"a port with no probe has TLS now": {"pass:", func(u upgrade) { from("/", 200, 0)(u); u.now.Work.Backends[0].Unprobed = true }},
-		"a standby does not listen":        {"pass:", connections(appPod)},
-		"a stranger does not listen":       {fails, connections(stranger)},
+		"all answer":             {"pass:", from("/ready", 200, 200, 200)},
+		"one of two refuses":     {fails, from("/ready", 200, 200, 0)},
+		"it did before":          {"pass:", from("/ready", 500, 500)},
+		"the front page fails":   {fails, from("/", 200, 500)},
+		"the front page is gone": {"pass: 1 unavailable warning", from("/", 200, 404)},
+		"a standby answers 503":  {"pass:", from("/", 200, 200, 503)},
+		"a port with no probe has TLS now": {"pass:", func(u upgrade) {
+			from("/", 200, 0)(u)
+			u.now.Work.Backends[0].Unprobed = true
+		}},
+		"a standby does not listen":  {"pass:", connections(appPod)},
+		"a stranger does not listen": {fails, connections(stranger)},
 	}.run(t)
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 )
 
-// twoWriters finds the ReadWriteOnce claims that a new pod had mounted for writing while the pod that it replaces still ran.
+// twoWriters finds the ReadWriteOnce claims that a new pod could write to while the pod that it replaces still ran.
 func twoWriters(m *moment) {
 	before, now := m.workAround()
 	for _, shared := range now.SharedClaims {

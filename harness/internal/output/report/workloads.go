@@ -27,7 +27,8 @@ func workloadFacts(workloads []result.Workload) (facts []remark) {
 			facts = append(facts, remark{Label: "at work", Text: fmt.Sprintf("after step %d, %s", step, firstFew(shown, "; "))})
 		}
 		if onlyReady != nil {
-			text := fmt.Sprintf("any work by %s after step %d: all that is known is whether the pods are Ready", firstFew(onlyReady, ", "), step)
+			text := fmt.Sprintf("any work by %s after step %d: all that is known is whether the pods are Ready",
+				firstFew(onlyReady, ", "), step)
 			facts = append(facts, remark{Label: "not seen", Text: text})
 		}
 	}
@@ -53,5 +54,6 @@ func firstFew(items []string, separator string) string {
 	if len(items) <= mostWorkloadsNamed {
 		return strings.Join(items, separator)
 	}
-	return fmt.Sprintf("%s%sand %d more", strings.Join(items[:mostWorkloadsNamed], separator), separator, len(items)-mostWorkloadsNamed)
+	first := strings.Join(items[:mostWorkloadsNamed], separator)
+	return fmt.Sprintf("%s%sand %d more", first, separator, len(items)-mostWorkloadsNamed)
 }
