@@ -73,21 +73,26 @@ func (h *handover) judgeUnused(unused []evidence.FileTimes, used int, held []evi
 		return f.claim == h.mount.Claim && slices.Contains(unused, f.FileTimes)
 	})
 	remade, sign := 0, ""
+	mayHaveBeenRead := func(f evidence.FileTimes) bool {
+		return h.stillMounted() && (h.volume.NoAccessTimes || !showsNextRead(f))
+	}
 	for _, file := range unused {
-		if _, copied := h.twinIn(given, file); copied {
+		_, copiedByHook := h.twinIn(given, file)
+		twin, found := h.twinIn(made, file)
+		// A copy may keep its original's time. So may a file from the image, but then the old one was not read.
+		if copiedByHook || found && mayHaveBeenRead(file) && twin.Modified.Before(h.next.Started) {
 			used++
-		} else if twin, found := h.twinIn(made, file); found {
+		} else if found {
 			remade++
 			sign = cmp.Or(sign, fmt.Sprintf("%s lies unused; the new pod made %s", file.Path, twin))
 		}
 	}
-	mayHaveBeenRead := func(f evidence.FileTimes) bool { return h.volume.NoAccessTimes || !showsNextRead(f) }
 	status := finding.Failing
 	switch {
 	case remade > used && h.stillMounted() && h.volume.NoAccessTimes:
 		status = finding.Warning // it may have copied them
 	case remade > used:
-	case used > 0 || h.stillMounted() && slices.ContainsFunc(unused, mayHaveBeenRead):
+	case used > 0 || slices.ContainsFunc(unused, mayHaveBeenRead):
 		return false
 	default:
 		var isStrong bool

@@ -47,10 +47,7 @@ func commonFolder(files []evidence.OpenFile) string {
 	return common
 }
 
-// predates reports whether a file, or the one that it was copied from, was there before a pod started.
-func predates(file evidence.FileTimes, started time.Time) bool {
-	return file.Created.Before(started) || file.Modified.Before(started)
-}
+func predates(file evidence.FileTimes, started time.Time) bool { return file.Created.Before(started) }
 
 func usedSince(file evidence.FileTimes, started time.Time) bool {
 	return !file.Read.Before(started) || !file.Modified.Before(started)

@@ -121,6 +121,11 @@ func TestLeftBehind(t *testing.T) {
 		"an empty claim in its place":  {fails, onDisk(func(d disk) { d.otherClaim() })},
 		"a hook copied it there":       {"pass:", onDisk(func(d disk) { d.otherClaim(oldFile("db/state")) })},
 		"a hook put other files there": {warns, onDisk(func(d disk) { d.otherClaim(oldFile("dump.sql")) })},
+		"filled from the image, with old times": {fails, onDisk(func(d disk) {
+			seeded := newFile("db/state")
+			seeded.Modified = d.volume.Files[0].Modified
+			d.otherClaim(seeded)
+		})},
 		"another program": {warns, onDisk(func(d disk) {
 			d.otherClaim()
 			d.old.Mounts[0].Image = "redis:7"
