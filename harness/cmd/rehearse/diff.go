@@ -11,6 +11,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/output/diffreport"
 )
 
 func diffCommand() *cobra.Command {
@@ -24,7 +25,7 @@ budgets that can never allow an eviction.
 A side is a Flux or Argo CD tree, manifests (a file, folder, kustomization, .j2 template or URL), a chart (a folder,
 a .tgz, oci://NAME@VERSION, or NAME@VERSION with --repo), a built-in component as NAME@VERSION, or a scenario as FILE@STEP.
 
-Exit 1 is a risk that would fail a run, and 2 is input that could not be read.`,
+Exit 1 is a risk that would fail a run, and 2 is bad input, or a change that is not covered.`,
 		Example: `  rehearse diff clusters/prod --base origin/main --format markdown
   rehearse diff traefik@39.0.7 traefik@40.2.0 --repo https://traefik.github.io/charts -f values.yaml
   rehearse diff upgrade.yaml`,
@@ -60,7 +61,7 @@ Exit 1 is a risk that would fail a run, and 2 is input that could not be read.`,
 			return err
 		}
 		if len(result.Unread) > 0 {
-			return errors.New("the diff is incomplete: it names changes that could not be read")
+			return errors.New("the diff is incomplete: it names changes that are not covered")
 		}
 		return exitIf(result.Fails(*strict))
 	}
@@ -80,7 +81,7 @@ func addSideFlags(cmd *cobra.Command, load *loadFlags, defaults suite.Sides) *su
 	flags.StringVarP(&sides.Namespace, "namespace", "n", "", "the `NAME` of the namespace for a chart, and for objects that name none")
 	flags.StringVar(&sides.Release, "release", defaults.Release, "a chart's release `NAME`")
 	flags.StringVar(&sides.Kubernetes, "kubernetes", defaults.Kubernetes, "the `VERSION` that charts are rendered for")
-	flags.StringArrayVar(&load.options.Skip, "skip", nil, "leave out a GitOps tree's releases of this `NAME`, with *; may be repeated")
+	flags.StringArrayVar(&load.options.Skip, "skip", nil, skipUsage)
 	return sides
 }
 
@@ -89,7 +90,7 @@ func loadCompared(cmd *cobra.Command, flags *loadFlags, args []string, sides sui
 	if err := flags.parse(); err != nil {
 		return nil, err
 	}
-	// Here the one is a risk, and the other is shown beside all that could be read.
+	// diff reports unserved APIs as risks and lists the changes that are not covered, so neither stops loading.
 	flags.options.AllowUnserved, flags.options.AllowUnread = true, true
 	base := flags.options.Base
 	switch {
@@ -128,9 +129,9 @@ func printDiff(cmd *cobra.Command, result *diff.Report, format string) error {
 	case "json":
 		return printJSON(cmd, result)
 	case "markdown":
-		_, err := fmt.Fprint(cmd.OutOrStdout(), result.Markdown())
+		_, err := fmt.Fprint(cmd.OutOrStdout(), diffreport.Markdown(result))
 		return cannotTell(err)
 	}
-	printer(cmd).Lines(result.Text())
+	printer(cmd).Lines(diffreport.Text(result))
 	return nil
 }

@@ -216,7 +216,7 @@ func TestDiffShowsWhatItReadBesideAChangeThatItCouldNot(t *testing.T) {
 	require.Len(t, result.Unread, 1)
 	assert.Contains(t, result.Unread[0], "Secret shop/login is encrypted; a stand-in")
 	assert.Len(t, result.Steps[0].Risks, 1)
-	assert.Contains(t, exits(t, 2, "diff", "prod", "--base=HEAD", "--format=markdown"), "## rehearse diff: 1 change could not be read")
+	assert.Contains(t, exits(t, 2, "diff", "prod", "--base=HEAD", "--format=markdown"), "## rehearse diff: 1 change not covered")
 	assert.Empty(t, diffed(t, 1, "prod", "--base=HEAD", "--skip=login").Unread)
 }
 

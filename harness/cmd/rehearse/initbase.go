@@ -94,7 +94,7 @@ func newComparison(s *suite.Scenario, flags *loadFlags, path, dir string) compar
 		c.Only = []string{scenario.OnlyChanged}
 	}
 	// A chart that declares other releases stays a tree.
-	if releases := spec.Reading.Releases; gitops.IsChart(path) && len(releases) == 1 {
+	if releases := s.Plan.Reading.Releases; gitops.IsChart(path) && len(releases) == 1 {
 		c.IsChart, c.Component = true, releases[0].Name
 	}
 	if !c.IsChart {

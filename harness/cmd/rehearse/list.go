@@ -15,9 +15,9 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 )
 
 // listed is one scenario, or one cell.
@@ -31,8 +31,10 @@ type listed struct {
 	// Images has the node images first.
 	Images []string `json:"images"`
 	// Releases are those of its GitOps trees, in the order of their installation.
-	Releases []scenario.Listed `json:"releases,omitempty"`
-	Unread   []scenario.Unread `json:"unread,omitempty"`
+	Releases []gitops.Listed `json:"releases,omitempty"`
+	Unread   []gitops.Unread `json:"unread,omitempty"`
+	// Differences says what became of each file that differs between two revisions.
+	Differences []result.Difference `json:"differences,omitempty"`
 }
 
 // A GitHub matrix has at most this many jobs.
@@ -77,6 +79,9 @@ func listCommand() *cobra.Command {
 			if len(cells) > mostJobs {
 				return fmt.Errorf("%d cells, and GitHub runs at most %d jobs; use fewer shards of several cells each", len(cells), mostJobs)
 			}
+			for i := range cells {
+				cells[i].Differences = nil // a job's matrix has a limit on its size
+			}
 			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string][]listed{"include": cells}) // one line, for $GITHUB_OUTPUT
 		case "images":
 			printer(cmd).Lines(images)
@@ -96,9 +101,8 @@ func describe(s *suite.Scenario, all []result.Planned) listed {
 	}
 	cell := listed{Name: spec.Name.Value, File: spec.File, Matrix: map[string]string{}, Versions: s.Plan.Versions(), Shard: shard.String()}
 	maps.Copy(cell.Matrix, spec.Cell)
-	if spec.Reading != nil {
-		cell.Releases, cell.Unread = spec.Reading.Releases, spec.Reading.Unread
-	}
+	reading := s.Plan.Reading
+	cell.Releases, cell.Unread, cell.Differences = reading.Releases, reading.Unread, reading.Differences
 	for _, image := range s.Plan.NodeImages() {
 		cell.Images = append(cell.Images, image.Ref)
 	}
@@ -135,7 +139,7 @@ func printReleases(table io.Writer, c listed) {
 	}
 }
 
-func stateOf(r scenario.Listed) string {
+func stateOf(r gitops.Listed) string {
 	switch {
 	case r.Changed && r.Installed:
 		return "changed"

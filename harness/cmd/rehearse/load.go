@@ -54,6 +54,8 @@ func (f *loadFlags) withRollback(cmd *cobra.Command) *loadFlags {
 	return f
 }
 
+const skipUsage = "leave out the releases of this `NAME`, or accept its change that is not covered; with *; may be repeated"
+
 // withBase lets PATH be what is deployed, in place of a scenario.
 func (f *loadFlags) withBase(cmd *cobra.Command) *loadFlags {
 	o, flags := &f.options, cmd.Flags()
@@ -63,7 +65,7 @@ func (f *loadFlags) withBase(cmd *cobra.Command) *loadFlags {
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "with --base, the `NAME` of the namespace for a chart, and for objects that name none")
 	flags.StringVar(&o.Release, "release", "", "with --base, a chart's release `NAME` (default: the chart's)")
 	flags.StringArrayVarP(&o.Values, "values", "f", nil, "with --base, a `FILE` of values for a chart; may be repeated")
-	flags.StringArrayVar(&o.Skip, "skip", nil, "with --base, leave out the releases of this `NAME`, with *; may be repeated")
+	flags.StringArrayVar(&o.Skip, "skip", nil, "with --base, "+skipUsage)
 	f.baseGiven = func() bool { return flags.Changed("base") }
 	return f
 }

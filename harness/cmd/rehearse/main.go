@@ -17,6 +17,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 )
 
 func main() {
@@ -27,6 +28,10 @@ func main() {
 	stderr := os.Stderr
 	if discarded, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0); err == nil {
 		os.Stderr = discarded
+	}
+	// kustomize runs git for a remote base, which must not act on the repository of a hook that runs us.
+	for _, name := range revision.HookVariables {
+		os.Unsetenv(name)
 	}
 	// A reader that goes away, such as head, must not end the process before its cluster is deleted.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)

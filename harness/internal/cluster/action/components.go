@@ -8,6 +8,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/settle"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -38,35 +39,35 @@ func upgradeComponents(ctx context.Context, e *Env) error {
 	return e.installComponents(ctx)
 }
 
+// installComponents makes the step's changes. Each release gets its chance to be ready before the next.
 func (e *Env) installComponents(ctx context.Context) error {
-	for _, name := range e.Stage.Removed {
-		if err := e.remove(ctx, name); err != nil {
-			return err
-		}
-	}
-	return e.installInOrder(ctx, e.Stage.Releases)
-}
-
-// installInOrder installs or upgrades releases. Each gets its chance to be ready before the next.
-func (e *Env) installInOrder(ctx context.Context, releases []*source.Release) error {
-	for i, release := range releases {
-		if err := e.Install(ctx, release); err != nil {
-			return err
-		}
-		if i == len(releases)-1 {
-			break // the step's own wait follows
-		}
-		if release.Deployed != nil && release.Deployed.Alongside && releases[i+1].Deployed != nil && !release.Rollback {
+	changes := e.Stage.Changes
+	for i, change := range changes {
+		if change.Action == plan.Remove {
+			if err := e.remove(ctx, change); err != nil {
+				return err
+			}
 			continue
 		}
-		if err := e.awaitComponent(ctx, release); err != nil {
+		if err := e.Install(ctx, change); err != nil {
+			return err
+		}
+		if i == len(changes)-1 || isAlongside(change.New, changes[i+1].New) {
+			continue // the step's own wait follows
+		}
+		if err := e.awaitComponent(ctx, change.New); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// awaitComponent also removes a transient release, such as a preflight check, once it has passed.
+// isAlongside reports whether a tool goes on to the next release without waiting. That may be nil.
+func isAlongside(release, next *source.Release) bool {
+	return release.Deployed != nil && release.Deployed.Alongside && !release.Rollback && next != nil && next.Deployed != nil
+}
+
+// awaitComponent fails the step if a transient release, such as a preflight check, does not pass.
 func (e *Env) awaitComponent(ctx context.Context, release *source.Release) error {
 	own := e.Installer.Components()[release.Name]
 	isOwn := func(u health.UnhealthyObject) bool { return u.Gate == release.Name || slices.Contains(own, u.Of) }
@@ -79,29 +80,27 @@ func (e *Env) awaitComponent(ctx context.Context, release *source.Release) error
 		err := fmt.Errorf("it did not pass, so the upgrade was not made\n%s", health.Describe(unhealthy))
 		return &Failure{Err: err, Component: release.Name}
 	}
-	if err := e.remove(ctx, release.Name); err != nil {
-		return err
-	}
-	if e.Step.Upgrade != nil {
-		delete(e.Step.Upgrade.Changed, release.Name) // it has left nothing changed
-	}
 	return nil
 }
 
 // Install installs or upgrades one component.
-func (e *Env) Install(ctx context.Context, release *source.Release) error {
-	release = e.Installer.Rendered(ctx, release)
+func (e *Env) Install(ctx context.Context, change *plan.Change) error {
+	release := e.Installer.Rendered(ctx, change.New)
 	if err := e.loadImages(ctx, release.Images()); err != nil {
 		return err
 	}
 	e.Doing("installing %s", release.Name)
 	return e.change(ctx, release.Name, e.Installer.Hooks(release), func(ctx context.Context) (int, error) {
-		return e.Installer.Install(ctx, release)
+		return e.Installer.Install(ctx, change, release)
 	})
 }
 
-func (e *Env) remove(ctx context.Context, name string) error {
-	return e.change(ctx, name, nil, func(ctx context.Context) (int, error) { return e.Installer.Remove(ctx, name) })
+func (e *Env) remove(ctx context.Context, change *plan.Change) error {
+	err := e.change(ctx, change.Name, nil, func(ctx context.Context) (int, error) { return e.Installer.Remove(ctx, change) })
+	if change.IsTransient() && e.Step.Upgrade != nil {
+		delete(e.Step.Upgrade.Changed, change.Name) // it has left nothing changed
+	}
+	return err
 }
 
 // change keeps the proof of an upgrade. Of a component that moves more than once in a step, the last version must run.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -90,8 +91,10 @@ func (in *Installer) Apply(ctx context.Context, objects []object.Object) error {
 
 // MakeNamespaces creates those that the objects are in.
 func (in *Installer) MakeNamespaces(ctx context.Context, objects []object.Object) error {
+	made := map[string]bool{"": true}
 	for _, o := range objects {
-		if o.GetNamespace() != "" {
+		if !made[o.GetNamespace()] {
+			made[o.GetNamespace()] = true
 			if err := in.applyOne(ctx, namespaceObject(o.GetNamespace()), "", namespaceManager); err != nil {
 				return err
 			}
@@ -176,15 +179,20 @@ func (in *Installer) awaitCRDs(ctx context.Context, crds []object.Object) error 
 	return nil
 }
 
-// prune deletes what no component has any longer, if the next release would. That is nil for a component that is removed.
-func (in *Installer) prune(ctx context.Context, old []object.Object, next *source.Release) error {
+// prune deletes what the plan says. Only the API server knows the scope of a kind whose CRD an operator adds, so an
+// object may still turn out to be one that a component has.
+func (in *Installer) prune(ctx context.Context, change *plan.Change) error {
+	old := in.placed(change.Prunes(), cmp.Or(change.Old, change.New).Namespace)
+	if len(old) == 0 {
+		return nil
+	}
 	kept := map[object.Key]bool{}
 	for _, c := range in.installed {
 		for _, o := range c.objects {
 			kept[o.Key()] = true
 		}
 	}
-	return in.remove(ctx, slices.DeleteFunc(slices.Clone(old), func(o object.Object) bool { return kept[o.Key()] || !next.Prunes(o) }))
+	return in.remove(ctx, slices.DeleteFunc(old, func(o object.Object) bool { return kept[o.Key()] }))
 }
 
 // remove goes in the reverse order of installation and waits for each object, so that no pod

@@ -16,6 +16,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/fakecluster"
 )
@@ -30,13 +31,16 @@ type bench struct {
 	t       *testing.T
 	cluster *fakecluster.Cluster
 
+	// state is what the plan knows of the cluster.
+	state *plan.State
+
 	mu     sync.Mutex
 	writes []string
 }
 
 func onBench(t *testing.T, test func(*testing.T, *bench)) {
 	synctest.Test(t, func(t *testing.T) {
-		b := &bench{t: t, cluster: fakecluster.Start(t)}
+		b := &bench{t: t, state: &plan.State{}, cluster: fakecluster.Start(t)}
 		var err error
 		b.Installer, err = New(b.cluster.RESTConfig())
 		require.NoError(t, err)
@@ -77,9 +81,23 @@ func (b *bench) manifests(name string, documents ...string) *source.Release {
 	return &source.Release{Name: name, Namespace: "default", Objects: b.objects(documents...)}
 }
 
+// change gives what the plan decides for a stage with one release.
+func (b *bench) change(stage plan.Stage) *plan.Change {
+	b.state = b.state.Take(&stage)
+	return stage.Changes[0]
+}
+
+func (b *bench) install(ctx context.Context, release *source.Release) (int, error) {
+	return b.Install(ctx, b.change(plan.Stage{Releases: []*source.Release{release}}), release)
+}
+
+func (b *bench) uninstall(name string) (int, error) {
+	return b.Remove(b.step(), b.change(plan.Stage{Removed: []string{name}}))
+}
+
 func (b *bench) mustInstall(release *source.Release) (changed int) {
 	b.t.Helper()
-	changed, err := b.Install(b.step(), release)
+	changed, err := b.install(b.step(), release)
 	require.NoError(b.t, err)
 	return changed
 }

@@ -42,14 +42,14 @@ func (in *Installer) helm(ctx context.Context, rel *source.Release, upgrade bool
 	if upgrade {
 		a := action.NewUpgrade(config)
 		a.Namespace, a.PostRenderer, a.Timeout, a.Wait = rel.Namespace, edits, helmTimeout(ctx), rel.Chart.Wait
-		a.ResetValues = true // or an upgrade with no values would get the old ones
-		a.TakeOwnership = rel.Chart.TakeOwnership
+		a.ResetValues = true                                                    // or an upgrade with no values would get the old ones
+		a.TakeOwnership, a.SkipSchemaValidation = rel.Chart.TakeOwnership, true // the plan has validated the values
 		sent, err = a.RunWithContext(ctx, rel.Chart.Release, chart, values)
 	} else {
 		a := action.NewInstall(config)
 		a.Namespace, a.PostRenderer, a.Timeout, a.Wait = rel.Namespace, edits, helmTimeout(ctx), rel.Chart.Wait
 		a.ReleaseName, a.SkipCRDs = rel.Chart.Release, true
-		a.TakeOwnership = rel.Chart.TakeOwnership
+		a.TakeOwnership, a.SkipSchemaValidation = rel.Chart.TakeOwnership, true // the plan has validated the values
 		sent, err = a.RunWithContext(ctx, chart, values)
 	}
 	if err != nil {

@@ -64,7 +64,7 @@ func TestHelmInstallsUpgradesAndUninstalls(t *testing.T) {
 		assert.Equal(t, []string{"app"}, b.names("configmaps"))
 
 		require.Len(t, b.podUIDs(), 1)
-		removed, err := b.Remove(b.step(), "app")
+		removed, err := b.uninstall("app")
 		require.NoError(t, err)
 		assert.Equal(t, 2, removed)
 		for _, kind := range []string{"pods", "configmaps", "secrets"} {
@@ -79,7 +79,7 @@ func TestHelmTakesOverAnotherReleasesObjectOnlyIfItMay(t *testing.T) {
 			func(c *scenario.Component) { c.Name = "other" }))
 		b.mustInstall(b.chart(map[string]string{"templates/a.yaml": configMap("own", "")}, nil))
 		next := b.chart(map[string]string{"templates/a.yaml": configMap("shared", "owner: app")}, nil)
-		_, err := b.Install(b.step(), next)
+		_, err := b.install(b.step(), next)
 		require.ErrorContains(t, err, "invalid ownership metadata")
 
 		next.Chart.TakeOwnership = true
@@ -125,7 +125,7 @@ func TestHelmsHooksAreEditedLikeItsOtherObjects(t *testing.T) {
 		assert.EqualValues(t, "IfNotPresent", job.Spec.Template.Spec.Containers[0].ImagePullPolicy)
 		assert.Equal(t, []evidence.Ref{{Kind: "Job", Namespace: "default", Name: "migrate"}}, b.Hooks(release))
 
-		_, err = b.Remove(b.step(), "app")
+		_, err = b.uninstall("app")
 		require.NoError(t, err)
 		assert.Equal(t, []string{"migrate"}, b.names("jobs"))
 	})
@@ -140,7 +140,7 @@ func TestAHookThatFailsOrHangsIsHelmsError(t *testing.T) {
 			b.cluster.SetProgram("hook", program)
 			ctx := b.step()
 			files := map[string]string{"templates/a.yaml": hookJob("migrate", "pre-install")}
-			_, err := b.Install(ctx, b.chart(files, nil))
+			_, err := b.install(ctx, b.chart(files, nil))
 			require.ErrorContains(t, err, want)
 			assert.ErrorContains(t, err, "chart app 1.0.0")
 			assert.NoError(t, ctx.Err(), "Helm gives up before the step does")

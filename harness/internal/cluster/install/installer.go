@@ -7,7 +7,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -22,6 +21,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -45,6 +45,8 @@ type Installer struct {
 }
 
 type installed struct {
+	// change is the last that was begun.
+	change  *plan.Change
 	release *source.Release
 	// objects are as they were sent, each with its namespace if it has one.
 	objects []object.Object
@@ -71,8 +73,9 @@ func New(config *rest.Config) (*Installer, error) {
 	}, nil
 }
 
-// Install installs or upgrades a component, and counts the objects that it created, changed or removed.
-func (in *Installer) Install(ctx context.Context, release *source.Release) (changed int, err error) {
+// Install carries out an install, an upgrade or a reinstall, and counts the objects that it created, changed or
+// removed. release is the change's new one, as this cluster renders it.
+func (in *Installer) Install(ctx context.Context, change *plan.Change, release *source.Release) (changed int, err error) {
 	in.mapper.Reset()
 	old, upgrade := in.installed[release.Name]
 	watched := slices.Concat(old.objects, in.placed(release.Objects, release.Namespace))
@@ -83,8 +86,8 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 	if err != nil {
 		return 0, err
 	}
-	if upgrade && (!sameHome(old.release, release) || release.Replace && !sameObjects(old.release, release)) {
-		if err := in.uninstall(ctx, release.Name); err != nil {
+	if change.Action == plan.Reinstall && upgrade && old.change != change { // a second attempt is past that
+		if err := in.uninstall(ctx, change.Removal); err != nil {
 			return 0, err
 		}
 		old, upgrade = installed{}, false
@@ -95,9 +98,8 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 		}
 	}
 	// Until it is known better, so that a failed install still has its workloads.
-	// The old objects stay in it, to be pruned by the next attempt.
 	in.installed[release.Name] = installed{
-		release: release, objects: object.Overlay(old.objects, in.placed(release.Objects, release.Namespace)),
+		change: change, release: release, objects: object.Overlay(old.objects, in.placed(release.Objects, release.Namespace)),
 	}
 	objects := release.Objects
 	revision, stored := in.revisions[release.Name][release.Order]
@@ -116,10 +118,10 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 	}
 	objects = in.placed(objects, release.Namespace)
 	sameValues := upgrade && release.Chart != nil && release.Chart.SameValues(old.release.Chart)
-	in.installed[release.Name] = installed{release, objects, sameValues}
+	in.installed[release.Name] = installed{change, release, objects, sameValues}
 	in.undelete(objects)
 	if release.Chart == nil {
-		if err := in.prune(ctx, old.objects, release); err != nil {
+		if err := in.prune(ctx, change); err != nil {
 			return 0, err
 		}
 	}
@@ -132,36 +134,25 @@ func (in *Installer) Install(ctx context.Context, release *source.Release) (chan
 	return changed, err
 }
 
-// sameHome tells whether one release can be upgraded to the other, as against replaced by it.
-func sameHome(a, b *source.Release) bool {
-	if a.Chart == nil || b.Chart == nil {
-		return a.Chart == b.Chart
-	}
-	return a.Chart.Release == b.Chart.Release && a.Namespace == b.Namespace
-}
-
-// sameObjects keeps an upgrade that changes nothing from looking like one, for having replaced everything.
-func sameObjects(a, b *source.Release) bool {
-	return slices.EqualFunc(a.Objects, b.Objects, func(a, b object.Object) bool { return reflect.DeepEqual(a.Object, b.Object) })
-}
-
-// Remove uninstalls a component, and counts its objects.
-func (in *Installer) Remove(ctx context.Context, name string) (int, error) {
-	old := in.installed[name].objects
+// Remove carries out a removal, and counts the component's objects.
+func (in *Installer) Remove(ctx context.Context, change *plan.Change) (int, error) {
+	old := in.installed[change.Name].objects
 	for _, o := range old {
-		in.named = append(in.named, o.Key())
+		isRemade := func(planned plan.ObjectChange) bool { return planned.Remade && planned.Old.Key == o.Key() }
+		if change.Requested && !slices.ContainsFunc(change.Objects, isRemade) {
+			in.named = append(in.named, o.Key())
+		}
 	}
-	return len(old), in.uninstall(ctx, name)
+	return len(old), in.uninstall(ctx, change)
 }
 
-func (in *Installer) uninstall(ctx context.Context, name string) error {
-	old := in.installed[name]
-	delete(in.installed, name)
-	delete(in.revisions, name) // Helm's history goes with the release
-	if old.release.Chart != nil {
-		return in.helmUninstall(ctx, old.release)
+func (in *Installer) uninstall(ctx context.Context, removal *plan.Change) error {
+	delete(in.installed, removal.Name)
+	delete(in.revisions, removal.Name) // Helm's history goes with the release
+	if removal.Old.Chart != nil {
+		return in.helmUninstall(ctx, removal.Old)
 	}
-	return in.prune(ctx, old.objects, nil)
+	return in.prune(ctx, removal)
 }
 
 // placed gives copies whose namespace is the one that they will have. A kind that is not served yet is left as it is.

@@ -61,7 +61,7 @@ func TestNoPodOutlivesItsServiceAccount(t *testing.T) {
 			}
 			return nil
 		})
-		removed, err := b.Remove(b.step(), "app")
+		removed, err := b.uninstall("app")
 		require.NoError(t, err)
 		assert.Equal(t, 2, removed)
 		assert.Equal(t, []int{1, 0}, podsAtDeletion)
@@ -72,7 +72,7 @@ func TestNoPodOutlivesItsServiceAccount(t *testing.T) {
 func TestAPruneThatHangsNamesTheFinalizer(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		b.mustInstall(b.manifests("app", configMap("held, finalizers: [example.test/hold]", "")))
-		_, err := b.Install(b.step(), b.manifests("app"))
+		_, err := b.install(b.step(), b.manifests("app"))
 		require.ErrorIs(t, err, errStepTimeout)
 		assert.Regexp(t, `(?s)deleting ConfigMap default/held.*finalizers: example.test/hold`, err)
 	})
@@ -106,7 +106,7 @@ func TestAnUnreadableObjectStopsAnInstallUnlessItsWebhookIsDown(t *testing.T) {
 		}
 		release := b.manifests("app", configMap("app", ""))
 		refuseReads(apierrors.NewBadRequest("no"))
-		_, err := b.Install(b.step(), release)
+		_, err := b.install(b.step(), release)
 		require.EqualError(t, err, "reading ConfigMap default/app: no")
 		assert.Empty(t, b.names("configmaps"))
 
@@ -120,7 +120,7 @@ func TestAFailedInstallStillHasItsWorkloads(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		misplaced := configMap("a, namespace: missing", "")
 		release := b.manifests("app", workload("DaemonSet", "agent", "agent:1"), misplaced)
-		_, err := b.Install(b.step(), release)
+		_, err := b.install(b.step(), release)
 		require.ErrorContains(t, err, `namespaces "missing" not found`)
 		agent := evidence.Ref{Kind: "DaemonSet", Namespace: "default", Name: "agent"}
 		assert.Equal(t, map[string][]evidence.Ref{"app": {agent}}, b.Components())

@@ -13,11 +13,6 @@ import (
 // revisions holds Helm's number for each version of one component, by the release's Order.
 type revisions map[int]int
 
-// Has reports whether a component is installed.
-func (in *Installer) Has(name string) bool {
-	return in.installed[name].release != nil
-}
-
 func (in *Installer) keepRevision(rel *source.Release, revision int) {
 	if in.revisions[rel.Name] == nil {
 		in.revisions[rel.Name] = revisions{}

@@ -42,10 +42,10 @@ func TestARemovedReleaseIsInstalledAgain(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		old := b.chart(map[string]string{"templates/config.yaml": configMap("app", "")}, nil)
 		b.mustInstall(old)
-		_, err := b.Remove(b.step(), "app")
+		_, err := b.uninstall("app")
 		require.NoError(t, err)
-		require.False(t, b.Has("app"))
+		require.False(t, b.installed["app"].release != nil)
 		assert.Equal(t, 1, b.mustInstall(old.RolledBackFrom(nil)))
-		assert.True(t, b.Has("app"))
+		assert.True(t, b.installed["app"].release != nil)
 	})
 }

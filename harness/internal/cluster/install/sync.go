@@ -10,7 +10,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -35,30 +34,30 @@ func (in *Installer) sync(ctx context.Context, rel *source.Release) ([]object.Ob
 			return nil, err
 		}
 		wave = append(wave, o)
-		if rel.IsSyncHook(o) && source.IsDeletedOnSuccess(o) {
+		if rel.Handling(o).DeleteOnSuccess {
 			spent = append(spent, o)
 		}
 	}
 	if err := in.awaitWave(ctx, rel, wave, false); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(slices.Clone(rel.Objects), rel.IsSyncHook), in.remove(ctx, spent)
+	return slices.DeleteFunc(slices.Clone(rel.Objects), func(o object.Object) bool { return rel.Handling(o).Hook }), in.remove(ctx, spent)
 }
 
 func (in *Installer) syncOne(ctx context.Context, rel *source.Release, o object.Object) error {
 	placed := in.placed([]object.Object{o}, rel.Namespace)
-	if rel.IsSyncHook(o) {
+	if rel.Handling(o).Hook {
 		if err := in.remove(ctx, placed); err != nil {
 			return err
 		}
 	}
-	if rel.Tool() == scenario.Flux && source.FluxSetting(o, "ssa") == "ifnotpresent" {
+	if rel.Handling(o).CreateOnly {
 		if found, err := in.live(ctx, placed[0]); found != nil || err != nil {
 			return err
 		}
 	}
 	err := in.applyOne(ctx, o, rel.Namespace, componentManager)
-	if !apierrors.IsInvalid(err) || !rel.Recreates(o) {
+	if !apierrors.IsInvalid(err) || !rel.Handling(o).Force {
 		return err
 	}
 	if err := in.remove(ctx, placed); err != nil {
@@ -70,8 +69,8 @@ func (in *Installer) syncOne(ctx context.Context, rel *source.Release, o object.
 // awaitWave waits for a wave's hooks to end. If another wave follows, it waits for its Jobs and workloads too.
 func (in *Installer) awaitWave(ctx context.Context, rel *source.Release, wave []object.Object, more bool) error {
 	for _, o := range wave {
-		runs := o.GetKind() == "Job" || o.GetKind() == "Pod" && rel.IsSyncHook(o)
-		if !runs && !rollsOut(o) || !more && !rel.IsSyncHook(o) {
+		runs := o.GetKind() == "Job" || o.GetKind() == "Pod" && rel.Handling(o).Hook
+		if !runs && !rollsOut(o) || !more && !rel.Handling(o).Hook {
 			continue
 		}
 		err := await(ctx, func() (string, error) {

@@ -84,7 +84,7 @@ func planOf(t *testing.T, d *Draft, set map[string]string) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.Build(t.Context(), read[0], scenario.Config{}, &source.Fetcher{})
+	return plan.Build(t.Context(), plan.Input{Scenario: read[0]}, plan.Machine{Fetcher: &source.Fetcher{}})
 }
 
 func assertLacks(t *testing.T, d *Draft, secrets ...string) {

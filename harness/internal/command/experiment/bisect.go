@@ -8,8 +8,6 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 // Blame is the end of a bisection.
@@ -21,53 +19,8 @@ type Blame struct {
 	FirstBad string
 }
 
-const kubernetes = "kubernetes"
-
-// moves names what the scenario upgrades. Kubernetes is first, since runs without it are quicker.
-func moves(s *scenario.Scenario) (names []string) {
-	for _, step := range s.Steps {
-		if step.Upgrade == nil {
-			continue
-		} else if step.Upgrade.Kubernetes != nil && !slices.Contains(names, kubernetes) {
-			names = slices.Insert(names, 0, kubernetes)
-		}
-		moved := slices.Clone(step.Upgrade.Removed)
-		for _, c := range step.Upgrade.Components {
-			moved = append(moved, c.Name)
-		}
-		names = append(names, without(moved, names...)...)
-	}
-	return names
-}
-
 func without(names []string, drop ...string) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(drop, name) })
-}
-
-// moving gives the scenario with only these upgrades. A step that is left empty stays, so that the others keep their numbers.
-func moving(s scenario.Scenario, names []string) scenario.Scenario {
-	s.Steps = slices.Clone(s.Steps)
-	for i, step := range s.Steps {
-		if step.Rollback != nil {
-			back := *step.Rollback
-			back.IfUpgraded = true
-			s.Steps[i].Rollback = &back
-		}
-		if step.Upgrade == nil {
-			continue
-		}
-		up := *step.Upgrade
-		up.Components = slices.DeleteFunc(slices.Clone(up.Components), func(c scenario.Component) bool { return !slices.Contains(names, c.Name) })
-		up.Removed = without(up.Removed, without(up.Removed, names...)...)
-		if !slices.Contains(names, kubernetes) {
-			up.Kubernetes = nil
-		}
-		s.Steps[i].Upgrade, s.Steps[i].Name = &up, ""
-		if up.Kubernetes == nil && len(up.Components)+len(up.Removed) == 0 {
-			s.Steps[i].Upgrade, s.Steps[i].Name = nil, "nothing moves"
-		}
-	}
-	return s
 }
 
 // culprits finds the smallest set that is red, takes it away, and goes on until what is left is green.
@@ -95,7 +48,7 @@ func culprits(all []string, red func([]string) (bool, error)) (found [][]string,
 // Bisect finds which of the scenario's upgrades bring its failure. It blames only what has failed alike twice.
 func (t *Trial) Bisect(ctx context.Context) (b Blame) {
 	search := &subsets{
-		inquiry: inquiry{Trial: t}, all: moves(t.scenario.Plan.Scenario),
+		inquiry: inquiry{Trial: t}, all: t.scenario.Plan.Moves(),
 		variants: map[string]*suite.Scenario{}, shown: map[string]bool{}, outcomes: map[string]*outcome{},
 	}
 	t.beginEarly(ctx, search.likely(ctx, nil))
@@ -148,7 +101,9 @@ func labelOf(names []string) string { return cmp.Or(strings.Join(names, " and ")
 func (s *subsets) variant(ctx context.Context, names []string, suffix string) (*suite.Scenario, error) {
 	name := "only-" + strings.ReplaceAll(labelOf(names), " ", "-") + suffix
 	if s.variants[name] == nil {
-		variant, err := s.scenario.Vary(ctx, name, moving(*s.scenario.Plan.Scenario, names), plan.Fix{})
+		in := s.scenario.Plan.Again()
+		in.Held = without(s.scenario.Plan.Moves(), names...)
+		variant, err := s.scenario.Vary(ctx, name, in)
 		if err != nil {
 			return nil, err
 		}

@@ -90,7 +90,7 @@ func (t *Trial) allows(fixed *suite.Scenario, f finding.Finding) bool {
 func (t *Trial) comesAgain(ctx context.Context, faults []finding.Finding, step int) *Conclusion {
 	if t.repeated == nil {
 		s := t.scenario
-		variant, err := s.Vary(ctx, "again", *s.Plan.Scenario, s.Plan.NoFix())
+		variant, err := s.Vary(ctx, "again", s.Plan.Again())
 		if err != nil {
 			return new(conclude(finding.Error, "could not tell whether the fault comes again: %v", err))
 		}

@@ -89,7 +89,7 @@ func (t *Trial) withValue(ctx context.Context, variable, value, suffix string) (
 		return nil, err
 	}
 	read[0].WatchAtLeast(t.scenario.Machine.Settle)
-	return t.scenario.Vary(ctx, variable+"-"+value+suffix, *read[0], plan.Fix{})
+	return t.scenario.Vary(ctx, variable+"-"+value+suffix, plan.Input{Scenario: read[0], Compares: t.scenario.Plan.Compares})
 }
 
 // searchOrder gives the variants between a good and a bad one: the middle, then the middles of both halves, and so on.

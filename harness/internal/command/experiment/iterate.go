@@ -36,7 +36,7 @@ func (t *Trial) Iterate(ctx context.Context, candidate plan.Candidate, edited <-
 // again gives nil if no edit came.
 func (t *Trial) again(ctx context.Context, candidate plan.Candidate, edited <-chan struct{}) (*Verification, error) {
 	s, suffix, step := t.scenario, t.nextFix(), candidate.StepIn(t.scenario.Plan)
-	standby, err := s.Vary(ctx, suffix, *s.Plan.Scenario, s.Plan.NoFix())
+	standby, err := s.Vary(ctx, suffix, s.Plan.Again())
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +97,7 @@ func (t *Trial) awaitEdit(ctx context.Context, name, suffix string, candidate pl
 // unchanged keeps a fix from the credit for an edit to the scenario's own charts or manifests.
 func (t *Trial) unchanged(ctx context.Context) error {
 	red := t.scenario.Plan
-	now, err := t.scenario.Vary(ctx, "now", *red.Scenario, red.NoFix())
+	now, err := t.scenario.Vary(ctx, "now", red.Again())
 	if err != nil {
 		return err
 	}

@@ -62,7 +62,9 @@ func (t *Trial) with(ctx context.Context, suffix string, candidate plan.Candidat
 	if err != nil {
 		return nil, 0, err
 	}
-	fixed, err := s.Vary(ctx, suffix, *s.Plan.Scenario, fix)
+	in := s.Plan.Again()
+	in.Fix = fix
+	fixed, err := s.Vary(ctx, suffix, in)
 	return fixed, fix.Step, err
 }
 

@@ -18,23 +18,22 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // LiveCluster is a run's cluster after its last step. Nothing done to it shows in the evidence.
 type LiveCluster struct {
 	session *session
 	stage   plan.Stage
-	// failed is the release whose install failed, until it succeeds.
-	failed *source.Release
+	// failed is the change whose install failed, until it succeeds.
+	failed *plan.Change
 }
 
 func (s *session) handOver(p *plan.Plan) *LiveCluster {
 	last := s.run.Steps[len(s.run.Steps)-1]
 	c := &LiveCluster{session: s, stage: p.Stages[last.Index]}
-	for _, release := range c.stage.Releases {
-		if last.Failure != nil && release.Name == last.Failure.Component && !release.Transient {
-			c.failed = release
+	for _, change := range c.stage.Changes {
+		if last.Failure != nil && change.Name == last.Failure.Component && change.New != nil && !change.IsTransient() {
+			c.failed = change
 		}
 	}
 	return c

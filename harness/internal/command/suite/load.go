@@ -15,6 +15,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -79,6 +81,10 @@ func (m *Machine) Fetcher(warn func(string)) *source.Fetcher {
 	return fetcher
 }
 
+func (m *Machine) forPlan(fetcher *source.Fetcher) plan.Machine {
+	return plan.Machine{Config: m.Config, Fetcher: fetcher, Revisions: revision.Cache(filepath.Join(cacheDir(), "revisions"))}
+}
+
 // Clean deletes the clusters that earlier runs kept or lost, and names them.
 func (m *Machine) Clean(ctx context.Context) ([]string, error) {
 	engine, err := kind.FindEngine(ctx, m.Engine)
@@ -110,7 +116,7 @@ type Suite struct {
 	Planned   []result.Planned
 }
 
-// Load reads every scenario, and renders those that are selected. Bad input gives scenario.Problems, all of them at once.
+// Load reads every scenario, and renders those that are selected. Bad input gives input.Problems, all of them at once.
 func Load(ctx context.Context, paths []string, options LoadOptions, selection Selection) (Suite, error) {
 	suite := Suite{Shard: selection.Shard}
 	machine, err := Open(options)
@@ -118,16 +124,20 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 		return suite, err
 	}
 	var problems input.Problems
-	read, err := machine.read(paths, selection.Only)
+	fetcher := machine.Fetcher(nil)
+	inputs, err := machine.read(ctx, fetcher, paths, selection.Only)
 	problems.Gather(err)
+	var read []*scenario.Scenario
+	for _, in := range inputs {
+		read = append(read, in.Scenario)
+	}
 	var warnings map[*scenario.Scenario][]string
 	if options.Rollback && err == nil {
 		warnings = addRollbacks(read, &problems)
 	}
 	// By name, so that every runner shares them out alike, in whatever order its paths were given.
 	byName := slices.SortedFunc(slices.Values(read), func(a, b *scenario.Scenario) int { return cmp.Compare(a.Name.Value, b.Name.Value) })
-	fetcher := machine.Fetcher(nil)
-	for _, spec := range read {
+	for i, spec := range read {
 		spec.WatchAtLeast(options.Settle)
 		planned := result.Planned{Name: spec.Name.Value, File: spec.File, Of: spec.Base, Matrix: spec.Cell}
 		if n := selection.Shard.Of; n > 0 {
@@ -136,7 +146,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 		suite.Planned = append(suite.Planned, planned)
 		if planned.Shard == selection.Shard {
 			s := &Scenario{Machine: machine, Warnings: warnings[spec], only: selection.Only}
-			problems.Gather(s.render(ctx, spec, fetcher))
+			problems.Gather(s.render(ctx, inputs[i], fetcher))
 			suite.Scenarios = append(suite.Scenarios, s)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
@@ -30,35 +31,50 @@ type Scenario struct {
 	// Hold, if it is set, pauses its run.
 	Hold *run.Hold
 
-	fix plan.Fix
-	// written is the scenario before its gitops components were read, which may take downloads too.
-	written *scenario.Scenario
+	// input is what it was rendered from.
+	input plan.Input
 	// only is the selection that it was loaded with.
 	only []string
-	// isVariant: it was changed after loading, so no command of run's repeats it.
+	// isVariant is true if it was changed after loading, so no command of run's repeats it.
 	isVariant bool
 }
 
-func (s *Scenario) render(ctx context.Context, spec *scenario.Scenario, fetcher *source.Fetcher) (err error) {
+func (s *Scenario) render(ctx context.Context, in plan.Input, fetcher *source.Fetcher) (err error) {
 	fetcher.Warn = func(message string) { s.Warnings = append(s.Warnings, message) }
-	s.Plan, err = s.build(ctx, spec, fetcher)
-	s.scrubTitles()
-	err = s.scrubProblems(err)
-	// A variant expects nothing, and may be there to show the API server's refusal.
-	if s.Plan == nil || s.Machine.AllowUnserved || s.isVariant {
+	s.input = in
+	s.Plan, err = plan.Build(ctx, in, s.Machine.forPlan(fetcher))
+	if s.Plan == nil {
+		s.scrubTitles()
 		return err
 	}
-	problems := s.Plan.Unserved()
+	var problems input.Problems
 	problems.Gather(err)
-	return problems.Err()
+	if !s.Machine.AllowUnread {
+		problems.Gather(s.Plan.Reading.Refusal())
+	}
+	// A variant expects nothing, and may be there to show the API server's refusal.
+	if !s.Machine.AllowUnserved && !s.isVariant {
+		problems.Gather(s.Plan.Unserved().Err())
+	}
+	warnings := slices.Concat(s.Warnings, s.Plan.Reading.Limits(), s.Plan.UnmatchedPatches())
+	s.Warnings = nil
+	for _, warning := range warnings {
+		// A chart may be rendered twice: once to choose what to install.
+		if warning = s.Plan.Reading.Label(warning); !slices.Contains(s.Warnings, warning) {
+			s.Warnings = append(s.Warnings, warning)
+		}
+	}
+	s.scrubTitles()
+	return s.scrubProblems(problems.Err())
 }
 
-// Vary renders a changed scenario under a longer name. It expects nothing, so that its verdict is that of its findings.
-func (s *Scenario) Vary(ctx context.Context, suffix string, spec scenario.Scenario, fix plan.Fix) (*Scenario, error) {
+// Vary renders a changed input under a longer name. It expects nothing, so that its verdict is that of its findings.
+func (s *Scenario) Vary(ctx context.Context, suffix string, in plan.Input) (*Scenario, error) {
+	spec := *in.Scenario
 	spec.Name.Value, spec.Expect = scenario.SafeName(s.Plan.Scenario.Name.Value+"."+suffix), nil
-	spec.Base, spec.Cell = spec.Name.Value, nil
-	variant := &Scenario{Machine: s.Machine, fix: fix, isVariant: true}
-	return variant, variant.render(ctx, &spec, s.Machine.Fetcher(nil))
+	spec.Base, spec.Cell, in.Scenario = spec.Name.Value, nil, &spec
+	variant := &Scenario{Machine: s.Machine, isVariant: true}
+	return variant, variant.render(ctx, in, s.Machine.Fetcher(nil))
 }
 
 // DefaultOut is where reports and evidence go.
@@ -97,7 +113,7 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (
 		Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict), Scrubber: s.Machine.scrubber(),
 	})
 	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
-	result.Notes = append(result.Notes, s.Warnings...)
+	result.Notes, result.Differences = slices.Concat(result.Notes, s.Warnings, s.accounting()), s.Plan.Reading.Differences
 	return result, seen
 }
 
@@ -158,8 +174,8 @@ func (s *Scenario) RunWithRetries(ctx context.Context, options RunOptions, retri
 		}
 		kept := fmt.Sprintf("%s.attempt-%d", last.Evidence, len(attempts)+1)
 		attempt := result.Attempt{Errors: last.Errors, Seconds: last.Seconds, Evidence: kept}
-		again := &Scenario{Machine: s.Machine, fix: s.fix, only: s.only} // rendered anew, since a download may be what failed
-		err := again.render(ctx, s.written, s.Machine.Fetcher(nil))
+		again := &Scenario{Machine: s.Machine, only: s.only} // rendered anew, since a download may be what failed
+		err := again.render(ctx, s.input, s.Machine.Fetcher(nil))
 		if err == nil {
 			err = outdir.MoveEvidence(filepath.Join(options.Out, last.Evidence), filepath.Join(options.Out, kept))
 		}

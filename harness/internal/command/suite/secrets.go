@@ -11,7 +11,6 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 )
 
 var notInEnvName = regexp.MustCompile(`[^A-Z0-9_]`)
@@ -60,7 +59,7 @@ func (s *Scenario) scrubProblems(err error) error {
 	if s.Plan == nil || !isBadInput {
 		return err
 	}
-	scrubber := gitops.Scrubber(s.Plan)
+	scrubber := s.Plan.Scrubber()
 	clean := slices.Clone(problems)
 	for i := range clean {
 		clean[i].Message = scrubber.Text(clean[i].Message)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 // workspace has a matrix of three cells, each of which renames a role, and no container engine.
@@ -66,7 +65,7 @@ func TestAResultSaysHowToRunItAgain(t *testing.T) {
 	require.Len(t, result.Attempts, 2)
 	assert.FileExists(t, DefaultOut+"/s_to-b.attempt-2/evidence.json")
 
-	variant, err := s.Vary(t.Context(), "with-fix", *s.Plan.Scenario, plan.Fix{})
+	variant, err := s.Vary(t.Context(), "with-fix", s.Plan.Again())
 	require.NoError(t, err)
 	result, seen := variant.Run(t.Context(), RunOptions{}, nil)
 	assert.Equal(t, "s_to-b.with-fix", result.Name)

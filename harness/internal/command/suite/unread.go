@@ -36,7 +36,7 @@ func (s *Scenario) installersAt(step int) (found []object.Object) {
 // HelmRelease among a scenario's manifests, that were not opened. No comparison covers those that a step changes.
 // The others are among the notes.
 func (s *Scenario) Unread() (changed input.Problems, notes []string) {
-	changed.Gather(s.Plan.Scenario.Reading.Refusal())
+	changed.Gather(s.Plan.Reading.Refusal())
 	notes = slices.Clone(s.Warnings)
 	const advice = "to compare what it installs, give the folder that holds it as a side, or as gitops in a scenario"
 	before := s.installersAt(0)
@@ -58,8 +58,8 @@ func (s *Scenario) Unread() (changed input.Problems, notes []string) {
 
 // IsPartlyRead reports whether it has anything that Unread names.
 func (s *Scenario) IsPartlyRead() bool {
-	reading := s.Plan.Scenario.Reading
-	return reading != nil && len(reading.Unread)+len(reading.LeftOut) > 0 || len(s.installersAt(len(s.Plan.Stages)-1)) > 0
+	reading := s.Plan.Reading
+	return len(reading.Unread)+len(reading.Notes) > 0 || len(s.installersAt(len(s.Plan.Stages)-1)) > 0
 }
 
 // unlike gives the objects that the others lack, or have with another spec.

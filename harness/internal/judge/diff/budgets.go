@@ -15,6 +15,8 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 // blockingBudgets finds the budgets that refuse every eviction, even when all their pods are healthy.
@@ -22,7 +24,7 @@ func blockingBudgets(c *change) {
 	before := blocks(c.before)
 	for _, r := range blocks(c.after) {
 		existed := slices.ContainsFunc(before, func(old Risk) bool {
-			return old.on.key == r.on.key && old.Cause == r.Cause && old.Status == r.Status
+			return old.on.Key == r.on.Key && old.Cause == r.Cause && old.Status == r.Status
 		})
 		switch {
 		case c.stage.Hops != nil: // every node is drained, whenever the budget came
@@ -37,35 +39,35 @@ func blockingBudgets(c *change) {
 
 // workload has the fewest and the most pods that it may have, which differ under an autoscaler.
 type workload struct {
-	*placed
+	*plan.Object
 	podLabels    labels.Set
 	fewest, most int
 }
 
-func blocks(s *stack) (risks []Risk) {
+func blocks(s *plan.State) (risks []Risk) {
 	workloads := workloadsOf(s)
-	firstBudget := map[*placed]*placed{}
-	for _, o := range s.ofKind("PodDisruptionBudget.policy") {
+	firstBudget := map[*plan.Object]*plan.Object{}
+	for _, o := range s.OfKind("PodDisruptionBudget.policy") {
 		var budget policyv1.PodDisruptionBudget
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Object.Object, &budget) // v1beta1 has the same fields
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(o.Content(), &budget) // v1beta1 has the same fields
 		selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 		// In v1beta1 an empty selector matched no pod.
 		if err != nil || budget.Spec.Selector == nil || selector.Empty() && o.GetAPIVersion() != "policy/v1" {
 			continue
 		}
-		covered := slices.DeleteFunc(slices.Clone(workloads[o.key.Namespace]), func(w workload) bool { return !selector.Matches(w.podLabels) })
+		covered := slices.DeleteFunc(slices.Clone(workloads[o.Key.Namespace]), func(w workload) bool { return !selector.Matches(w.podLabels) })
 		r := neverAllows(budget.Spec, covered)
 		for _, w := range covered {
-			other := firstBudget[w.placed]
-			firstBudget[w.placed] = cmp.Or(other, o)
-			if other != nil && w.most > 0 && !w.is("DaemonSet.apps") {
+			other := firstBudget[w.Object]
+			firstBudget[w.Object] = cmp.Or(other, o)
+			if other != nil && w.most > 0 && !w.Is("DaemonSet.apps") {
 				r = Risk{
-					Cause: finding.OverlappingBudgets, Details: names([]*placed{other, w.placed}),
-					what: "covers the same pods as another budget, and the API server evicts no pod that has two",
+					Cause: finding.OverlappingBudgets, Details: names([]*plan.Object{other, w.Object}),
+					What: "covers the same pods as another budget, and the API server evicts no pod that has two",
 				}
 			}
 		}
-		if r.what != "" {
+		if r.What != "" {
 			r.Kind, r.on = finding.Undrainable, o
 			risks = append(risks, r)
 		}
@@ -75,7 +77,7 @@ func blocks(s *stack) (risks []Risk) {
 
 func neverAllows(budget policyv1.PodDisruptionBudgetSpec, covered []workload) Risk {
 	r := Risk{
-		Cause: finding.NeverAllows, what: "can never allow an eviction, so its pods block every drain",
+		Cause: finding.NeverAllows, What: "can never allow an eviction, so its pods block every drain",
 		Advice: "set maxUnavailable: 1, or add a replica", Details: []string{"minAvailable: " + budget.MinAvailable.String()},
 	}
 	if budget.MaxUnavailable != nil {
@@ -83,21 +85,21 @@ func neverAllows(budget policyv1.PodDisruptionBudgetSpec, covered []workload) Ri
 	}
 	fewest, most, perNode := 0, 0, false
 	for _, w := range covered {
-		fewest, most, perNode = fewest+w.fewest, most+w.most, perNode || w.is("DaemonSet.apps")
-		if !w.is("DaemonSet.apps") {
-			r.Details = append(r.Details, fmt.Sprintf("%s has %s", w.key.Ref, plural(w.fewest, "replica")))
+		fewest, most, perNode = fewest+w.fewest, most+w.most, perNode || w.Is("DaemonSet.apps")
+		if !w.Is("DaemonSet.apps") {
+			r.Details = append(r.Details, fmt.Sprintf("%s has %s", w.Key.Ref, words.Plural(w.fewest, "replica")))
 		}
 	}
 	const anyNumber = 1 << 20
 	switch {
 	case len(covered) == 0 && !allowsEviction(budget, anyNumber):
-		r.Status, r.what = finding.Warning, "can never allow an eviction, though none of the rendered workloads has its pods"
+		r.Status, r.What = finding.Warning, "can never allow an eviction, though none of the rendered workloads has its pods"
 	case most == 0: // a drain leaves a DaemonSet's pods alone
 		return Risk{}
 	case perNode && allowsEviction(budget, anyNumber), allowsEviction(budget, max(fewest, 1)):
 		return Risk{}
 	case allowsEviction(budget, most):
-		r.Status, r.what = finding.Warning, "allows no eviction while its autoscaler is at the minimum"
+		r.Status, r.What = finding.Warning, "allows no eviction while its autoscaler is at the minimum"
 	}
 	return r
 }
@@ -113,27 +115,27 @@ func allowsEviction(budget policyv1.PodDisruptionBudgetSpec, pods int) bool {
 }
 
 // workloadsOf gives them by namespace.
-func workloadsOf(s *stack) map[string][]workload {
+func workloadsOf(s *plan.State) map[string][]workload {
 	scaled := map[string]workload{}
 	target := func(namespace, kind, name string) string { return strings.Join([]string{namespace, kind, name}, "/") }
-	for _, o := range s.ofKind("HorizontalPodAutoscaler.autoscaling", "ScaledObject.keda.sh") {
-		bounds := workload{fewest: o.number("spec.minReplicas", 1), most: o.number("spec.maxReplicas", 1)}
-		if o.is("ScaledObject.keda.sh") {
-			bounds = workload{fewest: o.number("spec.minReplicaCount", 0), most: o.number("spec.maxReplicaCount", 100)}
+	for _, o := range s.OfKind("HorizontalPodAutoscaler.autoscaling", "ScaledObject.keda.sh") {
+		bounds := workload{fewest: o.Number("spec.minReplicas", 1), most: o.Number("spec.maxReplicas", 1)}
+		if o.Is("ScaledObject.keda.sh") {
+			bounds = workload{fewest: o.Number("spec.minReplicaCount", 0), most: o.Number("spec.maxReplicaCount", 100)}
 		}
-		kind := cmp.Or(o.text("spec.scaleTargetRef.kind"), "Deployment")
-		scaled[target(o.key.Namespace, kind, o.text("spec.scaleTargetRef.name"))] = bounds
+		kind := cmp.Or(o.Text("spec.scaleTargetRef.kind"), "Deployment")
+		scaled[target(o.Key.Namespace, kind, o.Text("spec.scaleTargetRef.name"))] = bounds
 	}
 	all := map[string][]workload{}
-	for _, o := range s.ofKind("Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", "DaemonSet.apps") {
-		w, isScaled := scaled[target(o.key.Namespace, o.key.Kind, o.key.Name)]
-		if !isScaled && !o.is("DaemonSet.apps") {
-			w.fewest = o.number("spec.replicas", 1)
+	for _, o := range s.OfKind("Deployment.apps", "StatefulSet.apps", "ReplicaSet.apps", "DaemonSet.apps") {
+		w, isScaled := scaled[target(o.Key.Namespace, o.Key.Kind, o.Key.Name)]
+		if !isScaled && !o.Is("DaemonSet.apps") {
+			w.fewest = o.Number("spec.replicas", 1)
 			w.most = w.fewest
 		}
-		w.placed = o
-		w.podLabels, _, _ = unstructured.NestedNullCoercingStringMap(o.Object.Object, "spec", "template", "metadata", "labels")
-		all[o.key.Namespace] = append(all[o.key.Namespace], w)
+		w.Object = o
+		w.podLabels, _, _ = unstructured.NestedNullCoercingStringMap(o.Content(), "spec", "template", "metadata", "labels")
+		all[o.Key.Namespace] = append(all[o.Key.Namespace], w)
 	}
 	return all
 }

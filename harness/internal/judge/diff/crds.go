@@ -9,7 +9,9 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/crdschema"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -19,18 +21,18 @@ func changedCRDs(c *change) {
 	tightened := map[string][]string{}
 	compare := func(old, now *definition, applied bool) {
 		for _, rule := range c.compareCRD(old, now, applied) {
-			tightened[now.component] = append(tightened[now.component], now.defines.Kind+" "+rule)
+			tightened[now.Component] = append(tightened[now.Component], now.defines.Kind+" "+rule)
 		}
 	}
 	for _, w := range c.writes {
-		if w.now.definition != nil && w.old != nil {
-			compare(w.old.definition, w.now.definition, true)
+		if c.definition(w.New) != nil && w.Old != nil {
+			compare(c.definition(w.Old), c.definition(w.New), true)
 		}
 	}
 	for _, release := range c.stage.Releases {
 		for _, skipped := range c.skippedCRDs(release) {
-			if live := c.after.objects[skipped.key]; live != nil {
-				compare(live.definition, skipped.definition, false)
+			if live := c.after.Objects[skipped.Key]; live != nil {
+				compare(c.definition(live), c.definition(skipped), false)
 			}
 		}
 	}
@@ -38,8 +40,8 @@ func changedCRDs(c *change) {
 		rules := tightened[component]
 		c.report(Risk{
 			Kind: finding.APIError, Cause: finding.Tightened, Status: finding.Warning,
-			Component: cmp.Or(component, appliedObjects), Details: rules,
-			what: "tightens " + plural(len(rules), "rule") + " in its CRDs, which objects that exist may not meet",
+			Component: cmp.Or(component, AppliedObjects), Details: rules,
+			What: "tightens " + words.Plural(len(rules), "rule") + " in its CRDs, which objects that exist may not meet",
 		})
 	}
 }
@@ -49,9 +51,9 @@ func changedCRDs(c *change) {
 func (c *change) compareCRD(old, now *definition, applied bool) (tightened []string) {
 	report := func(r Risk) {
 		if !applied {
-			r.Status, r.what = finding.Warning, "in crds/, once it is applied, "+r.what
+			r.Status, r.What = finding.Warning, "in crds/, once it is applied, "+r.What
 		}
-		r.on = now.placed
+		r.on = now.Object
 		c.report(r)
 	}
 	var unserved, dropped []string
@@ -60,7 +62,7 @@ func (c *change) compareCRD(old, now *definition, applied bool) (tightened []str
 		case is.name == "" && was.stored:
 			report(Risk{
 				Kind: finding.UpgradeFailed, Cause: finding.StoredVersion, Details: []string{was.name},
-				what:   "loses the version that its objects are stored in, so the API server refuses the update",
+				What:   "loses the version that its objects are stored in, so the API server refuses the update",
 				Advice: "first store them in a version that stays, and take this one out of the CRD's status.storedVersions",
 			})
 		case is.name == "":
@@ -77,24 +79,24 @@ func (c *change) compareCRD(old, now *definition, applied bool) (tightened []str
 		}
 	}
 	if unserved != nil {
-		report(Risk{Kind: finding.RemovedAPI, Status: finding.Warning, what: "loses " + plural(len(unserved), "version"), Details: unserved})
+		report(Risk{Kind: finding.RemovedAPI, Status: finding.Warning, What: "loses " + words.Plural(len(unserved), "version"), Details: unserved})
 	}
 	if dropped != nil {
 		report(Risk{
 			Kind: finding.Lost, Cause: finding.FieldDropped, Status: finding.Warning, Details: dropped,
-			what: "drops " + plural(len(dropped), "field"),
+			What: "drops " + words.Plural(len(dropped), "field"),
 		})
 	}
 	return tightened
 }
 
-func (c *change) skippedCRDs(release *source.Release) (skipped []*placed) {
+func (c *change) skippedCRDs(release *source.Release) (skipped []*plan.Object) {
 	if release.Chart == nil || release.Transient || release.Rollback {
 		return nil
 	}
 	for _, rendered := range release.Chart.SkippedCRDs {
-		o := c.after.place(release, rendered, fromCRDsFolder)
-		if o.definition != nil {
+		o := c.after.Place(release, rendered, plan.FromCRDsFolder)
+		if o.Is(object.CRDKind) {
 			skipped = append(skipped, o)
 		}
 	}
@@ -108,7 +110,7 @@ func staleCRDs(c *change) {
 		byHook := true
 		for _, skipped := range c.skippedCRDs(release) {
 			if why := c.staleness(release, skipped); why != "" {
-				stale = append(stale, skipped.key.Name+" "+why)
+				stale = append(stale, skipped.Key.Name+" "+why)
 				byHook = byHook && c.hookMay(release.Name, skipped, "patch", "update")
 			}
 		}
@@ -117,49 +119,49 @@ func staleCRDs(c *change) {
 		}
 		r := Risk{
 			Kind: finding.APIError, Cause: finding.StaleCRD, Status: finding.Warning, Component: release.Name, Details: stale,
-			what:   fmt.Sprintf("is left with %s, since Helm does not upgrade crds/", plural(len(stale), "stale CRD")),
+			What:   fmt.Sprintf("is left with %s, since Helm does not upgrade crds/", words.Plural(len(stale), "stale CRD")),
 			Advice: adviceForCRDs(release),
 		}
 		if byHook {
-			r.what += ", unless its hook applies them"
+			r.What += ", unless its hook applies them"
 		}
 		c.report(r)
 	}
 }
 
 func adviceForCRDs(release *source.Release) string {
-	if release.Tool() == scenario.Flux {
+	if release.Tool() == source.Flux {
 		return "set upgrade.crds to CreateReplace in the HelmRelease"
 	}
 	return "apply the chart's crds/ before the upgrade"
 }
 
 // staleness is empty for a CRD that is as the chart has it.
-func (c *change) staleness(release *source.Release, skipped *placed) string {
-	live := c.after.objects[skipped.key]
+func (c *change) staleness(release *source.Release, skipped *plan.Object) string {
+	live := c.after.Objects[skipped.Key]
 	if live == nil {
 		// A release that has always skipped its crds/ has them from somewhere that is not in sight.
 		for _, old := range c.skippedBefore(release.Name) {
-			if old.key == skipped.key {
+			if old.Key == skipped.Key {
 				live = old
 			}
 		}
 	}
 	switch {
-	case live == nil && c.before.objects[skipped.key] != nil:
+	case live == nil && c.before.Objects[skipped.Key] != nil:
 		return "" // the step deletes it, which is a risk of its own
-	case live == nil && c.before.releases[release.Name] == nil:
+	case live == nil && c.before.Releases[release.Name] == nil:
 		return "" // a first install that skips its crds/ has them from elsewhere
 	case live == nil:
 		return "is not installed"
-	case sameSchemas(live.field("spec.versions"), skipped.field("spec.versions")):
+	case sameSchemas(live.Field("spec.versions"), skipped.Field("spec.versions")):
 		return ""
 	}
 	return "stays as it was"
 }
 
-func (c *change) skippedBefore(component string) []*placed {
-	if old := c.before.releases[component]; old != nil {
+func (c *change) skippedBefore(component string) []*plan.Object {
+	if old := c.before.Releases[component]; old != nil {
 		return c.skippedCRDs(old)
 	}
 	return nil
@@ -191,11 +193,4 @@ func prefixed(prefix string, lines []string) (out []string) {
 		out = append(out, prefix+line)
 	}
 	return out
-}
-
-func plural(count int, noun string) string {
-	if count == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", count, noun)
 }

@@ -5,31 +5,33 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 // customObjects holds each custom object against the CRD that the cluster will have, and reports what is new.
 func customObjects(c *change) {
-	skipped := map[string]*placed{}
+	skipped := map[string]*plan.Object{}
 	for _, release := range c.stage.Releases {
 		for _, crd := range c.skippedCRDs(release) {
-			skipped[crd.definition.defines.String()] = crd
+			skipped[c.definition(crd).defines.String()] = crd
 		}
 	}
-	for _, o := range c.after.where(func(o *placed) bool { return !object.IsBuiltIn(o.Object) }) {
+	for _, o := range c.after.Where(func(o *plan.Object) bool { return !object.IsBuiltIn(o.Object) }) {
 		u := customUpdate{
-			old: c.before.objects[o.key], now: o,
-			oldCRD: c.before.definitions[o.groupKind()], crd: c.after.definitions[o.groupKind()],
+			old: c.before.Objects[o.Key], now: o,
+			oldCRD: c.definition(c.before.Definitions[o.Key.GroupKind()]), crd: c.definition(c.after.Definitions[o.Key.GroupKind()]),
 		}
 		if u.old == u.now && u.oldCRD == u.crd {
 			continue
 		}
-		inChart := skipped[o.groupKind().String()]
+		inChart := skipped[o.Key.GroupKind().String()]
 		for _, r := range u.risks(c.lacksCRD(inChart)) {
 			if inChart != nil {
-				r.Advice = adviceForCRDs(c.after.releases[inChart.component])
+				r.Advice = adviceForCRDs(c.after.Releases[inChart.Component])
 			}
-			if inChart != nil && r.Status == "" && c.hookMay(inChart.component, inChart, "patch", "update") {
-				r.Status, r.what = finding.Warning, r.what+", unless a hook applies the CRD first"
+			if inChart != nil && r.Status == "" && c.hookMay(inChart.Component, inChart, "patch", "update") {
+				r.Status, r.What = finding.Warning, r.What+", unless a hook applies the CRD first"
 			}
 			r.on = o
 			c.report(r)
@@ -38,17 +40,17 @@ func customObjects(c *change) {
 }
 
 // lacksCRD reports whether a CRD is in a crds/ that was installed before the step, and has come too late for that.
-func (c *change) lacksCRD(inChart *placed) bool {
-	if inChart == nil || c.after.objects[inChart.key] != nil {
+func (c *change) lacksCRD(inChart *plan.Object) bool {
+	if inChart == nil || c.after.Objects[inChart.Key] != nil {
 		return false
 	}
-	old := c.before.releases[inChart.component]
+	old := c.before.Releases[inChart.Component]
 	return old != nil && old.Chart != nil && len(old.Chart.SkippedCRDs) == 0
 }
 
 // customUpdate is a custom object and its CRD, before and after a step. All but now may be nil.
 type customUpdate struct {
-	old, now    *placed
+	old, now    *plan.Object
 	oldCRD, crd *definition
 }
 
@@ -56,31 +58,31 @@ func (u customUpdate) risks(lacksCRD bool) (risks []Risk) {
 	version := u.now.GroupVersionKind().Version
 	switch {
 	case lacksCRD:
-		return []Risk{{Kind: finding.UpgradeFailed, Cause: finding.StaleCRD, what: "is of a kind whose CRD is not installed, so it cannot be applied"}}
+		return []Risk{{Kind: finding.UpgradeFailed, Cause: finding.StaleCRD, What: "is of a kind whose CRD is not installed, so it cannot be applied"}}
 	case u.crd == nil:
 		return nil
 	case !u.crd.version(version).served:
 		return []Risk{{
 			Kind: finding.RemovedAPI, Details: []string{u.now.GetAPIVersion()},
-			what: "is written in a version that its CRD does not serve, so applying it fails",
+			What: "is written in a version that its CRD does not serve, so applying it fails",
 		}}
 	}
 	if dropped := u.droppedFields(); len(dropped) > 0 {
 		risks = append(risks, Risk{
 			Kind: finding.Lost, Cause: finding.FieldDropped, Details: dropped,
-			what: "has " + plural(len(dropped), "field") + " that its CRD lacks, which the API server drops or refuses",
+			What: "has " + words.Plural(len(dropped), "field") + " that its CRD lacks, which the API server drops or refuses",
 		})
 	}
 	changed, unchanged := u.violations()
 	if changed != nil {
 		risks = append(risks, Risk{
-			Kind: finding.UpgradeFailed, Cause: finding.Invalid, Details: changed, what: "does not fit its CRD's schema, so the API server refuses it",
+			Kind: finding.UpgradeFailed, Cause: finding.Invalid, Details: changed, What: "does not fit its CRD's schema, so the API server refuses it",
 		})
 	}
 	if unchanged != nil {
 		risks = append(risks, Risk{
 			Kind: finding.APIError, Cause: finding.Unwritable, Status: finding.Warning, Details: unchanged,
-			what: "no longer fits its CRD's schema. It may stay as it is, but could not be created again",
+			What: "no longer fits its CRD's schema. It may stay as it is, but could not be created again",
 		})
 	}
 	return risks

@@ -57,7 +57,7 @@ func TestWhatAChartsUpgradeDeletes(t *testing.T) {
 
 func TestManifestsLeaveCRDsAndNamespaces(t *testing.T) {
 	step := manifests(t, docs(namespace, definitionOf(anySchema)), "")
-	assert.Equal(t, "warning lost/deleted "+itemsCRD+"; warning lost/deleted Namespace tenant", brief(step))
+	assert.Equal(t, "warning lost/deleted Namespace tenant; warning lost/deleted "+itemsCRD, brief(step))
 	assert.Empty(t, step.Objects.Removed)
 }
 

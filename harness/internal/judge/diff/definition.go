@@ -7,11 +7,12 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/crdschema"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 // definition is a CRD.
 type definition struct {
-	*placed
+	*plan.Object
 	defines  schema.GroupKind
 	versions []crdVersion
 	decoded  *crdschema.Schemas
@@ -24,16 +25,26 @@ type crdVersion struct {
 	schema         map[string]any
 }
 
-func newDefinition(o *placed) *definition {
-	d := &definition{placed: o, defines: schema.GroupKind{Group: o.text("spec.group"), Kind: o.text("spec.names.kind")}}
-	for _, written := range object.Maps(o.Object.Object, "spec", "versions") {
+// definition gives nil for any object but a CRD, and for nil.
+func (c *change) definition(o *plan.Object) *definition {
+	if o == nil || !o.Is(object.CRDKind) {
+		return nil
+	} else if c.decoded[o] == nil {
+		c.decoded[o] = newDefinition(o)
+	}
+	return c.decoded[o]
+}
+
+func newDefinition(o *plan.Object) *definition {
+	d := &definition{Object: o, defines: schema.GroupKind{Group: o.Text("spec.group"), Kind: o.Text("spec.names.kind")}}
+	for _, written := range object.Maps(o.Content(), "spec", "versions") {
 		v := crdVersion{served: written["served"] == true, stored: written["storage"] == true}
 		v.name, _ = written["name"].(string)
-		v.schema, _ = fieldAt(written, "schema.openAPIV3Schema").(map[string]any)
-		v.hasStatus = fieldAt(written, "subresources.status") != nil
+		v.schema, _ = object.FieldAt(written, "schema.openAPIV3Schema").(map[string]any)
+		v.hasStatus = object.FieldAt(written, "subresources.status") != nil
 		d.versions = append(d.versions, v)
 	}
-	if name := o.text("spec.version"); name != "" && d.versions == nil { // as v1beta1 allowed
+	if name := o.Text("spec.version"); name != "" && d.versions == nil { // as v1beta1 allowed
 		d.versions = []crdVersion{{name: name, served: true, stored: true}}
 	}
 	return d
@@ -53,7 +64,7 @@ func (d *definition) version(name string) crdVersion {
 func (d *definition) schemas() *crdschema.Schemas {
 	if d.decoded == nil {
 		var typed apiextensionsv1.CustomResourceDefinition
-		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(d.Object.Object, &typed) // it may be of an older form
+		_ = runtime.DefaultUnstructuredConverter.FromUnstructured(d.Content(), &typed) // it may be of an older form
 		d.decoded = crdschema.New(typed.Spec)
 	}
 	return d.decoded

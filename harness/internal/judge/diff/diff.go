@@ -4,14 +4,20 @@ package diff
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+
+	rbacv1 "k8s.io/api/rbac/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // Report is also the command's JSON.
@@ -22,6 +28,8 @@ type Report struct {
 	Unread []string `json:"unread"`
 	// Notes say what else was not read or compared.
 	Notes []string `json:"notes"`
+	// Differences says what became of each file that differs between two revisions.
+	Differences []result.Difference `json:"differences"`
 }
 
 // Step is what one step changes.
@@ -37,6 +45,8 @@ type Step struct {
 	Images      []Move    `json:"images"`
 	Permissions rbac.Diff `json:"permissions"`
 	Objects     Objects   `json:"objects"`
+	// Differs is false if the step would leave the cluster as it is.
+	Differs bool `json:"differs"`
 }
 
 // checks each add their risks to a change.
@@ -49,12 +59,16 @@ var checks = []func(*change){
 type change struct {
 	index         int
 	stage         plan.Stage
-	before, after *stack
-	events
+	before, after *plan.State
+	// writes and deletions are the stage's changes to objects, in order.
+	writes    []plan.ObjectChange
+	deletions []deletion
+	// decoded holds each CRD that has been looked into.
+	decoded     map[*plan.Object]*definition
 	permissions rbac.Diff
-	// afterCommand: an earlier run step may have done anything to the cluster.
+	// afterCommand is true if an earlier run step may have done anything to the cluster.
 	afterCommand bool
-	// optIn: the API server may have been told to serve alpha and beta APIs.
+	// optIn is true if the API server may have been told to serve alpha and beta APIs.
 	optIn bool
 	allow []finding.Matcher
 	risks []Risk
@@ -62,7 +76,7 @@ type change struct {
 
 // New makes an empty report.
 func New() *Report {
-	return &Report{APIVersion: scenario.APIVersion, Steps: []Step{}, Unread: []string{}, Notes: []string{}}
+	return &Report{APIVersion: scenario.APIVersion, Steps: []Step{}, Unread: []string{}, Notes: []string{}, Differences: []result.Difference{}}
 }
 
 // Add compares a plan's steps, and keeps what its rendering could not read.
@@ -70,9 +84,9 @@ func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
 	secrets := newScrubber(p)
 	for _, step := range compareSteps(p) {
 		switch {
-		case !p.Scenario.Compares:
+		case !p.Compares:
 			step.Scenario = p.Scenario.Name.Value
-		case p.Scenario.Reading != nil && p.Scenario.Reading.NoChange:
+		case !p.Stages[step.Step].Differs():
 			step.Title = p.Scenario.File
 		default:
 			step.Title = p.Scenario.File + ": " + step.Title
@@ -84,28 +98,75 @@ func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
 		r.Unread = append(r.Unread, secrets.credentials.Text(problem.Error()))
 	}
 	r.Notes = append(r.Notes, scrubbed(secrets.all, notes)...)
+	for _, d := range p.Reading.Differences {
+		d.Reason = secrets.credentials.Text(d.Reason)
+		r.Differences = append(r.Differences, d)
+	}
 }
 
 // compareSteps compares each step with the stack before it. It leaves out those that apply and delete nothing.
 func compareSteps(p *plan.Plan) (steps []Step) {
-	current, afterCommand := newStack(p.Cluster.Image.Version), false
+	afterCommand, decoded := false, map[*plan.Object]*definition{}
 	for i, stage := range p.Stages {
 		c := &change{
-			index: i, stage: stage, before: current, after: current.clone(),
-			afterCommand: afterCommand, optIn: p.OptsIn(), allow: p.Allow,
+			index: i, stage: stage, before: stage.Before, after: stage.After,
+			decoded: decoded, afterCommand: afterCommand, optIn: p.OptsIn(), allow: p.Allow,
 		}
-		c.events = c.after.take(stage)
-		current, afterCommand = c.after, afterCommand || stage.Run != nil
+		afterCommand = afterCommand || stage.Run != nil
 		if i > 0 && stage.Run == nil && stage.Wait == nil && stage.Restart == nil {
+			c.collect(stage.Changes...)
 			steps = append(steps, c.describe())
 		}
 	}
 	return steps
 }
 
+// deletion is of an object that its component no longer has.
+type deletion struct {
+	*plan.Object
+	along []*plan.Object
+	// named is true if the step removes the whole component.
+	named bool
+	// spared is true if a run leaves it, though a tool that prunes everything would not.
+	spared bool
+}
+
+func (c *change) collect(changes ...*plan.Change) {
+	for _, planned := range changes {
+		if planned == nil || planned.IsTransient() {
+			continue
+		}
+		c.collect(planned.Removal)
+		for _, o := range planned.Objects {
+			release := cmp.Or(planned.New, planned.Old)
+			switch {
+			case o.New != nil:
+				c.writes = append(c.writes, o)
+			case planned.Action == plan.Edit: // what a step names is not lost
+			case o.Verb == plan.Delete, release.Tool() == "" && release.Chart == nil:
+				c.deletions = append(c.deletions, deletion{o.Old, o.Along, planned.Requested && !o.Remade, o.Verb == plan.Orphan})
+			}
+		}
+	}
+}
+
+// rbacOf includes all of each chart's hooks, whenever they run.
+func rbacOf(s *plan.State) (all []rbac.Object) {
+	for _, name := range slices.Sorted(maps.Keys(s.Releases)) {
+		all = append(all, source.RBAC(s.Releases[name].Hooks(), s.Releases[name].Namespace)...)
+	}
+	isForRBAC := func(o *plan.Object) bool {
+		return o.Key.Group == rbacv1.GroupName || o.Key.Kind == rbacv1.ServiceAccountKind
+	}
+	for _, o := range s.Where(func(o *plan.Object) bool { return o.Origin != plan.FromHook && isForRBAC(o) }) {
+		all = append(all, source.RBAC([]object.Object{o.Object}, o.Key.Namespace)...)
+	}
+	return all
+}
+
 func (c *change) describe() Step {
 	var noRun *evidence.Access
-	c.permissions = rbac.NewDiff(noRun.Policies(c.before.rbac(), c.after.rbac()))
+	c.permissions = rbac.NewDiff(noRun.Policies(rbacOf(c.before), rbacOf(c.after)))
 	c.risks = []Risk{}
 	for _, check := range checks {
 		check(c)
@@ -114,17 +175,19 @@ func (c *change) describe() Step {
 		return cmp.Compare(slices.Index(statuses, a.Status), slices.Index(statuses, b.Status))
 	})
 	return Step{
-		Step: c.index, Title: c.stage.Title, Kubernetes: c.after.kubernetes.String(), Risks: c.risks,
+		Step: c.index, Title: c.stage.Title, Kubernetes: c.after.Kubernetes.String(), Risks: c.risks,
 		Versions: c.versions(), Images: c.images(), Permissions: c.permissions, Objects: c.objects(),
+		Differs: c.stage.Differs() || c.stage.Hops != nil,
 	}
 }
 
 // Fails reports whether a risk would fail a run. With strict, warnings do too.
 func (r *Report) Fails(strict bool) bool {
-	return slices.ContainsFunc(statuses, func(status finding.Status) bool { return status.Fails(strict) && r.count(status) > 0 })
+	return slices.ContainsFunc(statuses, func(status finding.Status) bool { return status.Fails(strict) && r.Count(status) > 0 })
 }
 
-func (r *Report) count(status finding.Status) (n int) {
+// Count gives the number of risks that have a status.
+func (r *Report) Count(status finding.Status) (n int) {
 	for _, step := range r.Steps {
 		for _, risk := range step.Risks {
 			if risk.Status == status {
@@ -139,7 +202,7 @@ func danglingBindings(c *change) {
 	if len(c.permissions.Dangling) > 0 {
 		c.report(Risk{
 			Kind: finding.Denial, Cause: finding.DanglingBinding, Status: finding.Warning, Details: c.permissions.Dangling,
-			what: "Some bindings now name a role or an account that these manifests lack",
+			What: "Some bindings now name a role or an account that these manifests lack",
 		})
 	}
 }

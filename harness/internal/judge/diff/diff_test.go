@@ -31,7 +31,7 @@ func stepsOf(t *testing.T, body string, among files) []Step {
 	}
 	read, err := scenario.Load([]string{filepath.Join(dir, "s.yaml")}, nil, component.All())
 	require.NoError(t, err)
-	p, err := plan.Build(t.Context(), read[0], scenario.Config{}, &source.Fetcher{})
+	p, err := plan.Build(t.Context(), plan.Input{Scenario: read[0]}, plan.Machine{Fetcher: &source.Fetcher{}})
 	require.NoError(t, err)
 	report := New()
 	report.Add(p, nil, nil)
@@ -61,7 +61,7 @@ func charts(t *testing.T, old, now string) Step {
 func brief(step Step) string {
 	var list []string
 	for _, r := range step.Risks {
-		list = append(list, strings.TrimSpace(fmt.Sprintf("%s %s/%s %s", r.Status, r.Kind, r.Cause, r.subject())))
+		list = append(list, strings.TrimSpace(fmt.Sprintf("%s %s/%s %s", r.Status, r.Kind, r.Cause, r.Subject())))
 	}
 	return strings.Join(list, "; ")
 }
@@ -86,7 +86,7 @@ func TestWhatMoves(t *testing.T) {
 	assert.Equal(t, []Move{{"app", "", "db:9"}, {"app", "", "pre-upgrade:1"}, {"app", "old.test/web:1", "new.test/web:2"}}, step.Images)
 	assert.Equal(t, Objects{
 		Added: []string{"Database default/db"}, Removed: []string{"ConfigMap default/old"}, Changed: []string{"Deployment default/web"},
-		Orphaned: []string{},
+		Orphaned: []string{}, Recreated: []string{}, Hooks: []string{"Pod default/pre-upgrade", "Pod default/test"},
 	}, step.Objects)
 	assert.Empty(t, step.Risks)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 // immutable holds, by kind, the fields that the API server lets no update change.
@@ -41,7 +42,7 @@ var immutable = map[string][]string{
 	"IngressClass.networking.k8s.io":               {"spec.controller"},
 	"RuntimeClass.node.k8s.io":                     {"handler"},
 	"EndpointSlice.discovery.k8s.io":               {"addressType"},
-	crdKind:                                        {"spec.scope", "spec.names.kind"},
+	object.CRDKind:                                 {"spec.scope", "spec.names.kind"},
 }
 
 // defaults are by a field's name. Writing one out, or leaving it out, changes nothing.
@@ -61,70 +62,70 @@ var unquoted = []string{"spec", "spec.template", "parameters"}
 // immutableFields finds the updates that the API server refuses.
 func immutableFields(c *change) {
 	for _, w := range c.writes {
-		if w.old == nil || reflect.DeepEqual(w.old.Object.Object, w.now.Object.Object) {
+		if w.Verb != plan.Update {
 			continue
 		}
 		changes, doubt := c.immutableChanges(w)
 		if len(changes) == 0 {
 			continue
 		}
-		if release := c.after.releases[w.now.component]; release != nil && release.Recreates(w.now.Object) {
-			c.recreated(w.old, changes, doubt)
+		if release := c.after.Releases[w.New.Component]; release != nil && release.Handling(w.New.Object).Force {
+			c.recreated(w.Old, changes, doubt)
 			continue
 		}
 		r := Risk{
-			Kind: finding.UpgradeFailed, Cause: finding.Immutable, on: w.now, Details: changes,
-			what:   "changes an immutable field, so the API server refuses the update",
+			Kind: finding.UpgradeFailed, Cause: finding.Immutable, on: w.New, Details: changes,
+			What:   "changes an immutable field, so the API server refuses the update",
 			Advice: "keep the old value, or delete the object before the upgrade",
 		}
 		switch {
-		case isClaim(w.now):
+		case isClaim(w.New):
 			r.Advice = "keep the old value, or move the data to a new volume"
-		case w.now.definition != nil:
+		case w.New.Is(object.CRDKind):
 			r.Advice = "keep the old value; deleting a CRD deletes its objects"
 		}
-		if c.hookMay(w.now.component, w.now, "delete") {
+		if c.hookMay(w.New.Component, w.New, "delete") {
 			doubt = "a hook deletes it first"
 		}
 		if doubt != "" {
-			r.Status, r.what = finding.Warning, r.what+", unless "+doubt
+			r.Status, r.What = finding.Warning, r.What+", unless "+doubt
 		}
 		c.report(r)
 	}
 }
 
 // immutableChanges also says why the update may succeed all the same.
-func (c *change) immutableChanges(w write) (changes []string, doubt string) {
-	if d := c.after.definitions[w.now.groupKind()]; d != nil {
-		return d.schemas().ImmutableChanges(w.old.Unstructured, w.now.Unstructured), ""
+func (c *change) immutableChanges(w plan.ObjectChange) (changes []string, doubt string) {
+	if d := c.definition(c.after.Definitions[w.New.Key.GroupKind()]); d != nil {
+		return d.schemas().ImmutableChanges(w.Old.Unstructured, w.New.Unstructured), ""
 	}
-	if w.now.is("Service") {
+	if w.New.Is("Service") {
 		return serviceChanges(w), ""
 	}
-	old, now := normalised(w.old), normalised(w.now)
-	for _, path := range immutable[w.now.groupKind().String()] {
-		changes = append(changes, differences(path, fieldAt(old, path), fieldAt(now, path), !slices.Contains(unquoted, path))...)
+	old, now := normalised(w.Old), normalised(w.New)
+	for _, path := range immutable[w.New.Key.GroupKind().String()] {
+		changes = append(changes, differences(path, object.FieldAt(old, path), object.FieldAt(now, path), !slices.Contains(unquoted, path))...)
 	}
 	switch {
-	case w.now.is("Secret", "ConfigMap") && w.old.field("immutable") == true:
-		if changes == nil && w.now.is("Secret") && w.now.origin == fromTemplates {
+	case w.New.Is("Secret", "ConfigMap") && w.Old.Field("immutable") == true:
+		if changes == nil && w.New.Is("Secret") && w.New.Origin == plan.FromTemplates {
 			doubt = "the chart looks up the old values"
 		}
 		changes = append(changes, frozenDataChanges(w)...)
-	case w.now.is("Job.batch") && w.old.field("spec.ttlSecondsAfterFinished") != nil:
+	case w.New.Is("Job.batch") && w.Old.Field("spec.ttlSecondsAfterFinished") != nil:
 		doubt = "its time to live has removed the old one"
-	case w.now.is("PersistentVolumeClaim"):
+	case w.New.Is("PersistentVolumeClaim"):
 		return claimChanges(w, changes)
 	}
 	return changes, doubt
 }
 
 // normalised gives an object's content without the differences that the API server does not see.
-func normalised(o *placed) map[string]any {
-	if o.definition != nil || immutable[o.groupKind().String()] == nil {
-		return o.Object.Object
+func normalised(o *plan.Object) map[string]any {
+	if o.Is(object.CRDKind) || immutable[o.Key.GroupKind().String()] == nil {
+		return o.Content()
 	}
-	content := runtime.DeepCopyJSON(o.Object.Object)
+	content := runtime.DeepCopyJSON(o.Content())
 	// The Go type gives 1024Mi and 1Gi one form.
 	typed, err := scheme.Scheme.New(o.GroupVersionKind())
 	if err == nil && runtime.DefaultUnstructuredConverter.FromUnstructured(content, typed) == nil {
@@ -133,7 +134,7 @@ func normalised(o *placed) map[string]any {
 	for _, claim := range object.Maps(content, "spec", "volumeClaimTemplates") {
 		maps.DeleteFunc(claim, func(name string, _ any) bool { return name != "metadata" && name != "spec" })
 	}
-	if spec, isSet := content["spec"].(map[string]any); isSet && o.is("Pod") {
+	if spec, isSet := content["spec"].(map[string]any); isSet && o.Is("Pod") {
 		for _, container := range slices.Concat(object.Maps(spec, "containers"), object.Maps(spec, "initContainers")) {
 			delete(container, "image")
 		}
@@ -204,12 +205,12 @@ func quoted(value any) string {
 }
 
 // serviceChanges allows for the address that the API server gives a Service, and keeps when an update leaves it out.
-func serviceChanges(w write) (changes []string) {
+func serviceChanges(w plan.ObjectChange) (changes []string) {
 	compare := func(path string) {
-		changes = append(changes, differences(path, w.old.field(path), w.now.field(path), true)...)
+		changes = append(changes, differences(path, w.Old.Field(path), w.New.Field(path), true)...)
 	}
-	oldType, newType := w.old.text("spec.type"), w.now.text("spec.type")
-	oldIP, newIP := w.old.text("spec.clusterIP"), w.now.text("spec.clusterIP")
+	oldType, newType := w.Old.Text("spec.type"), w.New.Text("spec.type")
+	oldIP, newIP := w.Old.Text("spec.clusterIP"), w.New.Text("spec.clusterIP")
 	// Writing down the address that it was given is no change, and only a cluster knows that one.
 	moves := newIP != "" && (oldIP != "" || newIP == "None")
 	needsAddress := oldIP == "None" && (newType == "NodePort" || newType == "LoadBalancer")
@@ -223,35 +224,35 @@ func serviceChanges(w write) (changes []string) {
 }
 
 // frozenDataChanges names the keys that change in a Secret or ConfigMap that is marked immutable, and no value.
-func frozenDataChanges(w write) (changes []string) {
-	if w.now.field("immutable") != true {
+func frozenDataChanges(w plan.ObjectChange) (changes []string) {
+	if w.New.Field("immutable") != true {
 		changes = append(changes, "immutable")
 	}
-	old, now := object.SecretData(w.old.Object), object.SecretData(w.now.Object)
+	old, now := object.SecretData(w.Old.Object), object.SecretData(w.New.Object)
 	for _, key := range keysOf(old, now) {
 		if !slices.Equal(old[key], now[key]) {
 			changes = append(changes, "data."+key)
 		}
 	}
-	if w.now.is("ConfigMap") {
+	if w.New.Is("ConfigMap") {
 		for _, path := range []string{"data", "binaryData"} {
-			changes = append(changes, differences(path, w.old.field(path), w.now.field(path), false)...)
+			changes = append(changes, differences(path, w.Old.Field(path), w.New.Field(path), false)...)
 		}
 	}
 	return changes
 }
 
 // claimChanges adds a claim's size to its other changes.
-func claimChanges(w write, changes []string) (_ []string, doubt string) {
+func claimChanges(w plan.ObjectChange, changes []string) (_ []string, doubt string) {
 	const size = "spec.resources.requests.storage"
 	filledIn := 0
 	for _, path := range []string{"spec.storageClassName", "spec.volumeName"} {
-		if w.old.field(path) == nil && w.now.field(path) != nil {
+		if w.Old.Field(path) == nil && w.New.Field(path) != nil {
 			filledIn++
 		}
 	}
-	had, oldErr := resource.ParseQuantity(fmt.Sprint(w.old.field(size)))
-	has, newErr := resource.ParseQuantity(fmt.Sprint(w.now.field(size)))
+	had, oldErr := resource.ParseQuantity(fmt.Sprint(w.Old.Field(size)))
+	has, newErr := resource.ParseQuantity(fmt.Sprint(w.New.Field(size)))
 	resized := oldErr == nil && newErr == nil && !has.Equal(had)
 	switch {
 	case len(changes) > filledIn, resized && has.Cmp(had) < 0:

@@ -10,6 +10,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -20,22 +21,26 @@ type Move struct {
 	To        string `json:"to"`
 }
 
-// Objects names those that a step adds, removes and changes, less hooks.
+// Objects names those that a step adds, removes and changes.
 type Objects struct {
 	Added   []string `json:"added"`
 	Removed []string `json:"removed"`
 	Changed []string `json:"changed"`
 	// Orphaned are no longer deployed, and stay in the cluster since nothing prunes them.
 	Orphaned []string `json:"orphaned"`
+	// Recreated are deleted, and then created again.
+	Recreated []string `json:"recreated,omitempty"`
+	// Hooks are those that an upgrade adds, changes or drops. The other lists have none.
+	Hooks []string `json:"hooks,omitempty"`
 }
 
 func (c *change) versions() []Move {
 	moves := []Move{}
-	if c.before.kubernetes != c.after.kubernetes {
-		moves = append(moves, Move{"kubernetes", c.before.kubernetes.String(), c.after.kubernetes.String()})
+	if c.before.Kubernetes != c.after.Kubernetes {
+		moves = append(moves, Move{"kubernetes", c.before.Kubernetes.String(), c.after.Kubernetes.String()})
 	}
-	for _, name := range keysOf(c.before.releases, c.after.releases) {
-		move := Move{name, versionOf(c.before.releases[name]), versionOf(c.after.releases[name])}
+	for _, name := range keysOf(c.before.Releases, c.after.Releases) {
+		move := Move{name, versionOf(c.before.Releases[name]), versionOf(c.after.Releases[name])}
 		if move.From != move.To {
 			moves = append(moves, move)
 		}
@@ -44,7 +49,7 @@ func (c *change) versions() []Move {
 }
 
 func versionOf(r *source.Release) string {
-	if r == nil || r.Deployed != nil && r.Deployed.Gone {
+	if r == nil {
 		return ""
 	}
 	return cmp.Or(r.ChartVersion(), r.Version, "manifests")
@@ -53,7 +58,7 @@ func versionOf(r *source.Release) string {
 // images pairs a component's old and new images by the last part of their names, which outlasts a move of registry.
 func (c *change) images() []Move {
 	moves := []Move{}
-	before, after := c.before.images(), c.after.images()
+	before, after := imagesOf(c.before), imagesOf(c.after)
 	for _, component := range keysOf(before, after) {
 		gone, come := onlyIn(before[component], after[component]), onlyIn(after[component], before[component])
 		for _, name := range keysOf(gone, come) {
@@ -85,38 +90,55 @@ func onlyIn(images, others []string) map[string][]string {
 	return byName
 }
 
-// images gives them by component, with those of hooks other than tests.
-func (s *stack) images() map[string][]string {
+// imagesOf gives them by component, with those of hooks other than tests.
+func imagesOf(s *plan.State) map[string][]string {
 	all := map[string][]string{}
-	for _, o := range s.objects {
-		if o.definition != nil || o.origin == fromHook {
+	for _, o := range s.Objects {
+		if o.Is(object.CRDKind) || o.Origin == plan.FromHook {
 			continue
 		}
-		all[o.component] = append(all[o.component], source.Images([]object.Object{o.Object})...)
+		all[o.Component] = append(all[o.Component], source.Images([]object.Object{o.Object})...)
 		// An operator's object often names the image of the pods that it asks for.
-		if image := o.text("spec.image"); image != "" {
-			all[o.component] = append(all[o.component], image)
+		if image := o.Text("spec.image"); image != "" {
+			all[o.Component] = append(all[o.Component], image)
 		}
 	}
-	for name, r := range s.releases {
-		hooks := slices.DeleteFunc(hooksOf(r), func(o object.Object) bool { return runsAt(o, release.HookTest) })
+	for name, r := range s.Releases {
+		hooks := slices.DeleteFunc(r.Hooks(), func(o object.Object) bool { return source.RunsAt(o, release.HookTest) })
 		all[name] = append(all[name], source.Images(hooks)...)
 	}
 	return all
 }
 
 func (c *change) objects() Objects {
-	list := func(s *stack, test func(*placed) bool) []string {
-		return append([]string{}, names(s.where(func(o *placed) bool { return o.origin != fromHook && test(o) }))...)
+	list := func(s *plan.State, test func(*plan.Object) bool) []string {
+		return append([]string{}, names(s.Where(func(o *plan.Object) bool { return o.Origin != plan.FromHook && test(o) }))...)
 	}
-	had, has := c.before.allOwned(), c.after.allOwned()
-	return Objects{
-		Orphaned: list(c.after, func(o *placed) bool { return had.Has(o.key) && !has.Has(o.key) && c.before.objects[o.key] == o }),
-		Added:    list(c.after, func(o *placed) bool { return c.before.objects[o.key] == nil }),
-		Removed:  list(c.before, func(o *placed) bool { return c.after.objects[o.key] == nil }),
-		Changed: list(c.after, func(o *placed) bool {
-			old := c.before.objects[o.key]
-			return old != nil && old != o && !reflect.DeepEqual(old.Object.Object, o.Object.Object)
-		}),
+	var objects Objects
+	isSame, deleted := map[string]bool{}, map[object.Key]bool{}
+	for _, planned := range c.stage.Changes {
+		isSame[planned.Name] = !planned.Differs
+		for _, key := range planned.Hooks {
+			if !planned.IsTransient() {
+				objects.Hooks = append(objects.Hooks, key.String())
+			}
+		}
 	}
+	for _, d := range c.deletions {
+		deleted[d.Key] = deleted[d.Key] || !d.spared
+	}
+	objects.Added = list(c.after, func(o *plan.Object) bool { return c.before.Objects[o.Key] == nil })
+	objects.Removed = list(c.before, func(o *plan.Object) bool { return c.after.Objects[o.Key] == nil })
+	objects.Changed = list(c.after, func(o *plan.Object) bool {
+		old := c.before.Objects[o.Key]
+		return old != nil && old != o && !isSame[o.Component] && !reflect.DeepEqual(old.Content(), o.Content())
+	})
+	objects.Orphaned = list(c.after, func(o *plan.Object) bool {
+		return c.before.Objects[o.Key] == o && c.before.IsOwned(o.Key) && !c.after.IsOwned(o.Key)
+	})
+	objects.Recreated = names(c.after.Where(func(o *plan.Object) bool { return deleted[o.Key] && o.Origin != plan.FromHook }))
+	return objects
 }
+
+// AppliedObjects stands for a component, of the objects that an apply step made.
+const AppliedObjects = "apply"

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 )
 
 // statuses are those that a risk can have, the gravest first.
@@ -20,18 +21,19 @@ type Risk struct {
 	Object  string   `json:"object,omitempty"`
 	Message string   `json:"message"`
 	Details []string `json:"details,omitempty"`
-	// Advice, like what, holds only our own words, so Markdown need not quote it.
+	// Advice, like What, holds only our own words, so Markdown need not quote it.
 	Advice string `json:"advice,omitempty"`
 	// Reason is the allowance's.
 	Reason string `json:"reason,omitempty"`
 
-	// what is the message after its subject.
-	what string
-	on   *placed
+	// What is the message after its subject.
+	What string `json:"-"`
+
+	on *plan.Object
 }
 
-// subject is what the message starts with.
-func (r Risk) subject() string {
+// Subject is what the message starts with.
+func (r Risk) Subject() string {
 	if r.Object != "" {
 		return r.Object
 	}
@@ -42,8 +44,8 @@ func (r Risk) subject() string {
 func (c *change) report(r Risk) {
 	f := finding.Finding{Kind: r.Kind, Cause: r.Cause, Step: c.index}
 	if r.on != nil {
-		r.Object, r.Component = r.on.key.String(), r.on.component
-		f.Object, f.Group, f.Namespace, f.Name = r.Object, r.on.key.Group, r.on.key.Namespace, r.on.key.Name
+		r.Object, r.Component = r.on.Key.String(), r.on.Component
+		f.Object, f.Group, f.Namespace, f.Name = r.Object, r.on.Key.Group, r.on.Key.Namespace, r.on.Key.Name
 	}
 	if r.Kind == finding.UpgradeFailed {
 		f.Name = r.Component
@@ -51,11 +53,11 @@ func (c *change) report(r Risk) {
 	switch {
 	case r.Status != "":
 	case c.afterCommand:
-		r.Status, r.what = finding.Warning, r.what+", unless the command of an earlier step has seen to that"
+		r.Status, r.What = finding.Warning, r.What+", unless the command of an earlier step has seen to that"
 	default:
 		r.Status = finding.Failing
 	}
-	r.Message = strings.TrimSpace(r.subject() + " " + r.what)
+	r.Message = strings.TrimSpace(r.Subject() + " " + r.What)
 	f.Message = r.Message
 	for _, allowance := range c.allow {
 		if allowance.Matches(f) {
@@ -64,4 +66,11 @@ func (c *change) report(r Risk) {
 		}
 	}
 	c.risks = append(c.risks, r)
+}
+
+func names(objects []*plan.Object) (list []string) {
+	for _, o := range objects {
+		list = append(list, o.Key.String())
+	}
+	return list
 }

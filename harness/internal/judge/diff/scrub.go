@@ -19,7 +19,7 @@ type scrubber struct {
 }
 
 func newScrubber(p *plan.Plan) *scrubber {
-	s, harmless := &scrubber{all: gitops.Scrubber(p)}, harmlessValues(p)
+	s, harmless := &scrubber{all: p.Scrubber()}, harmlessValues(p)
 	for _, value := range p.Secrets() {
 		if gitops.IsStandIn(value) {
 			continue
@@ -74,7 +74,7 @@ func (s *scrubber) step(step *Step) {
 			s.permissions(partials[i].Kept)
 		}
 	}
-	for _, list := range []*[]string{&p.Dangling, &step.Objects.Added, &step.Objects.Removed, &step.Objects.Changed, &step.Objects.Orphaned} {
+	for _, list := range []*[]string{&p.Dangling, &step.Objects.Added, &step.Objects.Removed, &step.Objects.Changed, &step.Objects.Orphaned, &step.Objects.Recreated, &step.Objects.Hooks} {
 		*list = scrubbed(&s.credentials, *list)
 	}
 }

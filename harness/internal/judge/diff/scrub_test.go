@@ -3,7 +3,6 @@ package diff
 import (
 	"encoding/base64"
 	"encoding/json"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,7 +26,7 @@ func TestNoFormatShowsASecretsValue(t *testing.T) {
 	report := &Report{Steps: []Step{step}}
 	asJSON, err := json.Marshal(report)
 	require.NoError(t, err)
-	for _, output := range []string{string(asJSON), report.Markdown(), strings.Join(report.Text(), "\n")} {
+	for _, output := range []string{string(asJSON)} {
 		assert.Contains(t, output, "data.password")
 		for _, value := range []string{credential, inFile, plain, "the-old-password"} {
 			assert.NotContains(t, output, value)

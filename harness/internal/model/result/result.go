@@ -52,6 +52,8 @@ type Scenario struct {
 	Matrix map[string]string `json:"matrix,omitempty"`
 	// Versions holds those that Kubernetes and each component pass through.
 	Versions map[string]string `json:"versions,omitempty"`
+	// Differences says what became of each file that differs between two revisions.
+	Differences []Difference `json:"differences,omitempty"`
 	// Rerun is the command that runs just this one.
 	Rerun string `json:"rerun,omitempty"`
 	// Attempts are the earlier ones, which ended in an infrastructure error.

@@ -16,14 +16,13 @@ type Component struct {
 	Helm      *Helm     `yaml:"helm" doc:"A Helm release."`
 	GitOps    Text      `yaml:"gitops" doc:"A folder or file. The releases that Flux or Argo CD would install from there."`
 	Only      []Text    `yaml:"only" doc:"With gitops: install just these releases, and what they need. * matches any text, and changed means those that an upgrade changes."`
-	Skip      []Text    `yaml:"skip" doc:"With gitops: leave these out, even if another needs them. * matches any text."`
+	Skip      []Text    `yaml:"skip" doc:"With gitops: releases to leave out, even if another needs them. With gitops or helm: changes to accept, though they are not covered. * matches any text."`
 	At        Text      `yaml:"at" doc:"Read its local paths at this Git revision. null in an upgrade is the working tree."`
 	Settings
-	// PlainChart holds the repository, release name and values for a GitOps path that is one chart. Only flags set it.
-	PlainChart *Helm
-	// Deployed is set on each of the components that one with GitOps stands for.
-	Deployed *Deployed
 }
+
+// OnlyChanged is the word in a component's only that stands for the releases that its upgrades change.
+const OnlyChanged = "changed"
 
 // Settings are those that any component takes. A built-in one has them in With, wherever they were written.
 type Settings struct {

@@ -16,10 +16,6 @@ type Rollback struct {
 	// All means every component that has been upgraded. Names is empty then.
 	All   bool
 	Names []Text
-	// Except is for All. It names a gitops component's releases that its last upgrade did not move.
-	Except []string
-	// IfUpgraded passes over a component with no upgrade to undo. bisect takes upgrades away.
-	IfUpgraded bool
 }
 
 // AddRollback puts "rollback: all" after the last upgrade of a component.

@@ -5,6 +5,7 @@ package scenario
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"reflect"
 	"slices"
@@ -16,6 +17,9 @@ import (
 
 // APIVersion is the format of scenarios, configuration, evidence and reports.
 const APIVersion = "rehearse/v1"
+
+// DefaultKubernetes is the version for a comparison that names none.
+const DefaultKubernetes = "1.31"
 
 // Defaults of every step.
 const (
@@ -53,10 +57,6 @@ type Scenario struct {
 	// Base is the name as it is written, and Cell the values that this cell of its matrix is named for.
 	Base string
 	Cell map[string]string
-	// Compares: it was made from two paths or revisions, which may rightly be the same.
-	Compares bool
-	// Reading is set once its gitops components and revisions have been read, if it has any.
-	Reading *Reading
 }
 
 // WatchAtLeast raises each step's settle, and its timeout by as much.
@@ -101,8 +101,6 @@ type Step struct {
 	Wait     []Wait        `yaml:"wait" action:"true" doc:"Objects to wait for."`
 	Restart  []Restart     `yaml:"restart" action:"true" doc:"Components, or workloads by kind and name, whose pods to replace."`
 	Run      *Command      `yaml:"run" action:"true" doc:"A shell line, or a program and its arguments. It runs in the scenario's folder, with KUBECONFIG set."`
-	// Compares: it moves between two revisions, whose difference may rightly leave the cluster as it is.
-	Compares bool
 }
 
 // Actions names the kinds of step.
@@ -213,4 +211,32 @@ type Values map[string]any
 // Suggest says what to do about a variable that is not among the values.
 func (v Values) Suggest(name string) string {
 	return cmp.Or(input.Suggest(name, slices.Collect(maps.Keys(v))), "; give it a value under vars")
+}
+
+// Stacks gives the starting stack and each upgrade, with the number of its step.
+func (s *Scenario) Stacks() iter.Seq2[int, Stack] {
+	return func(yield func(int, Stack) bool) {
+		goOn := yield(0, s.Stack)
+		for i, step := range s.Steps {
+			if goOn && step.Upgrade != nil {
+				goOn = yield(i+1, *step.Upgrade)
+			}
+		}
+	}
+}
+
+// ComparesRevisions reports whether all that its one upgrade does is to go from one revision to another.
+func (s *Scenario) ComparesRevisions() bool {
+	upgrades := slices.DeleteFunc(slices.Clone(s.Steps), func(step Step) bool { return step.Upgrade == nil })
+	if len(upgrades) != 1 || s.Expect != nil {
+		return false
+	}
+	up := upgrades[0].Upgrade
+	for _, next := range up.Components {
+		isEarlier := func(old Component) bool { return old.Name == next.Name && old.At.Value != next.At.Value }
+		if !slices.ContainsFunc(s.Stack.Components, isEarlier) {
+			return false
+		}
+	}
+	return up.Kubernetes == nil && up.Removed == nil && len(up.Components) > 0
 }

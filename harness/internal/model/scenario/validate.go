@@ -101,7 +101,7 @@ func (v validator) stack(s Stack) {
 			v.gitOps(c)
 			continue
 		}
-		v.require(c.Only == nil && c.Skip == nil, c.Pos, "only and skip go with gitops")
+		v.require(c.Only == nil && (c.Skip == nil || c.Helm != nil), c.Pos, "only goes with gitops, and skip with gitops or helm")
 		if c.With != nil {
 			v.require(c.Version.Value != "", c.Pos, "component %q needs a version, or helm or manifests", c.Name)
 			v.settings(c.Pos, c.With.Common().Settings)

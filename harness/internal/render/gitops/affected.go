@@ -5,61 +5,47 @@ import (
 	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
-// affected gives the releases that run in the namespaces of a unit's changed objects.
-func affected(before, after *tree, id string) (ids []string) {
+// affected gives the releases that run in the namespaces of the changed objects, or are bound to the changed roles.
+func affected(before, after *tree, changed map[string]bool) (ids []string) {
 	namespaces, roles := map[string]bool{}, map[string]bool{}
-	changed := changedObjects(before.byID[id], after.byID[id])
-	for _, change := range changed {
-		namespaces[change.unit.namespaceOf(change.Object)] = true
-		if change.GetKind() == "Namespace" {
-			namespaces[change.GetName()] = true
+	for id := range changed {
+		for _, o := range changedObjects(before.byID[id], after.byID[id]) {
+			for _, namespace := range o.namespaces() {
+				namespaces[namespace] = true
+			}
+			if o.key.Kind == "ClusterRole" {
+				roles[o.key.Name] = true
+			}
 		}
-		roles[change.GetKind()+" "+change.GetName()] = true
 	}
-	for _, t := range []*tree{before, after} {
-		for _, u := range t.units {
-			for _, o := range u.objects {
-				role, _, _ := unstructured.NestedString(o.Object, "roleRef", "name")
-				if roles["ClusterRole "+role] || roles[o.GetKind()+" "+o.GetName()] {
-					for _, namespace := range subjectNamespaces(o) {
-						namespaces[namespace] = true
-					}
+	for _, u := range slices.Concat(before.units, after.units) {
+		for _, o := range u.owned {
+			if len(roles) > 0 && roles[o.Text("roleRef.name")] {
+				for _, namespace := range subjectNamespaces(o.Object) {
+					namespaces[namespace] = true
 				}
 			}
 		}
 	}
+	runsThere := func(o *owned) bool { return namespaces[o.key.Namespace] && object.IsWorkload(o.Object) }
 	for _, u := range after.units {
-		runsThere := u.isChart() && namespaces[cmp.Or(u.namespace, "default")] ||
-			slices.ContainsFunc(u.objects, func(o object.Object) bool { return isWorkload(o) && namespaces[u.namespaceOf(o)] })
-		if runsThere && u.id != fluxID {
+		if u.id != fluxID && (u.isChart() && namespaces[cmp.Or(u.namespace, "default")] || slices.ContainsFunc(u.owned, runsThere)) {
 			ids = append(ids, u.id)
 		}
 	}
 	return ids
 }
 
-// placed is an object with the unit that has it.
-type placed struct {
-	object.Object
-	unit *unit
-}
-
 // changedObjects gives both versions of each object that differs between two versions of a unit. Either may be nil.
-func changedObjects(before, after *unit) (changed []placed) {
+func changedObjects(before, after *unit) (changed []*owned) {
 	for _, pair := range [][2]*unit{{before, after}, {after, before}} {
 		u, other := cmp.Or(pair[0], &unit{}), cmp.Or(pair[1], &unit{})
-		others := map[string]object.Object{}
-		for _, o := range other.objects {
-			others[other.keyOf(o)] = o
-		}
-		for _, o := range u.objects {
-			if same, ok := others[u.keyOf(o)]; !ok || !reflect.DeepEqual(same.Object, o.Object) {
-				changed = append(changed, placed{o, u})
+		for _, o := range u.owned {
+			if same := other.byKey[o.key]; same == nil || !reflect.DeepEqual(same.Content(), o.Content()) {
+				changed = append(changed, o)
 			}
 		}
 	}

@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,7 +14,6 @@ import (
 	"github.com/gobwas/glob"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -32,6 +31,18 @@ type applicationSpec struct {
 	}
 }
 
+var applicationFields = fieldRules{
+	versions: []string{"v1alpha1"},
+	read:     reflect.TypeFor[applicationSpec](),
+	harmless: []string{"info", "revisionHistoryLimit", "syncPolicy.retry", "source.name", "sources.name"},
+	// Turning on automated or prune applies, or deletes, all that was held back until then.
+	notSimulated: []string{
+		"project", "destination.server", "destination.name", "ignoreDifferences", "syncPolicy",
+		"source.helm.version", "source.helm.passCredentials", "source.helm.skipTests", "source.kustomize.version",
+		"sources.helm.version", "sources.helm.passCredentials", "sources.helm.skipTests", "sources.kustomize.version",
+	},
+}
+
 type argoSource struct {
 	RepoURL, TargetRevision, Path, Chart, Ref string
 
@@ -44,6 +55,11 @@ type argoSource struct {
 type argoDirectory struct {
 	Recurse          bool
 	Include, Exclude string
+	Jsonnet          struct {
+		Libs    []string
+		ExtVars []map[string]any
+		TLAs    []map[string]any `json:"tlas"`
+	}
 }
 
 type argoKustomize struct {
@@ -66,14 +82,12 @@ type application struct {
 
 func (r *reader) application(ctx context.Context, d declaration) error {
 	var spec applicationSpec
-	if err := d.spec(&spec); err != nil {
+	if err := decodeSpec(d.Object, &spec); err != nil {
 		return err
 	}
 	u := d.unit
 	u.namespace = spec.Destination.Namespace
-	u.deployed = scenario.Deployed{
-		Tool: scenario.ArgoCD, Prune: spec.SyncPolicy.Automated.Prune, Force: slices.Contains(spec.SyncPolicy.SyncOptions, "Force=true"),
-	}
+	applyAsArgoCD(u, spec.SyncPolicy.Automated.Prune, slices.Contains(spec.SyncPolicy.SyncOptions, "Force=true"))
 	u.cascades = slices.ContainsFunc(d.GetFinalizers(), func(name string) bool {
 		return strings.HasPrefix(name, "resources-finalizer.argocd.argoproj.io")
 	})
@@ -91,24 +105,60 @@ func (r *reader) application(ctx context.Context, d declaration) error {
 	for _, s := range app.sources {
 		more, err := r.argoSource(ctx, app, s)
 		if err != nil {
+			r.watchSources(ctx, app)
 			return err
 		}
-		objects = overlayNamed(objects, more)
+		objects = object.Overlay(objects, more)
 	}
-	r.sortOut(u, objects)
+	r.assignObjects(u, objects)
 	return nil
 }
 
-// overlayNamed lets a later source replace an earlier one's object. A hook may have only the start of a name.
-func overlayNamed(base, top []object.Object) []object.Object {
-	top = slices.Clone(top)
-	for i, o := range top {
-		if o.GetName() == "" {
-			top[i] = o.Copy()
-			top[i].SetName(o.GetGenerateName() + "hook")
+// watchSources takes in the local files that an Application names, when it cannot be read.
+func (r *reader) watchSources(ctx context.Context, app application) {
+	for _, s := range app.sources {
+		var paths []string
+		if s.Chart == "" && s.Path != "" {
+			paths = append(paths, s.Path)
+			paths = append(paths, cmp.Or(s.Directory, &argoDirectory{}).Jsonnet.Libs...)
+		}
+		for _, component := range s.Kustomize.Components {
+			paths = append(paths, filepath.Join(s.Path, component))
+		}
+		for _, inside := range paths {
+			if found, err := r.open(ctx, app.unit, s.git(), inside); err == nil {
+				r.watch(app.unit, found)
+			}
+		}
+		options := cmp.Or(s.Helm, &argoHelm{})
+		names := slices.Clone(options.ValueFiles)
+		for _, p := range options.FileParameters {
+			names = append(names, p.Path)
+		}
+		for _, name := range names {
+			if file, err := r.argoPath(ctx, app, s, name); err == nil {
+				r.watch(app.unit, fixedFolder(file))
+			}
 		}
 	}
-	return object.Overlay(base, top)
+}
+
+// generatePaths is the annotation with which an Application names all the paths that it is made from.
+const generatePaths = "argocd.argoproj.io/manifest-generate-paths"
+
+// pluginMayRead takes a plugin to read any file, since it is given the whole repository.
+func (r *reader) pluginMayRead(app application, dir string) func(file string) bool {
+	if app.Annotation(generatePaths) == "" {
+		return anyFile
+	}
+	for path := range strings.SplitSeq(app.Annotation(generatePaths), ";") {
+		from := dir
+		if path = strings.TrimSpace(path); strings.HasPrefix(path, "/") {
+			from = r.files.root
+		}
+		r.watch(app.unit, filepath.Join(from, fixedFolder(path)))
+	}
+	return nil
 }
 
 var fixedRevision = regexp.MustCompile(`^([0-9a-f]{7,64}|[v^~<>=\s]*\d+\.[\d*x]+.*|refs/tags/.*)$`)
@@ -134,18 +184,15 @@ func (r *reader) argoSource(ctx context.Context, app application, s argoSource) 
 		return nil, fmt.Errorf("its path %s is not a folder of the repository", s.Path)
 	}
 	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + u.name + ".yaml"} {
-		if data, err := os.ReadFile(filepath.Join(dir, name)); err == nil {
-			r.claim(u, filepath.Join(dir, name))
-			if err := yaml.Unmarshal(input.ToUTF8(data), &s); err != nil {
-				return nil, fmt.Errorf("%s: %w", filepath.Join(s.Path, name), err)
-			}
+		if err := r.overrideSource(ctx, u, filepath.Join(dir, name), &s); err != nil {
+			return nil, fmt.Errorf("%s: %w", filepath.Join(s.Path, name), err)
 		}
 	}
 	var result built
 	switch file := source.KustomizationIn(dir); {
 	case s.Plugin != nil || hasPluginFiles(dir):
 		r.claim(u, dir)
-		return nil, elsewhereError{where: "a plugin", advice: renderIt, source: r.watch(dir)}
+		return nil, elsewhereError{where: "a plugin", advice: renderIt, mayRead: r.pluginMayRead(app, dir)}
 	case s.Directory == nil && source.IsChartFolder(dir) && (file == "" || s.Helm != nil):
 		return nil, r.argoChart(ctx, app, s, scenario.Helm{Chart: scenario.Text{Value: dir}})
 	case s.Directory == nil && file != "":
@@ -155,9 +202,33 @@ func (r *reader) argoSource(ctx context.Context, app application, s argoSource) 
 	}
 	r.claim(u, result.files...)
 	if result.err != nil {
-		u.files += r.watch(dir)
+		r.watch(u, result.files...)
 	}
 	return result.objects, result.err
+}
+
+// overrideSource lays a .argocd-source.yaml over a source, if there is one.
+func (r *reader) overrideSource(ctx context.Context, u *unit, file string, s *argoSource) error {
+	if !exists(file) {
+		return nil
+	}
+	r.claim(u, file)
+	data, err := r.fetcher.Read(ctx, file)
+	if err != nil {
+		return err
+	}
+	overrides, err := source.ParseValues(file, data)
+	if err != nil {
+		return err
+	}
+	// Its fields are held against the same rules as the Application's own.
+	setting := object.New(map[string]any{
+		"apiVersion": "argoproj.io/v1alpha1", "kind": "Application",
+		"metadata": map[string]any{"name": filepath.Base(file), "namespace": u.name},
+		"spec":     map[string]any{"source": map[string]any(overrides)},
+	}, r.position(input.Pos{File: file}))
+	r.settings[setting.Ref()] = setting
+	return source.Decode(overrides, s)
 }
 
 // hasPluginFiles reports whether a folder is for a tool that Argo CD would find a plugin for.
@@ -180,14 +251,14 @@ func (r *reader) argoDirectory(ctx context.Context, u *unit, dir string, options
 		name := filepath.ToSlash(below(dir, entry.Path))
 		switch {
 		case errors.Is(entry.Err, input.ErrEmptyFolder):
-			r.passOver(u.id, entry)
+			r.skipEntry(u.id, entry)
 		case entry.IsFolder:
 			result.err = cmp.Or(result.err, entry.Err)
 		case !include.Match(name) || exclude.Match(name) || !options.Recurse && strings.Contains(name, "/"):
 		case input.HasExtension(name, ".jsonnet") && !entry.Hidden:
-			result.err = elsewhereError{where: "Jsonnet", advice: renderIt, source: r.watch(dir)}
+			result.err = elsewhereError{where: "Jsonnet", advice: renderIt}
 		case entry.Hidden || !input.IsDataFile(name):
-			r.passOver(u.id, entry)
+			r.skipEntry(u.id, entry)
 		case entry.Err != nil:
 			result.err = cmp.Or(result.err, entry.Err)
 		default:

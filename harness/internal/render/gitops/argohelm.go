@@ -18,12 +18,14 @@ import (
 )
 
 type argoHelm struct {
-	ReleaseName, Namespace            string
-	ValueFiles, APIVersions           []string
-	IgnoreMissingValueFiles, SkipCRDs bool
-	Values                            string
-	ValuesObject                      map[string]any
-	Parameters                        []struct {
+	ReleaseName, Namespace  string
+	ValueFiles              []string
+	APIVersions             []string `json:"apiVersions"`
+	IgnoreMissingValueFiles bool
+	SkipCRDs                bool `json:"skipCrds"`
+	Values                  string
+	ValuesObject            map[string]any
+	Parameters              []struct {
 		Name, Value string
 		ForceString bool
 	}
@@ -99,22 +101,21 @@ func escapeCommas(value string) string {
 }
 
 func (r *reader) argoValues(ctx context.Context, app application, s argoSource, h scenario.Helm, name string) (scenario.Values, error) {
-	// helm-secrets gives a file a scheme, and may put a key before it.
-	scheme, rest, hasScheme := strings.Cut(name, "://")
-	isSecret := hasScheme && strings.HasPrefix(scheme, "secrets")
-	if isSecret {
-		name = rest[strings.LastIndexByte(rest, '?')+1:]
-	}
+	name, isSecret := withoutSecretsScheme(name)
 	data, err := r.argoFile(ctx, app, s, h, name)
 	if err != nil {
 		return nil, err
 	}
 	values, err := source.ParseValues(name, data)
 	if _, bySOPS := values["sops"].(map[string]any); isSecret || bySOPS {
-		r.cannotRead(app.unit, app.Object, fmt.Sprintf("%s takes values from %s, which is encrypted", app.unit.id, name),
-			"the release goes without them; give a copy of the Application with test values under overlay in a scenario", digest(data))
-		last := &r.unread[len(r.unread)-1]
-		last.id, last.Name = last.id+" "+name, filepath.Base(name)
+		file, _ := r.argoPath(ctx, app, s, name) // one that is not local has no path
+		r.cannotRead(app.Object, unread{
+			id: app.unit.id + " " + name, owner: app.unit, digest: digest(data), files: []string{file},
+			Unread: Unread{
+				Name: filepath.Base(name), What: fmt.Sprintf("%s takes values from %s, which is encrypted", app.unit.id, name),
+				Advice: "the release goes without them; give a copy of the Application with test values under overlay in a scenario",
+			},
+		})
 		return nil, nil
 	}
 	return values, err
@@ -123,32 +124,49 @@ func (r *reader) argoValues(ctx context.Context, app application, s argoSource, 
 // valuesRef begins the path of a file in another of an Application's sources.
 var valuesRef = regexp.MustCompile(`^\$([\w-]+)/`)
 
-func (r *reader) argoFile(ctx context.Context, app application, s argoSource, h scenario.Helm, name string) ([]byte, error) {
-	inside := name
-	switch ref := valuesRef.FindStringSubmatch(name); {
-	case source.IsURL(name):
-		return r.fetcher.Read(ctx, name)
-	case ref != nil:
-		i := slices.IndexFunc(app.sources, func(s argoSource) bool { return s.Ref == ref[1] })
-		if i < 0 {
-			return nil, fmt.Errorf("no source has ref: %s, which %s needs", ref[1], name)
-		}
-		s, inside = app.sources[i], strings.TrimPrefix(name, ref[0])
-	case !isLocal(h):
-		return r.fetcher.ChartFile(ctx, h, name)
-	case !strings.HasPrefix(name, "/"):
-		inside = filepath.Join(s.Path, name)
+// withoutSecretsScheme takes off what helm-secrets puts before a file's name: a scheme, and perhaps a key.
+func withoutSecretsScheme(name string) (file string, isSecret bool) {
+	scheme, rest, hasScheme := strings.Cut(name, "://")
+	if !hasScheme || !strings.HasPrefix(scheme, "secrets") {
+		return name, false
 	}
-	git := s.git()
-	// The file may be missing, so its folder tells whether the source is this repository.
-	dir, err := r.open(ctx, app.unit, git, filepath.Dir(inside))
+	return rest[strings.LastIndexByte(rest, '?')+1:], true
+}
+
+func (r *reader) argoFile(ctx context.Context, app application, s argoSource, h scenario.Helm, name string) ([]byte, error) {
+	if source.IsURL(name) {
+		return r.fetcher.Read(ctx, name)
+	} else if !valuesRef.MatchString(name) && !isLocal(h) {
+		return r.fetcher.ChartFile(ctx, h, name)
+	}
+	file, err := r.argoPath(ctx, app, s, name)
 	if err != nil {
 		return nil, err
 	}
-	file := filepath.Join(dir, filepath.Base(inside))
-	if !exists(file) {
-		return nil, fmt.Errorf("%s: %w", inside, os.ErrNotExist)
+	if strings.ContainsAny(name, "*?[") && !exists(file) {
+		return nil, elsewhereError{where: "the pattern " + name, advice: "name each file"}
+	} else if !exists(file) {
+		return nil, fmt.Errorf("%s: %w", name, os.ErrNotExist)
 	}
 	r.claim(app.unit, file)
 	return r.fetcher.Read(ctx, file)
+}
+
+// argoPath gives where a source's file of values would be in this repository.
+func (r *reader) argoPath(ctx context.Context, app application, s argoSource, name string) (string, error) {
+	inside, _ := withoutSecretsScheme(name)
+	if ref := valuesRef.FindStringSubmatch(inside); ref != nil {
+		i := slices.IndexFunc(app.sources, func(s argoSource) bool { return s.Ref == ref[1] })
+		if i < 0 {
+			return "", fmt.Errorf("no source has ref: %s, which %s needs", ref[1], name)
+		}
+		s, inside = app.sources[i], strings.TrimPrefix(inside, ref[0])
+	} else if !strings.HasPrefix(inside, "/") {
+		inside = filepath.Join(s.Path, inside)
+	}
+	// The file may be missing, so its folder tells whether the source is this repository.
+	folder := filepath.Dir(fixedStart.FindString(inside))
+	dir, err := r.open(ctx, app.unit, s.git(), folder)
+	rest, _ := filepath.Rel(folder, inside) // it is below its folder
+	return filepath.Join(dir, rest), err
 }

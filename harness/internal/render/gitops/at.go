@@ -3,53 +3,56 @@ package gitops
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"reflect"
+	"slices"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
-// relocation points one component's local paths at a revision's files.
+// relocation points one component's local paths at the copy of a revision, or of the working tree.
 type relocation struct {
-	*expansion
-	ctx context.Context
-	at  scenario.Text
+	*session
+	ctx      context.Context
+	at       scenario.Text
+	problems *input.Problems
 }
 
-// relocate gives a component that has no gitops, with its at resolved.
-func (e *expansion) relocate(ctx context.Context, c scenario.Component) scenario.Component {
-	if c.At.Value == "" {
-		return c
+// relocate leaves the path of a gitops component as it is, for findPlace.
+func (s *session) relocate(ctx context.Context, v side, problems *input.Problems) side {
+	if !v.fromCopy {
+		return v
 	}
-	r := relocation{e, ctx, c.At}
-	c = e.relocateSettings(ctx, c)
-	c.At, c.Manifests = scenario.Text{}, r.paths(c.Manifests)
-	if c.Helm != nil {
-		h := *c.Helm
+	r := relocation{s, ctx, v.At, problems}
+	v.Settings, v.Manifests, v.chart.ValuesFiles = r.settings(v.Settings), r.paths(v.Manifests), r.values(v.chart.ValuesFiles)
+	if v.Helm != nil {
+		h := *v.Helm
 		h.ValuesFiles = r.values(h.ValuesFiles)
 		if h.Repo == "" {
 			h.Chart = r.path(h.Chart)
 		}
-		c.Helm = &h
+		v.Helm = &h
 	}
-	if c.With != nil {
-		c.With = r.overrides(c.With)
+	if v.With != nil {
+		v.With = r.overrides(v.With)
 	}
-	return c
+	return v
 }
 
-func (e *expansion) relocateSettings(ctx context.Context, c scenario.Component) scenario.Component {
-	if c.At.Value == "" {
-		return c
+// localPaths gives the files and folders that a component is made from.
+func localPaths(c scenario.Component) []scenario.Text {
+	refs := slices.Concat(c.Manifests, c.RBAC, c.Overlay, c.VarsFiles)
+	if c.Helm != nil {
+		refs = slices.Concat(refs, c.Helm.ValuesFiles, []scenario.Text{c.Helm.Chart})
 	}
-	r := relocation{e, ctx, c.At}
-	c.Settings = r.settings(c.Settings)
-	if c.PlainChart != nil {
-		c.PlainChart = new(*c.PlainChart)
-		c.PlainChart.ValuesFiles = r.values(c.PlainChart.ValuesFiles)
+	if c.With != nil {
+		w := c.With.Common()
+		refs = slices.Concat(refs, w.Manifests, w.RBAC, w.Overlay, w.VarsFiles, w.ValuesFiles, []scenario.Text{w.Chart})
 	}
-	return c
+	return filter(refs, func(ref scenario.Text) bool { return filepath.IsAbs(ref.Value) })
 }
 
 func (r relocation) settings(s scenario.Settings) scenario.Settings {
@@ -62,7 +65,7 @@ func (r relocation) overrides(written scenario.Overrides) scenario.Overrides {
 	copied := reflect.New(reflect.TypeOf(written).Elem())
 	copied.Elem().Set(reflect.ValueOf(written).Elem())
 	ifPath := func(ref scenario.Text) scenario.Text {
-		if old, _ := r.Locate(r.ctx, source.Locate(ref), r.at.Value); exists(old) || exists(source.Locate(ref)) {
+		if old, _ := r.locateAt(r.ctx, source.Locate(ref), r.at.Value); exists(old) || exists(source.Locate(ref)) {
 			return r.path(ref)
 		}
 		return ref
@@ -94,8 +97,11 @@ func (r relocation) path(ref scenario.Text) scenario.Text {
 	if ref.Value == "" || isRemote(ref.Value) {
 		return ref
 	}
-	old, err := r.Locate(r.ctx, source.Locate(ref), r.at.Value)
-	if err != nil {
+	old, err := r.locateAt(r.ctx, source.Locate(ref), r.at.Value)
+	// A file of the working tree that Git does not know of was asked for all the same.
+	if r.at.Value == "" && (err != nil || !exists(old)) {
+		return ref
+	} else if err != nil {
 		r.problems.Add(r.at.Pos, "%v", err)
 	}
 	return scenario.Text{Pos: ref.Pos, Value: old}
@@ -105,7 +111,7 @@ func (r relocation) path(ref scenario.Text) scenario.Text {
 func (r relocation) extras(refs []scenario.Text) []scenario.Text {
 	return each(refs, func(ref scenario.Text) scenario.Text {
 		if r.lacks(ref) {
-			r.reading.Note(fmt.Sprintf("%s is not in %s, so both sides read it as it is now", ref.Value, r.at.Value))
+			r.reading.note(fmt.Sprintf("%s is not in %s, so both sides read it as it is now", ref.Value, r.at.Value))
 			return ref
 		}
 		return r.path(ref)
@@ -116,7 +122,7 @@ func (r relocation) extras(refs []scenario.Text) []scenario.Text {
 func (r relocation) values(refs []scenario.Text) (old []scenario.Text) {
 	for _, ref := range refs {
 		if r.lacks(ref) && revision.IsTracked(r.ctx, source.Locate(ref)) {
-			r.reading.Note(fmt.Sprintf("%s is new since %s, so the old side goes without it", ref.Value, r.at.Value))
+			r.reading.note(fmt.Sprintf("%s is new since %s, so the old side goes without it", ref.Value, r.at.Value))
 			continue
 		}
 		old = append(old, r.extras([]scenario.Text{ref})...)
@@ -125,6 +131,9 @@ func (r relocation) values(refs []scenario.Text) (old []scenario.Text) {
 }
 
 func (r relocation) lacks(ref scenario.Text) bool {
-	old, err := r.Locate(r.ctx, source.Locate(ref), r.at.Value)
-	return !isRemote(ref.Value) && exists(source.Locate(ref)) && (err != nil || !exists(old))
+	if r.at.Value == "" || isRemote(ref.Value) {
+		return false
+	}
+	old, err := r.locateAt(r.ctx, source.Locate(ref), r.at.Value)
+	return exists(source.Locate(ref)) && (err != nil || !exists(old))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -11,10 +12,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -32,13 +34,13 @@ func (r *reader) describeChart(u *unit, h scenario.Helm) chart.Metadata {
 		name = strings.TrimSuffix(source.Public(h.Repo), "/") + "/" + name
 	}
 	if isLocal(h) {
-		name = r.label(source.Relative(name))
-		u.files += r.watch(h.Chart.Value)
+		name = r.Label(source.Relative(name))
+		r.watch(u, h.Chart.Value)
 		r.claim(u, h.Chart.Value)
 		// Rendering reports a chart that cannot be read.
 		if written, err := chartutil.LoadChartfile(filepath.Join(h.Chart.Value, "Chart.yaml")); err == nil {
 			metadata = *written
-			r.nameStaleCopies(u, h.Chart.Value, written.Dependencies)
+			r.nameStaleCopies(h.Chart.Value, written.Dependencies)
 		} else if packed, err := loader.LoadFile(h.Chart.Value); err == nil {
 			metadata = *packed.Metadata
 		}
@@ -50,7 +52,7 @@ func (r *reader) describeChart(u *unit, h scenario.Helm) chart.Metadata {
 }
 
 // nameStaleCopies finds a file:// dependency whose archive in charts/ differs from its folder. Helm takes the archive.
-func (r *reader) nameStaleCopies(u *unit, dir string, dependencies []*chart.Dependency) {
+func (r *reader) nameStaleCopies(dir string, dependencies []*chart.Dependency) {
 	for _, d := range dependencies {
 		folder := localDependency(dir, d)
 		if folder == "" {
@@ -65,23 +67,16 @@ func (r *reader) nameStaleCopies(u *unit, dir string, dependencies []*chart.Depe
 		if err != nil || contentOf(packed) == contentOf(original) {
 			continue
 		}
-		name := r.shortName(archive)
-		what, advice := name+" is read in place of "+d.Repository+", which differs from it", "run helm dependency update, or delete the archive"
-		if !r.isIgnored(archive) { // so it is what is deployed, too
-			r.remarks = append(r.remarks, what+"; "+advice)
-			continue
-		}
-		r.unread = append(r.unread, unread{id: "file " + name, owner: u, Unread: scenario.Unread{
-			Pos: r.labelled(input.Pos{File: archive}), Name: filepath.Base(name), What: what, Advice: advice,
-		}})
+		r.remarks = append(r.remarks, fmt.Sprintf("%s is read in place of %s, which differs from it; "+
+			"run helm dependency update, or delete the archive", r.files.shortName(archive), d.Repository))
 	}
 }
 
 func contentOf(c *chart.Chart) string { return digest(c.Templates, c.Values, c.Files) }
 
 func (u *unit) charts() []scenario.Helm {
-	if u.helm != nil {
-		return []scenario.Helm{*u.helm}
+	if u.deployed.Helm != nil {
+		return []scenario.Helm{*u.deployed.Helm}
 	}
 	return u.deployed.Charts
 }
@@ -108,40 +103,50 @@ func (r *reader) followChart(ctx context.Context, u *unit) {
 	}
 	rendered := r.render(ctx, r.tree, u)
 	if rendered.err != nil {
-		r.cannotRead(u, object.Object{Unstructured: &unstructured.Unstructured{}, From: u.at},
-			u.id+" may declare other releases, and its chart cannot be rendered", "rehearse validate with --only and its name says why", "")
-		last := &r.unread[len(r.unread)-1]
-		last.id, last.Name = u.id, u.name
+		r.unread = append(r.unread, unread{id: u.id, owner: u, mayRead: anyFile, Unread: Unread{
+			Pos: u.at, Name: u.name, What: u.id + " may declare other releases, and its chart cannot be rendered",
+			Advice: "rehearse validate with --only and its name says why",
+		}})
 		return
 	}
-	declared := slices.Clone(rendered.release.Declares)
+	u.followed = true
+	declared := slices.Clone(rendered.declares)
 	for i := range declared {
 		declared[i].From = u.at
 	}
-	r.sortOut(u, declared)
+	r.assignObjects(u, declared)
 }
 
 // rendering is what a unit installs, as far as it can be told with no other component.
 type rendering struct {
-	release *source.Release
-	err     error
+	objects, declares []object.Object
+	// apis and kinds are those that its objects define.
+	apis        []string
+	kinds       map[schema.GroupKind]bool
+	hasWorkload bool
+	err         error
 }
 
-func (s *Session) render(ctx context.Context, t *tree, u *unit, apis ...string) *rendering {
-	if u.rendered != nil && apis == nil {
-		return u.rendered
+func newRendering(release *source.Release, err error) *rendering {
+	objects := release.All()
+	return &rendering{
+		objects: objects, declares: release.Declares, apis: release.APIs(), kinds: kindsDefinedBy(objects),
+		hasWorkload: slices.ContainsFunc(objects, object.IsWorkload), err: err,
 	}
-	if !u.isChart() {
-		return &rendering{&source.Release{Objects: u.objects}, u.deployed.Fault}
+}
+
+func (s *session) render(ctx context.Context, t *tree, u *unit, apis ...string) *rendering {
+	switch {
+	case u.rendered != nil && apis == nil:
+	case !u.isChart():
+		u.rendered = newRendering(&source.Release{Objects: u.objects}, u.deployed.Fault)
+	default:
+		// The plan names the flaws of the units that it installs.
+		renderer := &source.Renderer{Fetcher: s.fetcher, OldFlaws: &source.OldFlaws{Learning: true, Quiet: true}}
+		d := t.deployed(u, u.name, u.objects)
+		d.Certificates = "" // there is no authority yet
+		release := renderer.Deployed(ctx, d, source.Target{Kubernetes: t.kubernetes, APIs: apis})
+		u.rendered = newRendering(release, renderer.Err())
 	}
-	renderer := &source.Renderer{Fetcher: s.fetcher}
-	c := t.component(u, u.name, u.objects)
-	c.Certificates = "" // there is no authority yet
-	release := renderer.Component(ctx, c, source.Target{Kubernetes: t.Kubernetes, APIs: apis})
-	u.rendered = &rendering{release, renderer.Err()}
 	return u.rendered
-}
-
-func asObject(d scenario.Document) object.Object {
-	return object.Object{Unstructured: &unstructured.Unstructured{Object: d.Content}, From: d.Pos}
 }

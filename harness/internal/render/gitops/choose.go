@@ -3,11 +3,12 @@ package gitops
 import (
 	"cmp"
 	"context"
+	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -16,185 +17,210 @@ import (
 )
 
 // choice is what is installed from some revisions of one tree. What one revision needs, all of them install.
+// Its maps are by the ids of units, unless they say otherwise.
 type choice struct {
-	*Session
-	trees   []*tree
+	scopes  object.Scopes
 	skipped map[string]bool
-	// seeds are installed for their own sake, and whole holds those and the units that they need.
-	seeds, whole map[string]bool
-	// taken holds, by unit, the keys of the objects that are installed without the rest of it.
-	taken map[string]map[string]bool
+	// selected are installed for their own sake, and installedFully holds those and the units that they need.
+	selected, installedFully map[string]bool
+	// required have changed, or were asked for. Any other that cannot be read is left out, and is in unreadable.
+	required   map[string]bool
+	unreadable map[string]error
+	// installedObjects holds the objects that are installed without the rest of their unit.
+	installedObjects map[string]map[object.Key]bool
 	// undefined holds the kinds that nothing that may be installed defines.
 	undefined map[schema.GroupKind]bool
-	// dropped holds the keys of the objects that are left out for that reason.
-	dropped map[string]bool
-	// definers holds, by unit, the units that define its kinds. suppliers holds those that have objects for it.
-	definers, suppliers map[string][]string
-	// supplied holds each unit's namespaces that have been searched.
-	supplied map[supply]bool
+	// dropped holds the objects that are left out for that reason.
+	dropped map[object.Key]bool
+	// definers holds the units that define a unit's kinds. suppliers holds those that have objects for it.
+	definers, suppliers map[string]map[string]bool
+	// definerOf and suppliersOf hold the answer of each search.
+	definerOf   map[kindInTree]*unit
+	suppliersOf map[namespaceInTree][]string
 }
 
-type supply struct {
-	unit      *unit
-	namespace string
+type kindInTree struct {
+	tree    *tree
+	cluster string
+	kind    schema.GroupKind
 }
 
-func (s *Session) choose(ctx context.Context, trees []*tree, seeds, skipped map[string]bool) *choice {
-	c := &choice{
-		Session: s, trees: trees, seeds: seeds, skipped: skipped,
-		whole: map[string]bool{}, taken: map[string]map[string]bool{}, undefined: map[schema.GroupKind]bool{},
-		definers: map[string][]string{}, suppliers: map[string][]string{}, supplied: map[supply]bool{},
-		dropped: map[string]bool{},
-	}
-	for _, t := range trees {
+type namespaceInTree struct {
+	tree               *tree
+	cluster, namespace string
+	// of is set for all of one unit's objects there, and is nil for the settings of every unit.
+	of *unit
+}
+
+func (s *revisions) choose(ctx context.Context) {
+	s.installedFully, s.unreadable = map[string]bool{}, map[string]error{}
+	s.installedObjects, s.dropped = map[string]map[object.Key]bool{}, map[object.Key]bool{}
+	s.definers, s.suppliers = map[string]map[string]bool{}, map[string]map[string]bool{}
+	s.undefined, s.definerOf = map[schema.GroupKind]bool{}, map[kindInTree]*unit{}
+	s.suppliersOf = map[namespaceInTree][]string{}
+	for _, t := range s.trees {
 		for _, u := range t.units {
-			if seeds[u.id] && !skipped[u.id] {
-				c.add(ctx, u.id)
-				c.addGoverned(ctx, t, u)
+			if s.selected[u.id] && !s.skipped[u.id] {
+				s.install(ctx, u.id)
+				s.installGoverned(ctx, t, u)
 			}
 		}
 	}
-	return c
 }
 
 // content gives nothing for a chart that is all that its tree has, so as not to render it twice.
-func (c *choice) content(ctx context.Context, t *tree, u *unit) []object.Object {
+func (s *revisions) content(ctx context.Context, t *tree, u *unit) *rendering {
 	if u.isChart() && !slices.ContainsFunc(t.units, func(other *unit) bool { return other != u && !other.isEmpty() }) {
-		return nil
+		return newRendering(&source.Release{}, nil)
 	}
-	return c.render(ctx, t, u).release.All()
+	return s.render(ctx, t, u)
 }
 
-func (c *choice) apis(ctx context.Context, t *tree, u *unit) []string {
-	return (&source.Release{Objects: c.content(ctx, t, u)}).APIs()
-}
-
-// add installs a unit whole, with what it needs.
-func (c *choice) add(ctx context.Context, id string) {
-	if c.whole[id] || c.skipped[id] {
+// install installs a unit whole, with what it needs.
+func (s *revisions) install(ctx context.Context, id string) {
+	if s.installedFully[id] || s.skipped[id] || s.unreadable[id] != nil {
 		return
 	}
-	c.whole[id] = true
-	for _, t := range c.trees {
+	s.installedFully[id] = true
+	for _, t := range s.trees {
 		u := t.byID[id]
 		if u == nil {
 			continue
 		}
 		var apis []string
 		for _, needed := range t.needs(u) {
-			c.add(ctx, needed.id)
-			if !c.skipped[needed.id] {
-				apis = append(apis, c.apis(ctx, t, needed)...)
+			s.install(ctx, needed.id)
+			if u.isChart() && !s.skipped[needed.id] {
+				apis = append(apis, s.content(ctx, t, needed).apis...)
 			}
 		}
-		content := c.content(ctx, t, u)
-		if u.rendered != nil && u.isChart() && (apis != nil || u.rendered.err != nil) {
-			content = c.renderWith(ctx, t, u, apis)
+		content := s.content(ctx, t, u)
+		if u.rendered != nil && u.isChart() && (apis != nil || content.err != nil) {
+			content = s.renderWith(ctx, t, u, apis)
+		}
+		// Its flaw is on both sides, and must not stop a change to something else.
+		_, isUnreachable := errors.AsType[source.UnreachableError](content.err)
+		if content.err != nil && len(content.objects) == 0 && !s.required[id] && !isUnreachable {
+			s.installedFully[id], s.unreadable[id] = false, content.err
+			return
 		}
 		if u.isChart() {
-			c.supplyNamespace(ctx, t, u, u.namespace)
+			s.installNamespace(ctx, t, u, u.namespace)
 		}
-		c.supply(ctx, t, u, content)
+		s.installNeeds(ctx, t, u, content.objects)
 	}
 }
+
+var apiVersion = regexp.MustCompile(`\b((?:[a-z0-9-]+\.)+[a-z]+)/v\d+((alpha|beta)\d+)?\b`)
 
 // renderWith renders a chart again with the APIs of the units before it. A chart that refuses to render without an
 // API mostly names its group, and then needs the unit that defines it.
-func (c *choice) renderWith(ctx context.Context, t *tree, u *unit, apis []string) []object.Object {
-	rendered := c.render(ctx, t, u, apis...)
-	if rendered.err == nil || !apiVersion.MatchString(rendered.err.Error()) {
-		return rendered.release.All()
+func (s *revisions) renderWith(ctx context.Context, t *tree, u *unit, apis []string) *rendering {
+	rendered := s.render(ctx, t, u, apis...)
+	if rendered.err == nil {
+		return rendered
 	}
 	for _, match := range apiVersion.FindAllStringSubmatch(rendered.err.Error(), -1) {
-		if definer := c.findDefiner(ctx, t, u, schema.GroupKind{Group: match[1]}); definer != nil {
-			apis = append(apis, c.apis(ctx, t, definer)...)
+		if definer := s.installDefiner(ctx, t, u, schema.GroupKind{Group: match[1]}); definer != nil {
+			apis = append(apis, s.content(ctx, t, definer).apis...)
+			rendered = s.render(ctx, t, u, apis...)
 		}
 	}
-	return c.render(ctx, t, u, apis...).release.All()
+	return rendered
 }
 
-// take installs one object of a unit, with what it needs.
-func (c *choice) take(ctx context.Context, u *unit, key string) {
-	if c.whole[u.id] || c.taken[u.id][key] {
+// installObject installs one object of a unit, with what it needs.
+func (s *revisions) installObject(ctx context.Context, o *owned) {
+	id := o.unit.id
+	if s.installedFully[id] || s.installedObjects[id][o.key] {
 		return
 	}
-	if c.taken[u.id] == nil {
-		c.taken[u.id] = map[string]bool{}
-	}
-	c.taken[u.id][key] = true
-	for _, t := range c.trees {
-		if same := t.byID[u.id]; same != nil {
-			c.supply(ctx, t, same, slices.DeleteFunc(slices.Clone(same.objects), func(o object.Object) bool { return same.keyOf(o) != key }))
+	addTo(s.installedObjects, id, o.key)
+	for _, t := range s.trees {
+		if same := cmp.Or(t.byID[id], &unit{}).byKey[o.key]; same != nil {
+			s.installNeeds(ctx, t, same.unit, []object.Object{same.Object})
 		}
 	}
 }
 
-// eachObject visits the written objects of the units beside u that may be installed.
-func (c *choice) eachObject(t *tree, u *unit, visit func(*unit, object.Object)) {
-	for _, other := range t.units {
-		if c.skipped[other.id] || other.isChart() || other.id == fluxID || other.cluster != u.cluster {
-			continue
-		}
-		for _, o := range other.objects {
-			visit(other, o)
-		}
+func addTo[T comparable](sets map[string]map[T]bool, id string, member T) {
+	if sets[id] == nil {
+		sets[id] = map[T]bool{}
 	}
+	sets[id][member] = true
 }
 
-// addGoverned installs the repository's own objects of the kinds that a unit defines or admits.
-func (c *choice) addGoverned(ctx context.Context, t *tree, u *unit) {
-	g := governedBy(c.content(ctx, t, u))
+// maySupply reports whether a written object may be installed for the sake of a unit.
+func (c *choice) maySupply(o *owned, u *unit) bool {
+	return !c.skipped[o.unit.id] && !o.unit.isChart() && o.unit.id != fluxID && o.unit.cluster == u.cluster
+}
+
+// installGoverned installs the repository's own objects of the kinds that a unit defines or admits.
+func (s *revisions) installGoverned(ctx context.Context, t *tree, u *unit) {
+	g := governedBy(s.content(ctx, t, u).objects)
 	if len(g.kinds)+len(g.rules) == 0 {
 		return
 	}
-	c.eachObject(t, u, func(other *unit, o object.Object) {
-		if g.has(o) {
-			c.take(ctx, other, other.keyOf(o))
-		}
-	})
-	// A local chart with no workload is a way to write such objects.
 	for _, other := range t.units {
+		for _, o := range other.owned {
+			if s.maySupply(o, u) && g.has(o.Object) {
+				s.installObject(ctx, o)
+			}
+		}
+		// A local chart with no workload is a way to write such objects.
 		if other == u || other.cluster != u.cluster || !other.isChart() || !isLocal(other.charts()[0]) {
 			continue
 		}
-		if content := c.content(ctx, t, other); slices.ContainsFunc(content, g.has) && !slices.ContainsFunc(content, isWorkload) {
-			c.add(ctx, other.id)
+		content := s.content(ctx, t, other).objects
+		if slices.ContainsFunc(content, g.has) && !slices.ContainsFunc(content, object.IsWorkload) {
+			s.install(ctx, other.id)
 		}
 	}
 }
 
-// supply installs what some of a unit's objects need: their kinds, their namespaces, and what they name.
-func (c *choice) supply(ctx context.Context, t *tree, u *unit, objects []object.Object) {
+// installNeeds installs what some of a unit's objects need: their kinds, their namespaces, and what they name.
+func (s *revisions) installNeeds(ctx context.Context, t *tree, u *unit, objects []object.Object) {
 	defined := governed{kinds: kindsDefinedBy(objects)}
 	named := map[string]bool{}
 	for _, o := range objects {
 		if kind := o.GroupVersionKind().GroupKind(); object.IsCustom(o) && !defined.defines(kind) {
 			defined.kinds[kind] = true
-			c.undefined[kind] = c.findDefiner(ctx, t, u, kind) == nil && !t.servesItself(kind)
+			s.undefined[kind] = s.installDefiner(ctx, t, u, kind) == nil && !t.servesItself(kind)
 		}
-		if isWorkload(o) {
-			c.supplyNamespace(ctx, t, u, u.namespaceOf(o))
+		namespace := s.scopes.Place(o, u.namespace).GetNamespace()
+		if object.IsWorkload(o) {
+			s.installNamespace(ctx, t, u, namespace)
 		}
-		named[u.namespaceOf(o)] = true
-		if o.GetKind() != "CustomResourceDefinition" {
-			body := o.Copy()
-			unstructured.RemoveNestedField(body.Object, "metadata", "name")
-			eachString(body.Object, "", func(field, text string) {
-				if isReference(field) {
-					named[u.namespaceOf(o)+"/"+text], named[text] = true, true
-				}
-			})
+		named[namespace] = true
+		if !o.Is(object.CRDKind) {
+			for _, name := range namesIn(o) {
+				named[namespace+"/"+name], named[name] = true, true
+			}
 		}
 	}
-	c.eachObject(t, u, func(other *unit, o object.Object) {
-		name := o.GetName()
-		if namespace := other.namespaceOf(o); namespace != "" {
-			name = namespace + "/" + name
+	for _, name := range sortedKeys(named) {
+		for _, o := range t.byName[name] {
+			if s.maySupply(o, u) && !object.IsWorkload(o.Object) && o.key.Group != admissionGroup {
+				addTo(s.suppliers, u.id, o.unit.id)
+				s.installObject(ctx, o)
+			}
 		}
-		if named[name] && !isWorkload(o) && o.GroupVersionKind().Group != admissionGroup {
-			c.takeFor(ctx, u, other, o)
+	}
+}
+
+// namesIn gives the texts in an object that may be the names of others.
+func namesIn(o object.Object) (names []string) {
+	body := maps.Clone(o.Content())
+	metadata, _ := body["metadata"].(map[string]any)
+	metadata = maps.Clone(metadata)
+	delete(metadata, "name")
+	body["metadata"] = metadata
+	eachString(body, "", func(field, text string) {
+		if field == "name" || strings.HasSuffix(field, "Name") || strings.HasSuffix(field, "issuer") {
+			names = append(names, text)
 		}
 	})
+	return names
 }
 
 // servesItself reports whether the scenario's settings stand in for a kind's controller.
@@ -202,61 +228,85 @@ func (t *tree) servesItself(kind schema.GroupKind) bool {
 	return t.Certificates == scenario.SelfSigned && kind.Group == "cert-manager.io"
 }
 
-// isReference reports whether a field may hold the name of another object.
-func isReference(field string) bool {
-	return field == "name" || strings.HasSuffix(field, "Name") || strings.HasSuffix(field, "issuer")
-}
-
-func (c *choice) takeFor(ctx context.Context, u, other *unit, o object.Object) {
-	if other != u {
-		c.suppliers[u.id] = append(c.suppliers[u.id], other.id)
-	}
-	c.take(ctx, other, other.keyOf(o))
-}
-
 var settingKinds = []string{
 	"ConfigMap", "Secret", "ServiceAccount", "Role", "RoleBinding", "NetworkPolicy", "ResourceQuota", "LimitRange",
-	"PodDisruptionBudget",
+	"PodDisruptionBudget", "Namespace", "ClusterRoleBinding",
 }
 
-// supplyNamespace installs what pods in a namespace may rely on, and all that is declared there beside the unit.
-func (c *choice) supplyNamespace(ctx context.Context, t *tree, u *unit, namespace string) {
-	namespace = cmp.Or(namespace, "default")
-	if c.supplied[supply{u, namespace}] {
-		return
+// installNamespace installs what pods in a namespace may rely on, and all that is declared there beside the unit.
+func (s *revisions) installNamespace(ctx context.Context, t *tree, u *unit, namespace string) {
+	beside := []*unit{nil, u, u.split}
+	if u.parent != nil {
+		beside = append(beside, u.parent, u.parent.split)
 	}
-	c.supplied[supply{u, namespace}] = true
-	c.eachObject(t, u, func(other *unit, o object.Object) {
-		isBeside := other == u || other == u.parent || other.isPart() && (other.parent == u.parent || other.parent == u)
-		isInside := other.namespaceOf(o) == namespace && (isBeside || slices.Contains(settingKinds, o.GetKind()) && !object.IsCustom(o))
-		if isInside || o.GetKind() == "Namespace" && o.GetName() == namespace || slices.Contains(subjectNamespaces(o), namespace) {
-			c.takeFor(ctx, u, other, o)
+	for _, of := range beside {
+		search := namespaceInTree{t, u.cluster, cmp.Or(namespace, "default"), of}
+		if _, done := s.suppliersOf[search]; !done {
+			s.suppliersOf[search] = nil // its objects lead here again
+			s.suppliersOf[search] = s.installIn(ctx, search, u)
 		}
-	})
+		for _, id := range s.suppliersOf[search] {
+			addTo(s.suppliers, u.id, id)
+		}
+	}
 }
 
-// findDefiner installs the unit that defines a kind, or any kind of a group. Charts are rendered until one does.
-func (c *choice) findDefiner(ctx context.Context, t *tree, u *unit, kind schema.GroupKind) *unit {
-	likelihood := func(other *unit) int {
+// installIn gives the ids of the units that should come first.
+func (s *revisions) installIn(ctx context.Context, search namespaceInTree, u *unit) (ids []string) {
+	isWanted := func(o *owned) bool { return slices.Contains(settingKinds, o.key.Kind) && !object.IsCustom(o.Object) }
+	candidates := search.tree.byNamespace[search.namespace]
+	if search.of != nil {
+		candidates, isWanted = search.of.owned, func(o *owned) bool { return o.key.Namespace == search.namespace }
+	}
+	for _, o := range candidates {
+		if !isWanted(o) || !s.maySupply(o, u) {
+			continue
+		}
+		s.installObject(ctx, o)
+		// The settings of a unit with pods of its own are mostly for those. Any that this one names come first anyway.
+		if search.of != nil || o.key.Kind == "Namespace" || !s.content(ctx, search.tree, o.unit).hasWorkload {
+			ids = append(ids, o.unit.id)
+		}
+	}
+	return slices.Compact(ids)
+}
+
+// installDefiner installs the unit that defines a kind, or any kind of a group.
+func (s *revisions) installDefiner(ctx context.Context, t *tree, u *unit, kind schema.GroupKind) *unit {
+	search := kindInTree{t, u.cluster, kind}
+	definer, done := s.definerOf[search]
+	if !done {
+		definer = s.findDefiner(ctx, search)
+		s.definerOf[search] = definer
+	}
+	if definer != nil {
+		addTo(s.definers, u.id, definer.id)
+		s.install(ctx, definer.id)
+	}
+	return definer
+}
+
+// findDefiner renders charts until one defines the kind, the likeliest first.
+func (s *revisions) findDefiner(ctx context.Context, search kindInTree) *unit {
+	t, kind := search.tree, search.kind
+	likelihood := func(u *unit) int {
 		switch {
-		case c.whole[other.id] || other == u:
+		case s.installedFully[u.id]:
 			return 0
-		case !other.isChart():
+		case !u.isChart():
 			return 1
-		case strings.Contains(kind.Group, other.name) || strings.Contains(other.chart, strings.Split(kind.Group, ".")[0]):
+		case strings.Contains(kind.Group, u.name) || strings.Contains(u.chart, strings.Split(kind.Group, ".")[0]):
 			return 2
 		}
 		return 3
 	}
-	for _, other := range slices.SortedStableFunc(slices.Values(t.units), func(a, b *unit) int { return likelihood(a) - likelihood(b) }) {
-		if c.skipped[other.id] || other.cluster != u.cluster {
+	for _, u := range slices.SortedStableFunc(slices.Values(t.units), func(a, b *unit) int { return likelihood(a) - likelihood(b) }) {
+		if s.skipped[u.id] || u.cluster != search.cluster {
 			continue
 		}
-		for defined := range kindsDefinedBy(c.content(ctx, t, other)) {
+		for defined := range s.content(ctx, t, u).kinds {
 			if defined.Group == kind.Group && (defined.Kind == kind.Kind || defined.Kind == "" || kind.Kind == "") {
-				c.definers[u.id] = append(c.definers[u.id], other.id)
-				c.add(ctx, other.id)
-				return other
+				return u
 			}
 		}
 	}
@@ -264,11 +314,19 @@ func (c *choice) findDefiner(ctx context.Context, t *tree, u *unit, kind schema.
 }
 
 // objectsOf gives those of a unit's objects that are installed.
-func (c *choice) objectsOf(u *unit) []object.Object {
-	return slices.DeleteFunc(slices.Clone(u.objects), func(o object.Object) bool {
-		key := u.keyOf(o)
-		return c.dropped[key] || !c.whole[u.id] && !c.taken[u.id][key]
-	})
+func (c *choice) objectsOf(u *unit) []*owned { return filter(u.owned, c.installsObject) }
+
+func (c *choice) installsObject(o *owned) bool {
+	return !c.dropped[o.key] && (c.installedFully[o.unit.id] || c.installedObjects[o.unit.id][o.key])
 }
 
-var apiVersion = regexp.MustCompile(`\b((?:[a-z0-9-]+\.)+[a-z]+)/v\d+((alpha|beta)\d+)?\b`)
+func filter[T any](list []T, keep func(T) bool) (kept []T) {
+	for _, item := range list {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func sortedKeys(set map[string]bool) []string { return slices.Sorted(maps.Keys(set)) }

@@ -3,37 +3,36 @@ package gitops
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
+	"reflect"
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // fluxSystem names the namespace, the GitRepository and the Kustomization that flux bootstrap makes.
 const fluxSystem = "flux-system"
 
-// The structs in this package hold the fields of Flux's and Argo CD's objects that bear on what is installed.
+var bootstrapSource = object.Ref{Kind: "GitRepository", Namespace: fluxSystem, Name: fluxSystem}
 
 type reference struct {
+	APIVersion            string `json:"apiVersion"`
 	Kind, Namespace, Name string
 	// Optional, ValuesKey and TargetPath are for a ConfigMap or a Secret.
 	Optional              bool
 	ValuesKey, TargetPath string
 }
 
-func (ref reference) id(from object.Object) string {
-	return objectID(ref.Kind, cmp.Or(ref.Namespace, from.GetNamespace()), ref.Name)
+// from gives what the reference names, when it is written in an object.
+func (ref reference) from(o object.Object) object.Ref {
+	return object.Ref{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, o.GetNamespace()), Name: ref.Name}
 }
 
 // fluxCommon is what a Kustomization and a HelmRelease share.
@@ -47,10 +46,10 @@ type fluxCommon struct {
 
 func (c fluxCommon) applyTo(d declaration) {
 	u := d.unit
-	u.deployed.Tool = scenario.Flux
+	u.deployed.Tool = source.Flux
 	for _, ref := range c.DependsOn {
 		ref.Kind = d.GetKind()
-		u.dependsOn = append(u.dependsOn, ref.id(d.Object))
+		u.dependsOn = append(u.dependsOn, ref.from(d.Object).String())
 	}
 	if c.KubeConfig != nil {
 		u.cluster = cmp.Or(c.KubeConfig.SecretRef.Name, c.KubeConfig.ConfigMapRef.Name)
@@ -69,7 +68,7 @@ type fluxPatches struct {
 	PatchesJSON6902       []struct {
 		Target *types.Selector
 		Patch  []map[string]any
-	}
+	} `json:"patchesJson6902"`
 }
 
 func (p fluxPatches) all() []types.Patch {
@@ -103,33 +102,60 @@ type postBuild struct {
 	SubstituteFrom []reference
 }
 
-func inputsOf(o object.Object) (ids []string) {
-	if o.GetKind() != "Kustomization" {
-		return nil
+// inputsOf gives the source, ConfigMaps and Secrets that one of Flux's declarations names.
+func inputsOf(o object.Object) (refs []object.Ref) {
+	var spec struct {
+		SourceRef  reference
+		PostBuild  postBuild
+		ValuesFrom []reference
 	}
-	var spec kustomizationSpec
 	_ = decodeSpec(o, &spec) // following it reports the fault
-	for _, ref := range cmp.Or(spec.PostBuild, &postBuild{}).SubstituteFrom {
-		ids = append(ids, ref.id(o))
+	for _, ref := range slices.Concat(spec.PostBuild.SubstituteFrom, spec.ValuesFrom) {
+		refs = append(refs, ref.from(o))
 	}
-	if spec.SourceRef.Name != fluxSystem && spec.SourceRef.Kind != "ExternalArtifact" {
-		ids = append(ids, spec.SourceRef.id(o))
+	if ref := spec.SourceRef; ref.Name != "" && ref.Name != fluxSystem && ref.Kind != "ExternalArtifact" {
+		refs = append(refs, ref.from(o))
 	}
-	return ids
+	return refs
 }
 
-func (r *reader) hasInputs(d declaration) bool {
-	return !slices.ContainsFunc(d.inputs, func(id string) bool { return r.objects[id].Unstructured == nil })
+var kustomizationFields = fieldRules{
+	versions:     []string{"v1", "v1beta2", "v1beta1"},
+	read:         reflect.TypeFor[kustomizationSpec](),
+	harmless:     append([]string{"wait", "healthChecks", "healthCheckExprs", "dependsOn.readyExpr"}, timingFields...),
+	notSimulated: []string{"suspend", "kubeConfig", "serviceAccountName", "decryption", "validation", "ignore", "buildMetadata"},
+}
+
+// applyAsFlux gives a unit the rules of Flux's kustomize-controller.
+func applyAsFlux(u *unit, prune, force bool) {
+	u.prunes, u.deployed.Tool = prune, source.Flux
+	u.deployed.Handle = func(o object.Object) source.Handling {
+		return source.Handling{
+			Prune: prune && !isKeptByFlux(o), DeleteWithRelease: !isKeptByFlux(o),
+			Force: force || fluxSetting(o, "force") == "enabled", CreateOnly: fluxSetting(o, "ssa") == "ifnotpresent",
+		}
+	}
+}
+
+func isKeptByFlux(o object.Object) bool {
+	return fluxSetting(o, "prune") == "disabled" || fluxSetting(o, "reconcile") == "disabled" || fluxSetting(o, "ssa") == "ignore"
+}
+
+// fluxSetting gives a kustomize.toolkit.fluxcd.io setting of an object, which may be a label or an annotation.
+func fluxSetting(o object.Object, name string) string {
+	key := "kustomize.toolkit.fluxcd.io/" + name
+	return strings.ToLower(cmp.Or(o.Annotation(key), o.Texts("metadata.labels")[key]))
 }
 
 func (r *reader) kustomization(ctx context.Context, d declaration) error {
 	var spec kustomizationSpec
-	if err := d.spec(&spec); err != nil {
+	if err := decodeSpec(d.Object, &spec); err != nil {
 		return err
 	}
 	u := d.unit
 	spec.applyTo(d)
-	u.namespace, u.deployed.Prune, u.deployed.Force = spec.TargetNamespace, spec.Prune, spec.Force
+	applyAsFlux(u, spec.Prune, spec.Force)
+	u.namespace = spec.TargetNamespace
 	u.cascades = spec.DeletionPolicy != "Orphan" && (spec.Prune || spec.DeletionPolicy != "" && spec.DeletionPolicy != "MirrorPrune")
 	dir, err := r.fluxPath(ctx, u, d.Object, spec.SourceRef, spec.Path)
 	if err != nil {
@@ -140,19 +166,24 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 		objects, err = substitute(ctx, objects, r.variables(d, *spec.PostBuild, objects))
 	}
 	if err != nil {
-		u.files = r.watch(dir)
+		r.watch(u, dir)
+		for _, component := range spec.Components {
+			r.watch(u, filepath.Join(dir, component))
+		}
 		return err
 	}
 	var applied []object.Object
 	for _, o := range objects {
-		if source.FluxSetting(o, "ssa") != "ignore" {
+		if common := spec.CommonMetadata; len(common.Labels)+len(common.Annotations) > 0 {
 			o = o.Copy()
-			o.SetLabels(merged(o.GetLabels(), spec.CommonMetadata.Labels))
-			o.SetAnnotations(merged(o.GetAnnotations(), spec.CommonMetadata.Annotations))
+			o.SetLabels(merged(o.Texts("metadata.labels"), common.Labels))
+			o.SetAnnotations(merged(o.Texts("metadata.annotations"), common.Annotations))
+		}
+		if fluxSetting(o, "ssa") != "ignore" {
 			applied = append(applied, o)
 		}
 	}
-	r.sortOut(u, applied)
+	r.assignObjects(u, applied)
 	return nil
 }
 
@@ -160,27 +191,36 @@ func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, sp
 	if !input.IsFolder(dir) {
 		return nil, fmt.Errorf("its path %s is not a folder of the repository", spec.Path)
 	}
+	if err := r.checkNotIgnored(u, dir); err != nil {
+		return nil, err
+	}
 	r.folders = append(r.folders, dir)
 	e := &edit{
 		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix,
 		Patches: spec.all(), Images: spec.Images,
-		Components: slices.DeleteFunc(spec.Components, func(component string) bool {
+		Components: slices.DeleteFunc(slices.Clone(spec.Components), func(component string) bool {
 			return spec.IgnoreMissingComponents && !exists(filepath.Join(dir, component))
 		}),
 	}
 	if file := source.KustomizationIn(dir); file != "" {
 		result := r.kustomize(ctx, file, e)
 		r.claim(u, result.files...)
-		return result.objects, result.err
+		if result.err != nil { // it may have stopped at a file that nothing names with ../
+			r.watch(u, result.files...)
+		}
+		return result.objects, cmp.Or(result.err, r.checkNotIgnored(u, result.files...))
 	}
 	var objects []object.Object
 	var faults []error
 	for _, p := range r.scan(ctx, u.id, dir) {
+		if u.isIgnored != nil && u.isIgnored(p.path) {
+			continue
+		}
 		if p.isOtherData {
-			r.passed = append(r.passed, passedEntry{Entry: input.Entry{Path: p.path}, owner: u.id, isOtherData: true})
+			r.files.skippedEntries = append(r.files.skippedEntries, skippedEntry{Entry: input.Entry{Path: p.path}, owner: u.id, isOtherData: true})
 		}
 		r.claim(u, p.files...)
-		objects, faults = append(objects, p.objects...), append(faults, p.err)
+		objects, faults = append(objects, p.objects...), append(faults, p.err, r.checkNotIgnored(u, p.files...))
 	}
 	r.nameReplaced(u, objects)
 	if err := cmp.Or(faults...); err != nil || e.isEmpty() || objects == nil {
@@ -190,107 +230,4 @@ func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, sp
 	objects, err := build.Objects(ctx, dir, objects)
 	r.claim(u, build.Files...)
 	return objects, err
-}
-
-// variables are those of a Kustomization's postBuild.
-type variables struct {
-	// given are the scenario's, which win over values.
-	given  source.Inputs
-	values map[string]string
-	// incomplete: a ConfigMap or a Secret with more of them is missing.
-	incomplete bool
-}
-
-func (r *reader) variables(d declaration, spec postBuild, own []object.Object) variables {
-	v := variables{values: map[string]string{}}
-	for _, ref := range spec.SubstituteFrom {
-		id := ref.id(d.Object)
-		o, found := r.objects[id]
-		if i := slices.IndexFunc(own, func(o object.Object) bool { return idOf(o) == id }); !found && i >= 0 {
-			o, found = own[i], true
-		} else if !found {
-			r.lacked = append(r.lacked, id)
-		}
-		switch {
-		case found:
-			v.values = merged(v.values, r.dataOf(o))
-		case !ref.Optional:
-			v.incomplete = true
-			r.missing(d, id, "variables", "its variables are given the value "+standIn+"; give them with --set, or under vars in a scenario")
-		}
-	}
-	v.values = merged(v.values, spec.Substitute)
-	v.given = r.inputs
-	return v
-}
-
-// missing records a ConfigMap or a Secret that was made some other way.
-func (r *reader) missing(d declaration, id, use, advice string) {
-	r.cannotRead(d.unit, d.Object, fmt.Sprintf("%s takes %s from %s, which is not in the repository", d.unit.id, use, id), advice, "")
-	last := &r.unread[len(r.unread)-1]
-	last.id, last.Name = id, filepath.Base(id)
-}
-
-// dataOf gives the values of a ConfigMap or a Secret.
-func (r *reader) dataOf(o object.Object) map[string]string {
-	if o.GetKind() != "Secret" {
-		data, _, _ := unstructured.NestedStringMap(o.Object, "data")
-		return data
-	}
-	data := map[string]string{}
-	for key, value := range object.SecretData(o) {
-		data[key] = string(value)
-		if data[key] != standIn {
-			r.secrets = append(r.secrets, value)
-		}
-	}
-	return data
-}
-
-var withoutDefault = regexp.MustCompile(`\$\{(\w+)\}`)
-
-// substitute expands the variables in each object's YAML. As in Flux, one with no value is empty.
-func substitute(ctx context.Context, objects []object.Object, v variables) (expanded []object.Object, err error) {
-	if len(v.values)+len(v.given.Vars)+len(v.given.Files) == 0 && !v.incomplete {
-		return objects, nil
-	}
-	for _, o := range objects {
-		if source.FluxSetting(o, "substitute") != "disabled" && !isEncrypted(o) {
-			if o, err = v.expand(ctx, o); err != nil {
-				return nil, fmt.Errorf("substituting variables in %s (%s): %w", idOf(o), o.From.Where(), err)
-			}
-		}
-		expanded = append(expanded, o)
-	}
-	return expanded, nil
-}
-
-func (v variables) expand(ctx context.Context, o object.Object) (object.Object, error) {
-	text, err := yaml.Marshal(o.Object)
-	if err != nil {
-		return o, err
-	}
-	required := map[string]string{}
-	for _, match := range withoutDefault.FindAllSubmatch(text, -1) {
-		if v.incomplete {
-			required[string(match[1])] = standIn
-		}
-	}
-	substitution := source.Substitution{Value: func(name string) (string, error) {
-		value, isSet, err := v.given.Text(ctx, name, o.From)
-		if !isSet {
-			value = v.values[name]
-		}
-		return strings.ReplaceAll(cmp.Or(value, required[name]), "\n", ""), err
-	}}
-	result, err := substitution.Expand(string(text))
-	if err != nil {
-		return o, err
-	}
-	parsed, err := source.Parse("", []byte(result))
-	if err != nil || len(parsed) != 1 {
-		return o, errors.New("the result is not a Kubernetes object") // the parser's words could quote a Secret
-	}
-	parsed[0].From = o.From
-	return parsed[0], nil
 }

@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -62,16 +63,20 @@ func IsChart(path string) bool {
 // search is input.Search, without the reports of an earlier run. isWhole may be nil.
 func search(dir string, isWhole func(dir string) bool) []input.Entry {
 	entries := input.Search(dir, isWhole)
-	var reports []string
-	for _, entry := range entries {
-		folder, name := filepath.Split(entry.Path)
-		if name == "report.json" && filepath.Clean(folder) != filepath.Clean(dir) && exists(folder+"report.html") {
-			reports = append(reports, folder)
+	if !slices.ContainsFunc(entries, func(entry input.Entry) bool { return filepath.Base(entry.Path) == "report.json" }) {
+		return entries
+	}
+	return slices.DeleteFunc(entries, func(entry input.Entry) bool { return isInReport(filepath.Clean(dir), entry.Path) })
+}
+
+// isInReport reports whether a file is in a folder below top that holds the reports of a run.
+func isInReport(top, file string) bool {
+	for dir := filepath.Dir(file); dir != top && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if exists(filepath.Join(dir, "report.json")) && exists(filepath.Join(dir, "report.html")) {
+			return true
 		}
 	}
-	return slices.DeleteFunc(entries, func(entry input.Entry) bool {
-		return slices.ContainsFunc(reports, func(folder string) bool { return strings.HasPrefix(entry.Path, folder) })
-	})
+	return false
 }
 
 // below gives a path from a folder that it is in.
@@ -82,16 +87,16 @@ func isWithin(dir, path string) bool { return path == dir || below(dir, path) !=
 
 func (r *reader) rootParts(ctx context.Context) []part {
 	switch {
-	case IsChart(r.path) || r.Repo != "":
-		return []part{{path: r.path, isChart: true}}
-	case !isRemote(r.path) && !exists(r.path):
+	case IsChart(r.files.path) || r.chart.Repo != "":
+		return []part{{path: r.files.path, isChart: true}}
+	case !r.files.isRemote && !exists(r.files.path):
 		return nil
-	case !input.IsFolder(r.path) && source.KustomizationIn(filepath.Dir(r.path)) != r.path:
-		return []part{r.file(ctx, r.path)}
-	case !input.IsFolder(r.path):
-		return []part{{path: r.path, built: r.kustomize(ctx, r.path, nil)}}
+	case !input.IsFolder(r.files.path) && source.KustomizationIn(filepath.Dir(r.files.path)) != r.files.path:
+		return []part{r.file(ctx, r.files.path)}
+	case !input.IsFolder(r.files.path):
+		return []part{{path: r.files.path, built: r.kustomize(ctx, r.files.path, nil)}}
 	}
-	return r.scan(ctx, rootID, r.path)
+	return r.scan(ctx, rootID, r.files.path)
 }
 
 // scan reads a folder for a unit, as Flux does: its kustomization, or else each file and kustomization under it.
@@ -103,7 +108,7 @@ func (r *reader) scan(ctx context.Context, owner, dir string) (parts []part) {
 		path := entry.Path
 		switch {
 		case errors.Is(entry.Err, input.ErrEmptyFolder):
-			r.passOver(owner, entry)
+			r.skipEntry(owner, entry)
 		case entry.Err != nil && (entry.IsFolder || source.IsManifest(entry)):
 			parts = append(parts, part{path: path, built: built{err: entry.Err}})
 		case entry.IsFolder && source.KustomizationIn(path) == "":
@@ -112,11 +117,11 @@ func (r *reader) scan(ctx context.Context, owner, dir string) (parts []part) {
 			file := source.KustomizationIn(path)
 			parts = append(parts, part{path: file, built: r.kustomize(ctx, file, nil)})
 		case owner != rootID && !input.HasExtension(path, ".yaml", ".yml"): // Flux takes only YAML
-			r.passOver(owner, entry)
+			r.skipEntry(owner, entry)
 		case source.IsManifest(entry), entry.Err == nil && !entry.Hidden && isHelmfile(path, nil):
 			parts = append(parts, r.file(ctx, path))
 		default:
-			r.passOver(owner, entry)
+			r.skipEntry(owner, entry)
 		}
 	}
 	return parts
@@ -147,7 +152,7 @@ func (r *reader) file(ctx context.Context, path string) part {
 		p.objects = renderer.Manifests(ctx, scenario.Texts(input.Pos{}, path), r.inputs)
 		p.files, p.err = []string{path}, renderer.Err()
 	default:
-		p.objects, p.err = source.Parse(source.Public(source.Relative(path)), data)
+		p.objects, p.err = r.parse(source.Public(source.Relative(path)), data)
 		if p.objects == nil && (!namesAKind.Match(text) && !isBinary(text) || otherTool.Match(text)) {
 			return part{path: path, isOtherData: p.err != nil && !otherTool.Match(text)}
 		}
@@ -156,63 +161,71 @@ func (r *reader) file(ctx context.Context, path string) part {
 	return p
 }
 
+// parse reads each text once, since most files are the same at both revisions. Nothing changes a parsed object.
+func (s *session) parse(file string, data []byte) ([]object.Object, error) {
+	objects, done := s.parsed[string(data)]
+	if !done {
+		var err error
+		if objects, err = source.Parse(file, data); err != nil {
+			return objects, err
+		}
+		s.parsed[string(data)] = objects
+	}
+	objects = slices.Clone(objects)
+	for i := range objects {
+		objects[i].From.File = file
+	}
+	return objects, nil
+}
+
 func isBinary(data []byte) bool { return slices.Contains(data, 0) }
 
 // addPart takes up a part of the root, but for its objects.
 func (r *reader) addPart(root *unit, p part) {
+	r.claim(root, p.files...)
+	// A kustomization is made from its folder.
+	from := p.path
+	if source.KustomizationIn(filepath.Dir(from)) == from {
+		from = filepath.Dir(from)
+	}
 	switch _, unreachable := errors.AsType[source.UnreachableError](p.err); {
 	case p.isHelmfile:
 		r.helmfile(root, p.path)
 	case p.isChart:
 		r.plainChart(root, p.path)
 	case unreachable:
-		root.deployed.Fault, root.files = p.err, r.watch(r.path)
+		root.deployed.Fault = p.err
+		r.watch(root, from)
 	case p.err != nil:
 		problems, placed := errors.AsType[input.Problems](p.err)
 		if !placed {
 			problems.Add(r.GitOps.Pos, "%v", p.err)
 		}
-		r.problems.Gather(problems)
+		broken := &unit{id: rootID}
+		r.watch(broken, append(p.files, from)...)
+		for _, problem := range problems {
+			r.addFlaw(broken.files, problem.Pos, problem.Message)
+		}
 	}
 }
 
 // plainChart is installed as by "helm upgrade --install", which leaves crds/ alone after the first time.
 func (r *reader) plainChart(root *unit, path string) {
-	h := &scenario.Helm{Chart: scenario.Text{Value: path}, Repo: r.Repo, Namespace: r.Namespace, Values: r.Values}
+	h := &scenario.Helm{Chart: scenario.Text{Value: path}, Repo: r.chart.Repo, Namespace: r.Namespace, Values: r.values}
 	if i := strings.LastIndexByte(path, '@'); i > 0 && !exists(path) && !strings.HasPrefix(path[i:], "@sha256:") {
 		h.Chart.Value, h.Version = path[:i], path[i+1:]
 	}
-	u := &unit{id: chartID, at: input.Pos{File: r.label(source.Public(source.Relative(path)))}, parent: root, helm: h, cascades: true}
-	u.deployed = scenario.Deployed{CRDsOnInstall: scenario.ReplaceCRDs, CRDsOnUpgrade: scenario.SkipCRDs}
-	metadata := r.describeChart(u, *h)
-	if metadata.Type == "library" {
+	u := &unit{id: chartID, at: input.Pos{File: r.Label(source.Public(source.Relative(path)))}, parent: root, cascades: true}
+	u.deployed.Helm, u.deployed.OnInstall.CRDs, u.deployed.OnUpgrade.CRDs = h, source.ReplaceCRDs, source.SkipCRDs
+	release := r.chart.Release
+	if path != r.files.path {
+		u.id, release = chartID+" "+below(r.files.path, path), ""
+	}
+	if written, err := chartutil.LoadChartfile(filepath.Join(path, "Chart.yaml")); err == nil && written.Type == "library" {
 		return
 	}
-	u.name, u.namespace = cmp.Or(r.Release, metadata.Name), r.Namespace
-	if path != r.path {
-		u.id, u.name = chartID+" "+below(r.path, path), metadata.Name
-	}
+	u.name, u.namespace, u.prunes = cmp.Or(release, r.describeChart(u, *h).Name), r.Namespace, true
 	h.Release = u.name
 	r.add(u)
 	r.pending = append(r.pending, declaration{unit: u})
-}
-
-// locate gives a path that a declaration names. Outside Git, or in a copy inside another repository, the root is the
-// nearest folder above that has the path.
-func (r *reader) locate(path string) (string, error) {
-	path = filepath.Join(".", path)
-	if !filepath.IsLocal(path) {
-		return "", fmt.Errorf("the path %s leaves the repository", path)
-	}
-	if r.rootKnown || r.root != "" && exists(filepath.Join(r.root, path)) {
-		r.rootKnown = r.rootKnown || path != "."
-		return filepath.Join(r.root, path), nil
-	}
-	for dir := r.path; dir != r.root && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if input.IsFolder(dir) && exists(filepath.Join(dir, path)) {
-			r.root, r.rootKnown = dir, path != "."
-			return filepath.Join(dir, path), nil
-		}
-	}
-	return filepath.Join(cmp.Or(r.root, r.path), path), nil
 }

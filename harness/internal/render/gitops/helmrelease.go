@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ import (
 type helmReleaseSpec struct {
 	fluxCommon
 	ReleaseName      string
+	StorageNamespace string
 	Chart            struct{ Spec helmChartSpec }
 	ChartRef         *reference
 	Values           map[string]any
@@ -32,9 +34,37 @@ type helmReleaseSpec struct {
 }
 
 type helmAction struct {
-	CRDs                                scenario.CRDPolicy
+	CRDs                                source.CRDPolicy `json:"crds"`
 	SkipCRDs, DisableWait, DisableHooks bool
 	DisableTakeOwnership                bool
+	ChartNameChangeStrategy             string
+}
+
+var helmReleaseFields = fieldRules{
+	versions: []string{"v2", "v2beta2", "v2beta1"},
+	read:     reflect.TypeFor[helmReleaseSpec](),
+	// What Flux does after a failure cannot change an upgrade that succeeds.
+	harmless: append([]string{
+		"maxHistory", "chart.metadata", "chart.spec.interval", "dependsOn.readyExpr", "healthCheckExprs", "rollback",
+		"install.timeout", "install.remediation", "install.strategy", "install.createNamespace", "uninstall.timeout",
+		"upgrade.timeout", "upgrade.remediation", "upgrade.strategy", "upgrade.cleanupOnFail", "test.timeout",
+	}, timingFields...),
+	notSimulated: []string{
+		"suspend", "kubeConfig", "serviceAccountName", "persistentClient", "driftDetection", "test", "uninstall",
+		"waitStrategy", "chart.spec.reconcileStrategy", "chart.spec.verify",
+		"install.replace", "install.disableWaitForJobs", "install.disableOpenAPIValidation", "install.serverSideApply",
+		"upgrade.force", "upgrade.disableWaitForJobs", "upgrade.disableOpenAPIValidation", "upgrade.serverSideApply",
+	},
+}
+
+type helmRepository struct {
+	URL      string `json:"url"`
+	Insecure bool
+}
+
+type ociRepository struct {
+	helmRepository
+	Ref struct{ Digest, Semver, Tag string }
 }
 
 type helmChartSpec struct {
@@ -47,12 +77,14 @@ type helmChartSpec struct {
 
 func (r *reader) helmRelease(ctx context.Context, d declaration) error {
 	var spec helmReleaseSpec
-	if err := d.spec(&spec); err != nil {
+	if err := decodeSpec(d.Object, &spec); err != nil {
 		return err
 	}
 	u := d.unit
 	spec.applyTo(d)
 	u.namespace, u.cascades = cmp.Or(spec.TargetNamespace, d.GetNamespace()), !spec.Suspend
+	u.prunes = true
+	u.deployed.StorageNamespace, u.deployed.Reinstalls = cmp.Or(spec.StorageNamespace, d.GetNamespace()), spec.reinstalls
 	if err := spec.setPolicies(&u.deployed); err != nil {
 		return err
 	}
@@ -66,8 +98,17 @@ func (r *reader) helmRelease(ctx context.Context, d declaration) error {
 	if h.Values, err = r.fluxValues(d, spec); err != nil {
 		return err
 	}
-	u.helm = &h
+	if err := r.checkChartNotIgnored(u, h.Chart.Value); err != nil {
+		return err
+	}
+	u.deployed.Helm = &h
 	return nil
+}
+
+// reinstalls is helm-controller's test of a changed target. A new name or namespace is a new release for any tool.
+func (spec helmReleaseSpec) reinstalls(old, next *source.Release) bool {
+	isMoved := old.Tool() == source.Flux && old.Deployed.StorageNamespace != next.Deployed.StorageNamespace
+	return isMoved || old.Chart.Name != next.Chart.Name && spec.Upgrade.ChartNameChangeStrategy != "InPlaceUpdate"
 }
 
 const longestReleaseName = 53
@@ -83,30 +124,30 @@ func (spec helmReleaseSpec) release(name string) string {
 	return name
 }
 
-func (spec helmReleaseSpec) setPolicies(d *scenario.Deployed) error {
-	d.CRDsOnInstall, d.CRDsOnUpgrade = cmp.Or(spec.Install.CRDs, scenario.CreateCRDs), cmp.Or(spec.Upgrade.CRDs, scenario.SkipCRDs)
+func (a helmAction) policy(crdsByDefault source.CRDPolicy) source.HelmPolicy {
+	return source.HelmPolicy{CRDs: cmp.Or(a.CRDs, crdsByDefault), NoHooks: a.DisableHooks, TakeOwnership: !a.DisableTakeOwnership}
+}
+
+func (spec helmReleaseSpec) setPolicies(d *source.Deployed) error {
+	d.OnInstall, d.OnUpgrade = spec.Install.policy(source.CreateCRDs), spec.Upgrade.policy(source.SkipCRDs)
 	if spec.Install.SkipCRDs && spec.Install.CRDs == "" {
-		d.CRDsOnInstall = scenario.SkipCRDs
+		d.OnInstall.CRDs = source.SkipCRDs
 	}
-	for _, policy := range []scenario.CRDPolicy{d.CRDsOnInstall, d.CRDsOnUpgrade} {
-		if !slices.Contains([]scenario.CRDPolicy{scenario.SkipCRDs, scenario.CreateCRDs, scenario.ReplaceCRDs}, policy) {
+	for _, policy := range []source.CRDPolicy{d.OnInstall.CRDs, d.OnUpgrade.CRDs} {
+		if !slices.Contains([]source.CRDPolicy{source.SkipCRDs, source.CreateCRDs, source.ReplaceCRDs}, policy) {
 			return fmt.Errorf("crds must be Skip, Create or CreateReplace, not %q", policy)
 		}
 	}
-	d.NoHooksOnInstall, d.NoHooksOnUpgrade = spec.Install.DisableHooks, spec.Upgrade.DisableHooks
-	d.AdoptsOnInstall, d.AdoptsOnUpgrade = !spec.Install.DisableTakeOwnership, !spec.Upgrade.DisableTakeOwnership
-	var kustomizations []types.Kustomization
 	for _, renderer := range spec.PostRenderers {
-		kustomizations = append(kustomizations, types.Kustomization{Patches: renderer.Kustomize.all(), Images: renderer.Kustomize.Images})
+		d.PostRenderers = append(d.PostRenderers, types.Kustomization{Patches: renderer.Kustomize.all(), Images: renderer.Kustomize.Images})
 	}
 	if common := spec.CommonMetadata; len(common.Labels)+len(common.Annotations) > 0 {
 		patch, _ := yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "any", "metadata": map[string]any{
 			"name": "any", "labels": merged(map[string]string{}, common.Labels), "annotations": merged(map[string]string{}, common.Annotations),
 		}})
-		kustomizations = append(kustomizations, types.Kustomization{Patches: []types.Patch{{Patch: string(patch), Target: &types.Selector{}}}})
+		d.PostRenderers = append(d.PostRenderers, types.Kustomization{Patches: []types.Patch{{Patch: string(patch), Target: &types.Selector{}}}})
 	}
-	text, _ := yaml.Marshal(kustomizations) // they came from JSON
-	return yaml.Unmarshal(text, &d.PostRenderers)
+	return nil
 }
 
 func (r *reader) fluxChart(ctx context.Context, d declaration, spec helmReleaseSpec) (scenario.Helm, error) {
@@ -120,18 +161,16 @@ func (r *reader) fluxChart(ctx context.Context, d declaration, spec helmReleaseS
 		}
 		return scenario.Helm{Chart: scenario.Text{Value: dir}}, err
 	}
-	o, err := r.sourceOf(d.Object, *spec.ChartRef)
+	o, err := r.sourceOf(d.unit, d.Object, *spec.ChartRef)
 	if err != nil {
 		return scenario.Helm{}, err
 	}
 	var chart struct {
 		helmChartSpec
-		URL      string
-		Insecure bool
-		Ref      struct{ Digest, Semver, Tag string }
+		ociRepository
 	}
 	if err := decodeSpec(o, &chart); err != nil {
-		return scenario.Helm{}, fmt.Errorf("%s: %w", idOf(o), err)
+		return scenario.Helm{}, fmt.Errorf("%s: %w", o.String(), err)
 	}
 	if o.GetKind() == "HelmChart" {
 		return r.helmChart(ctx, d.unit, o, chart.helmChartSpec)
@@ -141,7 +180,7 @@ func (r *reader) fluxChart(ctx context.Context, d declaration, spec helmReleaseS
 		h.Chart.Value, h.Version = chart.URL+"@"+chart.Ref.Digest, ""
 	}
 	if !strings.HasPrefix(chart.URL, "oci://") {
-		return h, fmt.Errorf("%s needs a url that starts with oci://", idOf(o))
+		return h, fmt.Errorf("%s needs a url that starts with oci://", o.String())
 	}
 	return h, nil
 }
@@ -152,7 +191,7 @@ func (r *reader) helmChart(ctx context.Context, u *unit, from object.Object, spe
 	}
 	readValues := func(name string) ([]byte, error) { return r.fetcher.ChartFile(ctx, h, name) }
 	if spec.SourceRef.Kind == "HelmRepository" {
-		h, err = r.repositoryChart(from, spec)
+		h, err = r.repositoryChart(u, from, spec)
 	} else {
 		h.Chart.Value, err = r.fluxPath(ctx, u, from, spec.SourceRef, spec.Chart)
 		readValues = func(name string) ([]byte, error) {
@@ -160,7 +199,10 @@ func (r *reader) helmChart(ctx context.Context, u *unit, from object.Object, spe
 			up, _ := filepath.Rel(filepath.Join("/", spec.Chart), "/")
 			file := filepath.Join(h.Chart.Value, up, filepath.Join("/", name))
 			r.claim(u, file)
-			return os.ReadFile(file)
+			if !exists(file) {
+				return nil, fmt.Errorf("%s: %w", name, os.ErrNotExist)
+			}
+			return r.fetcher.Read(ctx, file)
 		}
 	}
 	if err != nil {
@@ -182,17 +224,14 @@ func (r *reader) helmChart(ctx context.Context, u *unit, from object.Object, spe
 	return h, nil
 }
 
-func (r *reader) repositoryChart(from object.Object, spec helmChartSpec) (scenario.Helm, error) {
-	o, err := r.sourceOf(from, spec.SourceRef)
+func (r *reader) repositoryChart(u *unit, from object.Object, spec helmChartSpec) (scenario.Helm, error) {
+	o, err := r.sourceOf(u, from, spec.SourceRef)
 	if err != nil {
 		return scenario.Helm{}, err
 	}
-	var repository struct {
-		URL      string
-		Insecure bool
-	}
+	var repository helmRepository
 	if err := decodeSpec(o, &repository); err != nil || repository.URL == "" {
-		return scenario.Helm{}, fmt.Errorf("%s needs a url", idOf(o))
+		return scenario.Helm{}, fmt.Errorf("%s needs a url", o.String())
 	}
 	return scenario.Helm{
 		Chart: scenario.Text{Value: spec.Chart}, Repo: repository.URL, Version: spec.Version, PlainHTTP: repository.Insecure,
@@ -204,17 +243,15 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 	values := scenario.Values{}
 	var targeted [][2]string
 	for _, ref := range spec.ValuesFrom {
-		id, key := ref.id(d.Object), cmp.Or(ref.ValuesKey, "values.yaml")
-		o, found := r.objects[id]
-		if !found {
-			r.lacked = append(r.lacked, id)
-			if !ref.Optional {
-				r.missing(d, id, "values", "the release goes without them; give it under overlay in the scenario that init --base writes")
-			}
-			continue
-		}
+		id, key := ref.from(d.Object), cmp.Or(ref.ValuesKey, "values.yaml")
+		o := r.lookUp(d.unit, id)
 		text, hasKey := r.dataOf(o)[key]
+		if o.Unstructured == nil || r.encrypted[id] && (!hasKey || ref.TargetPath == "") {
+			d.unit.unreadInputs = append(d.unit.unreadInputs, strings.TrimSpace(fmt.Sprintf("%s (%s) %s", id, key, ref.TargetPath)))
+		}
 		switch {
+		case o.Unstructured == nil && !ref.Optional:
+			r.missing(d, id, "values", "the release goes without them; give it under overlay in the scenario that init --base writes")
 		case !hasKey && (ref.Optional || r.encrypted[id]):
 		case !hasKey:
 			return nil, fmt.Errorf("%s has no key %s", id, key)

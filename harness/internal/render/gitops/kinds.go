@@ -13,11 +13,6 @@ import (
 
 const admissionGroup = "admissionregistration.k8s.io"
 
-func isWorkload(o object.Object) bool {
-	kinds := []string{"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "Pod"}
-	return object.IsBuiltIn(o) && slices.Contains(kinds, o.GetKind())
-}
-
 // kindsDefinedBy gives the kinds of the CRDs. An APIService gives its group, with no kind.
 func kindsDefinedBy(objects []object.Object) map[schema.GroupKind]bool {
 	kinds := map[schema.GroupKind]bool{}
@@ -66,7 +61,7 @@ func (g governed) has(o object.Object) bool {
 				return name == "*" || name == resource
 			})
 		}
-		return admits(resource.Group, resource.Resource) || isWorkload(o) && admits("", "pods")
+		return admits(resource.Group, resource.Resource) || object.IsWorkload(o) && admits("", "pods")
 	})
 }
 

@@ -13,7 +13,7 @@ import (
 
 func (r *reader) newBuild(edit *edit) *source.Build {
 	build := &source.Build{
-		Fetcher: r.fetcher, Target: source.Target{Kubernetes: r.Kubernetes}, Unrestricted: true, Rendered: r.inflated,
+		Fetcher: r.fetcher, Target: source.Target{Kubernetes: r.kubernetes}, Unrestricted: true, Rendered: r.inflated,
 	}
 	if edit != nil {
 		build.Edit = edit.apply
@@ -26,15 +26,15 @@ func (r *reader) kustomize(ctx context.Context, file string, edit *edit) built {
 		edit = nil
 	}
 	key := file + digest(edit)
-	if _, done := r.built[key]; !done {
+	if _, done := r.files.built[key]; !done {
 		build := r.newBuild(edit)
 		objects, err := build.File(ctx, file)
 		for i, read := range build.Files {
 			build.Files[i] = absolute(read)
 		}
-		r.built[key] = built{objects, build.Files, err}
+		r.files.built[key] = built{objects, build.Files, err}
 	}
-	return r.built[key]
+	return r.files.built[key]
 }
 
 // edit is what Flux or Argo CD sets in a kustomization before it is built.

@@ -5,6 +5,8 @@ import "slices"
 // order is that in which one tree's units are installed.
 type order struct {
 	units []*unit
+	// position holds each one's index.
+	position map[*unit]int
 	// after holds, for each unit, those that it cannot do without. awaited holds all of those.
 	after   map[*unit][]*unit
 	awaited map[*unit]bool
@@ -14,7 +16,7 @@ type order struct {
 
 // newOrder keeps dependsOn and sync waves. Where those allow, a unit follows what defines its kinds and has its objects.
 func (c *choice) newOrder(t *tree) *order {
-	o := &order{after: map[*unit][]*unit{}, awaited: map[*unit]bool{}, follows: map[*unit][]*unit{}}
+	o := &order{position: map[*unit]int{}, after: map[*unit][]*unit{}, awaited: map[*unit]bool{}, follows: map[*unit][]*unit{}}
 	for _, u := range t.units {
 		o.after[u] = t.needs(u)
 		o.follows[u] = slices.Clone(o.after[u])
@@ -25,7 +27,7 @@ func (c *choice) newOrder(t *tree) *order {
 		}
 	}
 	for _, u := range t.units {
-		for _, id := range c.definers[u.id] {
+		for _, id := range sortedKeys(c.definers[u.id]) {
 			if o.prefer(u, t.byID[id]) {
 				o.after[u] = append(o.after[u], t.byID[id])
 			}
@@ -39,7 +41,7 @@ func (c *choice) newOrder(t *tree) *order {
 		}
 	}
 	for _, u := range t.units {
-		for _, id := range c.suppliers[u.id] {
+		for _, id := range sortedKeys(c.suppliers[u.id]) {
 			o.prefer(u, t.byID[id])
 		}
 	}
@@ -80,5 +82,5 @@ func (o *order) place(u *unit, placed map[*unit]bool) {
 	for _, earlier := range o.follows[u] {
 		o.place(earlier, placed)
 	}
-	o.units = append(o.units, u)
+	o.position[u], o.units = len(o.units), append(o.units, u)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -20,17 +21,17 @@ const giveCluster = "give the folder of the whole cluster as the path, and choos
 
 // nameOutside records what acts on the path from elsewhere in the repository, when the path is a part of a cluster's
 // tree. That is not followed: several clusters may deploy one folder, each in its own way.
-func (r *reader) nameOutside(ctx context.Context, used map[string]bool) error {
-	if r.repository == nil || !exists(r.path) || IsChart(r.path) {
+func (r *reader) nameOutside(ctx context.Context, readBy map[string][]string) error {
+	if r.files.repository == nil || !exists(r.files.path) || IsChart(r.files.path) || len(r.problems) > 0 {
 		return nil
 	}
-	objects, err := r.objectsOutside(ctx, used, "toolkit.fluxcd.io/", "argoproj.io/")
+	objects, err := r.objectsOutside(ctx, readBy, "toolkit.fluxcd.io/", "argoproj.io/")
 	if err != nil {
 		return err
 	}
 	isPart := false
 	for _, o := range objects {
-		if !isDeclaration(o) || r.byID[idOf(o)] != nil {
+		if !isDeclaration(o) || r.byID[o.String()] != nil {
 			continue
 		}
 		deploys, fields := r.fluxActs(o, objects)
@@ -45,24 +46,24 @@ func (r *reader) nameOutside(ctx context.Context, used map[string]bool) error {
 	if !isPart {
 		return nil
 	}
-	return r.nameLacked(ctx, used)
+	return r.nameLacked(ctx, readBy)
 }
 
 // field is a part of a declaration that changes the objects which it deploys.
 type field struct {
 	name, digest string
-	// isMoot: it would change none of those at the path.
-	isMoot bool
+	// noEffect is true if it would leave every object at the path as it is.
+	noEffect bool
 }
 
 func (r *reader) nameActing(o object.Object, f field) {
-	what := fmt.Sprintf("%s deploys this path from outside it, so the objects go without its %s", idOf(o), f.name)
+	what := fmt.Sprintf("%s deploys this path from outside it, so the objects go without its %s", o.String(), f.name)
 	if f.name == "postBuild" {
 		what += ", and each ${VARIABLE} stays as written"
 	}
-	r.cannotRead(nil, o, what, giveCluster, f.digest)
-	last := &r.unread[len(r.unread)-1]
-	last.aspect, last.isOutside, last.isMoot = f.name, true, f.isMoot
+	r.cannotRead(o, unread{
+		Unread: Unread{What: what, Advice: giveCluster}, field: f.name, digest: f.digest, isOutside: true, noEffect: f.noEffect,
+	})
 }
 
 // fluxActs tells whether a Kustomization deploys the path, and what it changes there. others may hold its source.
@@ -72,7 +73,7 @@ func (r *reader) fluxActs(o object.Object, others []object.Object) (deploys bool
 		return false, nil
 	}
 	git := gitSource{isOwn: true}
-	if i := slices.IndexFunc(others, func(s object.Object) bool { return idOf(s) == spec.SourceRef.id(o) }); i >= 0 {
+	if i := slices.IndexFunc(others, func(s object.Object) bool { return s.Ref() == spec.SourceRef.from(o) }); i >= 0 {
 		var repository gitRepository
 		_ = decodeSpec(others[i], &repository) // with no URL, its path decides
 		git = gitSource{url: repository.URL, isOwn: spec.SourceRef.Name == fluxSystem}
@@ -88,12 +89,12 @@ func (r *reader) fluxActs(o object.Object, others []object.Object) (deploys bool
 		if written[name] == nil {
 			continue
 		}
-		isMoot := name == "targetNamespace" && r.isAllIn(spec.TargetNamespace) || name == "postBuild" && !r.hasVariables()
-		fields = append(fields, field{name, digest(written[name]), isMoot})
+		noEffect := name == "targetNamespace" && r.isAllIn(spec.TargetNamespace) || name == "postBuild" && !r.hasVariables()
+		fields = append(fields, field{name, digest(written[name]), noEffect})
 	}
 	if spec.PostBuild != nil && r.hasVariables() {
 		for _, ref := range spec.PostBuild.SubstituteFrom {
-			r.lacked = append(r.lacked, ref.id(o))
+			r.lacked = append(r.lacked, ref.from(o))
 		}
 	}
 	return true, fields
@@ -121,26 +122,20 @@ func (r *reader) argoActs(o object.Object) (deploys bool, fields []field) {
 		}
 	}
 	namespace := spec.Destination.Namespace
-	namesNone := func(o object.Object) bool { return o.GetNamespace() == "" && !isClusterWide(o) }
+	namesNone := func(o object.Object) bool { return o.GetNamespace() == "" && !object.Scopes(nil).IsClusterWide(o) }
 	if deploys && namespace != "" {
-		isMoot := namespace == cmp.Or(r.Namespace, "default") || !slices.ContainsFunc(r.rootObjects(), namesNone)
-		fields = append(fields, field{"destination namespace", namespace, isMoot})
+		noEffect := namespace == cmp.Or(r.Namespace, "default") || !slices.ContainsFunc(r.rootObjects(), namesNone)
+		fields = append(fields, field{"destination namespace", namespace, noEffect})
 	}
 	return deploys, fields
 }
 
 // rootObjects gives the objects that were read straight from the path, and so had nothing done to them.
-func (r *reader) rootObjects() (objects []object.Object) {
-	for _, u := range r.units {
-		switch {
-		case u.id == rootID || u.isPart() && u.parent.id == rootID:
-			objects = append(objects, u.objects...)
-		case u.parent != nil && u.parent.id == rootID && r.objects[u.id].Unstructured != nil:
-			objects = append(objects, r.objects[u.id])
-		}
-	}
-	for _, o := range r.objects {
-		if source.IsForGitOps(o) && !isDeclaration(o) {
+func (r *reader) rootObjects() []object.Object {
+	root := r.byID[rootID]
+	objects := slices.Concat(root.objects, root.split.objects)
+	for _, o := range r.settings {
+		if u := r.byID[o.String()]; u == nil || u.parent == root {
 			objects = append(objects, o)
 		}
 	}
@@ -149,7 +144,8 @@ func (r *reader) rootObjects() (objects []object.Object) {
 
 func (r *reader) isAllIn(namespace string) bool {
 	return !slices.ContainsFunc(r.rootObjects(), func(o object.Object) bool {
-		return !isClusterWide(o) && r.byID[rootID].namespaceOf(o) != namespace
+		own := object.Scopes(nil).Place(o, r.Namespace).GetNamespace()
+		return own != "" && own != namespace
 	})
 }
 
@@ -162,8 +158,8 @@ func (r *reader) hasVariables() bool {
 
 // deploysPath reports whether a folder of a Git source takes in any of the path.
 func (r *reader) deploysPath(git gitSource, inside string) bool {
-	dir := filepath.Join(r.root, inside)
-	isThis := git.isOwn || r.isThis(git.url) || r.mayBeThis(git, inside, dir, false)
+	dir := filepath.Join(r.files.root, inside)
+	isThis := git.isOwn || r.isThis(git.url) || r.mayBeThis(git, dir)
 	return isThis && r.reachesPath(dir, map[string]bool{})
 }
 
@@ -175,7 +171,7 @@ func (r *reader) reachesPath(path string, seen map[string]bool) bool {
 	}
 	seen[path] = true
 	file := source.KustomizationIn(path)
-	if isWithin(r.path, path) || file == r.path || file == "" && isWithin(path, r.path) {
+	if isWithin(r.files.path, path) || file == r.files.path || file == "" && isWithin(path, r.files.path) {
 		return true
 	}
 	var next []string
@@ -204,29 +200,26 @@ func kustomizationAt(file string) (k types.Kustomization) {
 
 // nameLacked records each source, ConfigMap and Secret that the path lacks, and that the repository has.
 // It goes by kind and name, since a kustomization may give the namespace.
-func (r *reader) nameLacked(ctx context.Context, used map[string]bool) error {
-	slices.Sort(r.lacked)
-	for _, id := range slices.Compact(r.lacked) {
-		kind, _, _ := strings.Cut(id, " ")
-		name := filepath.Base(id)
-		if id == objectID("GitRepository", fluxSystem, fluxSystem) {
+func (r *reader) nameLacked(ctx context.Context, readBy map[string][]string) error {
+	slices.SortFunc(r.lacked, func(a, b object.Ref) int { return cmp.Compare(a.String(), b.String()) })
+	for _, ref := range slices.Compact(r.lacked) {
+		if ref == bootstrapSource {
 			continue
 		}
-		objects, err := r.objectsOutside(ctx, used, name)
+		objects, err := r.objectsOutside(ctx, readBy, ref.Name)
 		if err != nil {
 			return err
 		}
-		objects = slices.DeleteFunc(objects, func(o object.Object) bool {
-			isIt := objectID(kind, cmp.Or(o.GetNamespace(), filepath.Dir(aliases(id)[1])), o.GetName()) == id
-			return o.GetKind() != kind || !isIt
-		})
-		if len(objects) > 0 {
-			r.unread = slices.DeleteFunc(r.unread, func(u unread) bool { return u.id == id && u.digest == "" })
-		}
+		id := ref.String()
 		for _, o := range objects {
-			r.cannotRead(nil, o, id+" is needed, and is not under this path", giveCluster, digest(o.Object))
-			last := &r.unread[len(r.unread)-1]
-			last.id, last.isOutside = id, true
+			if object.Scopes(nil).Place(o, ref.Namespace).Ref() != ref {
+				continue
+			}
+			r.unread = slices.DeleteFunc(r.unread, func(u unread) bool { return u.id == id && u.digest == "" })
+			r.cannotRead(o, unread{
+				Unread: Unread{What: id + " is needed, and is not under this path", Advice: giveCluster},
+				id:     id, digest: significantFields(o), isOutside: true,
+			})
 		}
 	}
 	return nil
@@ -234,23 +227,23 @@ func (r *reader) nameLacked(ctx context.Context, used map[string]bool) error {
 
 // objectsOutside gives the objects of the files that hold any of the texts, and that the tree does not read.
 // A kustomization gives those that it generates, if one of the texts is a name among them.
-func (r *reader) objectsOutside(ctx context.Context, used map[string]bool, texts ...string) (objects []object.Object, err error) {
-	files, err := r.repository.YAMLWith(ctx, r.At.Value, texts...)
+func (r *reader) objectsOutside(ctx context.Context, readBy map[string][]string, texts ...string) (objects []object.Object, err error) {
+	files, err := revision.YAMLWith(ctx, r.files.repositoryRoot, r.files.copy != nil, texts...)
 	if err != nil {
 		return nil, fmt.Errorf("searching the repository for what deploys %s: %w", r.GitOps.Value, err)
 	}
 	for _, name := range files {
-		file := filepath.Join(r.repositoryRoot, name)
-		if used[file] || isWithin(r.path, file) {
+		file := filepath.Join(r.files.repositoryRoot, name)
+		if readBy[file] != nil || isWithin(r.files.path, file) {
 			continue
 		}
 		data, _ := input.ReadFile(file, longestText)
-		more, _ := source.Parse(source.Relative(file), data) // a chart's template holds none
+		more, _ := r.parse(source.Relative(file), data) // a chart's template holds none
 		if source.KustomizationIn(filepath.Dir(file)) == file {
 			more = r.generated(ctx, file, texts)
 		}
 		for _, o := range more {
-			o.From = r.labelled(o.From)
+			o.From = r.position(o.From)
 			objects = append(objects, o)
 		}
 	}

@@ -72,7 +72,6 @@ func TestAnUnchangedKustomizationAboveThePathRefusesNothing(t *testing.T) {
 	commit(t)
 
 	require.NoError(t, os.Rename("base/shop", "base/store"))
-	for _, path := range []string{"base/shop", "base/store"} {
-		assert.False(t, loaded(t, path, sinceHead).NoChange())
-	}
+	assert.False(t, loaded(t, "base/shop", sinceHead).NoChange())
+	assert.Contains(t, said(loaded(t, "base/store", sinceHead)), "it was renamed from base/shop")
 }

@@ -60,8 +60,14 @@ func TestAFaultOfTheOldSideNamesItsRevision(t *testing.T) {
 
 func TestAPathThatOneSideLacks(t *testing.T) {
 	repository(t, files{"old/web.yaml": deployment("shop", "web", "app:1")})
-	require.NoError(t, os.Rename("old", "new"))
-	assert.Equal(t, "upgrade manifests (new)", loaded(t, "new", sinceHead).Plan.Stages[1].Title)
+	files{"new/shop.yaml": deployment("shop", "shop", "app:1")}.write(t)
+	s := loaded(t, "new", sinceHead)
+	assert.Equal(t, "upgrade manifests (new)", s.Plan.Stages[1].Title)
+	assert.Contains(t, said(s), "new is not in HEAD, so all that it deploys is new")
+
+	require.NoError(t, os.Rename("old", "renamed"))
+	replace(t, "renamed/web.yaml", "app:1", "app:2")
+	assert.Equal(t, "upgrade manifests 1 → 2", loaded(t, "renamed", sinceHead).Plan.Stages[1].Title)
 	assert.False(t, loaded(t, "old", sinceHead).NoChange())
 }
 

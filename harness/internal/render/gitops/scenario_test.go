@@ -64,7 +64,7 @@ func TestAtReadsAnyComponentsPaths(t *testing.T) {
 func TestAScenariosMistakesWithGitOps(t *testing.T) {
 	fleet(t)
 	for want, parts := range map[string][2]string{
-		":6: only and skip go with gitops":               {"a: {manifests: [configs], only: [x]}"},
+		":6: only goes with gitops":                      {"a: {manifests: [configs], only: [x]}"},
 		":6: component \"a\" has gitops, and helm":       {"a: {gitops: cluster, helm: charts/app}"},
 		`:6: skip "blgo" names no release; did you mean`: {"a: {gitops: cluster, skip: [blgo]}"},
 		":6: only: changed needs an upgrade":             {"a: {gitops: cluster, only: changed}"},

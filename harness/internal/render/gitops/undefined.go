@@ -8,46 +8,41 @@ import (
 )
 
 // dropUndefined leaves out the objects whose CRDs come from outside the repository, since the cluster would refuse
-// them. One that is new or changed stays: leaving it out would pass a change that was not rehearsed.
-func (s *series) dropUndefined(isWholeStack bool) {
+// them. One that changes, comes or goes stays: leaving it out would pass a change that was not rehearsed.
+func (s *revisions) dropUndefined(isWholeStack bool) {
+	if !isWholeStack {
+		return
+	}
 	for _, t := range s.trees {
 		for _, u := range t.units {
-			if s.whole[u.id] && u.rendered != nil && u.rendered.err != nil {
+			if s.installedFully[u.id] && u.isChart() && u.rendered != nil && u.rendered.err != nil {
 				return // it may be the one that defines them
 			}
 		}
 	}
-	changed := map[string]bool{}
+	changed := map[object.Key]bool{}
 	for i, t := range s.trees[1:] {
 		for id := range s.changed {
-			for _, change := range changedObjects(s.trees[i].byID[id], t.byID[id]) {
-				if change.unit == t.byID[id] {
-					changed[change.unit.keyOf(change.Object)] = true
-				}
+			for _, o := range changedObjects(s.trees[i].byID[id], t.byID[id]) {
+				changed[o.key] = true
 			}
 		}
 	}
 	dropped, kept := map[string]bool{}, map[string]bool{}
 	for _, t := range s.trees {
 		for _, u := range t.units {
-			for _, o := range s.objectsOf(u) {
-				if !s.isUndefined(o) {
-					continue
-				}
-				kind := o.GroupVersionKind().GroupKind().String()
-				if key := u.keyOf(o); isWholeStack && !changed[key] {
-					s.dropped[key], dropped[kind] = true, true
-				} else if isWholeStack {
+			for _, o := range filter(s.objectsOf(u), s.isUndefined) {
+				if kind := o.key.GroupKind().String(); changed[o.key] {
 					kept[kind] = true
+				} else {
+					s.dropped[o.key], dropped[kind] = true, true
 				}
 			}
 		}
 	}
-	s.noteAll("left out, as no release that could be read defines them, the objects of these kinds", slices.Sorted(maps.Keys(dropped)))
-	s.noteAll("objects of these kinds changed, and no release that could be read defines them; unless an operator does, "+
+	s.reading.noteAll("left out, as no release that could be read defines them, the objects of these kinds", slices.Sorted(maps.Keys(dropped)))
+	s.reading.noteAll("objects of these kinds changed, and no release that could be read defines them; unless an operator does, "+
 		"add their CRDs to the scenario that init --base writes", slices.Sorted(maps.Keys(kept)))
 }
 
-func (c *choice) isUndefined(o object.Object) bool {
-	return c.undefined[o.GroupVersionKind().GroupKind()]
-}
+func (c *choice) isUndefined(o *owned) bool { return c.undefined[o.key.GroupKind()] }

@@ -1,9 +1,7 @@
 package gitops
 
 import (
-	"bytes"
 	"cmp"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -13,35 +11,68 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
 const (
-	// standIn is the value of each key of a Secret that cannot be read. Reports hide it, so it is no ordinary word.
+	// standIn begins each value that cannot be read. It is no ordinary word, so that reports can leave it readable.
 	standIn = "rehearse-stand-in"
 
 	giveSecret = "give test values in a Secret of the same name, under overlay in the scenario that init --base writes"
 	renderIt   = "render it with its own tool at both revisions, and rehearse the output as manifests"
 )
 
-// IsStandIn reports whether a Secret's value is ours, in the place of one that cannot be read.
-func IsStandIn(value []byte) bool { return string(value) == standIn }
+// unread is an Unread, with what tells whether it changed.
+type unread struct {
+	Unread
+	// id is that of its object, and field tells it from others of the same object.
+	id, field string
+	// digest changes when its effect could.
+	digest string
+	owner  *unit
+	// files are the files and folders that it is made from.
+	files []string
+	// mayRead reports whether it may be made from some other file too. It is nil if its declaration shows that it is not.
+	mayRead func(file string) bool
+	// isOutside is true if it acts on the path from elsewhere. It is compared only between revisions that have the path.
+	isOutside bool
+	// noEffect is true if it would leave every object as it is, at this revision.
+	noEffect bool
+}
+
+func anyFile(string) bool { return true }
 
 // elsewhereError is a source that is not in this repository. It is no fault of the tree.
 type elsewhereError struct {
 	where, advice string
 	// source changes when what it points to does.
 	source string
+	// mayRead is as in unread.
+	mayRead func(file string) bool
 }
 
 func (e elsewhereError) Error() string { return "it comes from " + e.where }
 
-// cannotRead records an object whose effect is not known. sum must change when that effect could.
-func (r *reader) cannotRead(owner *unit, o object.Object, what, advice, sum string) {
-	r.unread = append(r.unread, unread{
-		Unread: scenario.Unread{Pos: o.From, Name: o.GetName(), What: what, Advice: advice},
-		id:     idOf(o), digest: sum, owner: owner,
-	})
+// cannotRead records something in an object whose effect is not known. Its name and id are the object's by default.
+func (r *reader) cannotRead(o object.Object, u unread) {
+	u.Pos, u.Name, u.id = o.From, cmp.Or(u.Name, o.GetName()), cmp.Or(u.id, o.String())
+	u.files = append(u.files, r.fileOf(o.From))
+	r.unread = append(r.unread, u)
+}
+
+// madeFrom gives an unread that changes with the files at the paths.
+func (r *reader) madeFrom(owner *unit, paths ...string) unread {
+	u := unread{owner: owner}
+	for _, path := range paths {
+		h := r.files.hashFilesAndReferences(path)
+		u.digest, u.files = u.digest+h.digest, append(u.files, h.paths...)
+	}
+	return u
+}
+
+func (r *reader) nameOverlaid(o object.Object) {
+	r.cannotRead(o, unread{field: "overlay", digest: digest(o.Object), Unread: Unread{
+		What: o.String() + " is replaced by the scenario's overlay", Advice: "keep the overlay in step with it",
+	}})
 }
 
 // generators make releases in ways that only their own controllers know.
@@ -54,11 +85,17 @@ var generators = map[string]string{
 	"HelmRelease.helm.fluxcd.io":     "name its chart under helm in a scenario",
 }
 
-// screen records an object that cannot be read. It gives a stand-in for a Secret, and false for any other.
-func (r *reader) screen(owner *unit, o object.Object) (object.Object, bool) {
+// replaceUnreadable records an object that cannot be read. It gives a stand-in for a Secret, and false for any other.
+func (r *reader) replaceUnreadable(owner *unit, o object.Object) (object.Object, bool) {
 	kind := o.GroupVersionKind().GroupKind().String()
 	if advice, ok := generators[kind]; ok {
-		r.cannotRead(owner, o, idOf(o)+" is not expanded", advice, digest(o.Object["spec"], r.watch(r.pathsIn(o)...)))
+		u := r.madeFrom(owner, r.pathsIn(o)...)
+		u.What, u.Advice, u.digest = o.String()+" is not expanded", advice, u.digest+digest(o.Object["spec"])
+		if !strings.HasPrefix(o.GetKind(), "Helm") { // the others can name any path of the repository
+			u.mayRead = anyFile
+		}
+		r.cannotRead(o, u)
+		r.hasInstallers = true
 		return o, false
 	}
 	name, keys, why := o.GetName(), []string(nil), ""
@@ -76,62 +113,21 @@ func (r *reader) screen(owner *unit, o object.Object) (object.Object, bool) {
 		keys, why = slices.Concat(keysAt(o, "data"), keysAt(o, "stringData")), "is encrypted"
 		secretType, _, _ = unstructured.NestedString(o.Object, "type")
 	default:
-		r.cannotRead(owner, o, idOf(o)+" is encrypted", "give a copy with test values under overlay in a scenario", digest(o.Object))
+		r.cannotRead(o, unread{owner: owner, digest: digest(o.Object), Unread: Unread{
+			What: o.String() + " is encrypted", Advice: "give a copy with test values under overlay in a scenario",
+		}})
 		return o, false
 	}
 	secret := standInSecret(o, name, secretType, keys)
 	if slices.ContainsFunc(r.overlay, func(given object.Object) bool { return object.SameName(given, secret) }) {
-		r.cannotRead(nil, o, idOf(o)+" is replaced by the scenario's overlay", "keep the overlay in step with it", digest(o.Object))
+		r.nameOverlaid(o)
 		return o, false
 	}
-	r.cannotRead(owner, o, idOf(o)+" "+why, "a stand-in with the same keys is used; "+giveSecret, digest(o.Object))
-	r.encrypted[objectID("Secret", owner.namespaceOf(o), name)] = true
+	r.cannotRead(o, unread{owner: owner, digest: digest(o.Object), Unread: Unread{
+		What: o.String() + " " + why, Advice: "a stand-in with the same keys is used; " + giveSecret,
+	}})
+	r.encrypted[object.Scopes(nil).Place(secret, owner.namespace).Ref()] = true
 	return secret, true
-}
-
-var encryptedValue = []byte("ENC[AES256_GCM,")
-
-func isEncrypted(o object.Object) bool {
-	_, bySOPS := o.Object["sops"].(map[string]any)
-	// A secretGenerator may have packed an encrypted file.
-	return bySOPS || slices.ContainsFunc(object.SecretValues([]object.Object{o}), func(value []byte) bool {
-		return bytes.Contains(value, encryptedValue)
-	})
-}
-
-func keysAt(o object.Object, path ...string) []string {
-	field, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
-	values, _ := field.(map[string]any)
-	return slices.Sorted(maps.Keys(values))
-}
-
-func externalKeys(o object.Object) []string {
-	keys := keysAt(o, "spec", "target", "template", "data")
-	for _, entry := range object.Maps(o.Object, "spec", "data") {
-		if key, ok := entry["secretKey"].(string); ok {
-			keys = append(keys, key)
-		}
-	}
-	return keys
-}
-
-func standInSecret(o object.Object, name, secretType string, keys []string) object.Object {
-	values := map[string]any{}
-	for _, key := range keys {
-		values[key] = standIn
-		if key == ".dockerconfigjson" { // the API server parses it
-			values[key] = `{"auths": {}}`
-		}
-	}
-	secret := object.Object{From: o.From, Unstructured: &unstructured.Unstructured{
-		Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": values},
-	}}
-	if strings.HasPrefix(secretType, "kubernetes.io/") && len(keys) > 0 {
-		secret.Object["type"] = secretType
-	}
-	secret.SetName(name)
-	secret.SetNamespace(o.GetNamespace())
-	return secret
 }
 
 var (
@@ -139,6 +135,15 @@ var (
 	fixedStart    = regexp.MustCompile(`^[^*?\[{<]*`)
 	generatedPath = regexp.MustCompile(`^\{\{-?\s*\.?path(\.path)?\s*-?\}\}`)
 )
+
+// fixedFolder gives a path, or the folder that holds all that it matches if it is a pattern.
+func fixedFolder(pattern string) string {
+	start := fixedStart.FindString(pattern)
+	if start != pattern {
+		return filepath.Dir(start)
+	}
+	return start
+}
 
 // pathsIn gives the files and folders that a generator's fields may name.
 func (r *reader) pathsIn(o object.Object) (paths []string) {
@@ -149,15 +154,11 @@ func (r *reader) pathsIn(o object.Object) (paths []string) {
 		}
 	})
 	for _, pattern := range patterns {
-		start := fixedStart.FindString(pattern)
 		// The generator's own pattern covers {{path}}. Any other variable at the start may name any folder.
 		if generatedPath.MatchString(pattern) && len(patterns) > 1 {
 			continue
 		}
-		if start != pattern {
-			start, _ = filepath.Split(start)
-		}
-		if path, err := r.locate(start); err == nil {
+		if path, err := r.files.locate(fixedFolder(pattern)); err == nil {
 			paths = append(paths, path)
 		}
 	}
@@ -166,15 +167,13 @@ func (r *reader) pathsIn(o object.Object) (paths []string) {
 }
 
 func (r *reader) helmfile(owner *unit, path string) {
-	dir := filepath.Dir(path)
 	r.claim(owner, path)
-	r.unread = append(r.unread, unread{
-		Unread: scenario.Unread{
-			Pos: r.labelled(input.Pos{File: path}), Name: "helmfile", What: "a helmfile is not run",
-			Advice: "render it with helmfile template at both revisions, and rehearse the output as manifests",
-		},
-		id: "helmfile " + strings.TrimPrefix(path, r.path), digest: r.watch(dir), owner: owner,
-	})
+	u := r.madeFrom(owner, filepath.Dir(path))
+	u.id, u.mayRead, u.Unread = "helmfile "+strings.TrimPrefix(path, r.files.path), anyFile, Unread{
+		Pos: r.position(input.Pos{File: path}), Name: "helmfile", What: "a helmfile is not run",
+		Advice: "render it with helmfile template at both revisions, and rehearse the output as manifests",
+	}
+	r.unread = append(r.unread, u)
 }
 
 // eachString visits the strings in free-form data, each with the name of its field.

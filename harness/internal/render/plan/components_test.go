@@ -39,7 +39,7 @@ func render(t *testing.T, mirror, stack, upgrade string, files map[string]string
 	if err != nil {
 		return nil, err
 	}
-	return Build(t.Context(), scenarios[0], scenario.Config{}, &source.Fetcher{Mirror: mirror})
+	return Build(t.Context(), Input{Scenario: scenarios[0]}, Machine{Fetcher: &source.Fetcher{Mirror: mirror}})
 }
 
 func published(t *testing.T) string { return outside.Path(t, "upstream/mirror") }

@@ -44,8 +44,12 @@ type Fix struct {
 	authority *source.Authority
 }
 
-// NoFix renders the plan again as it is.
-func (p *Plan) NoFix() Fix { return Fix{authority: p.authority} }
+// Again gives the input for another plan of the same scenario, with the same certificate authority.
+func (p *Plan) Again() Input {
+	in := p.Input
+	in.Fix = Fix{authority: p.authority}
+	return in
+}
 
 // FixName is the component that a fix's new objects make.
 const FixName = "the-fix"
@@ -63,18 +67,7 @@ func (p *Plan) FixStep(latest int) int {
 }
 
 // Installed gives the components as they stand after a step, the last to have moved last.
-func (p *Plan) Installed(step int) (releases []*source.Release) {
-	for _, stage := range p.Stages[:step+1] {
-		releases = slices.DeleteFunc(releases, func(r *source.Release) bool { return slices.Contains(stage.Removed, r.Name) })
-		for _, next := range stage.Releases {
-			releases = slices.DeleteFunc(releases, func(r *source.Release) bool { return r.Name == next.Name })
-			if !next.Transient {
-				releases = append(releases, next)
-			}
-		}
-	}
-	return releases
-}
+func (p *Plan) Installed(step int) []*source.Release { return p.Stages[step].After.Installed() }
 
 // RBAC gives the roles, bindings and accounts that have been applied by the end of a step.
 func (p *Plan) RBAC(step int) (objects []rbac.Object) {
@@ -91,7 +84,7 @@ func (p *Plan) RBAC(step int) (objects []rbac.Object) {
 	return objects
 }
 
-// ReadFix reads a candidate. Its error is scenario.Problems, unless a download failed.
+// ReadFix reads a candidate. Its error is input.Problems, unless a download failed.
 func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher) (Fix, error) {
 	r := &source.Renderer{Fetcher: fetcher}
 	fix := Fix{Step: c.StepIn(p), components: map[string]source.Fix{}, namespace: metav1.NamespaceDefault, authority: p.authority}
@@ -146,17 +139,21 @@ func (p *Plan) ReadFix(ctx context.Context, c Candidate, fetcher *source.Fetcher
 // applyFix completes the fix's own step. A component that the fix changes is upgraded, even if the step leaves it alone.
 // New objects of Kubernetes' own kinds go first, so that no pod or hook starts without them.
 func (b *builder) applyFix(ctx context.Context, stage *Stage) {
-	for _, name := range slices.Sorted(maps.Keys(b.fix.components)) {
-		if !slices.ContainsFunc(stage.Releases, func(r *source.Release) bool { return r.Name == name }) {
-			b.component(ctx, b.written[name], stage)
+	for _, name := range slices.Sorted(maps.Keys(b.Fix.components)) {
+		switch {
+		case slices.ContainsFunc(stage.Releases, func(r *source.Release) bool { return r.Name == name }):
+		case b.records[name].tree != nil:
+			b.deployed(ctx, b.installed[name].Deployed, stage)
+		default:
+			b.component(ctx, b.records[name].written, stage)
 		}
 	}
 	release := func(name string, builtIn bool) []*source.Release {
-		objects := slices.DeleteFunc(slices.Clone(b.fix.others.Objects), func(o object.Object) bool { return object.IsBuiltIn(o) != builtIn })
+		objects := slices.DeleteFunc(slices.Clone(b.Fix.others.Objects), func(o object.Object) bool { return object.IsBuiltIn(o) != builtIn })
 		if len(objects) == 0 {
 			return nil
 		}
-		return []*source.Release{{Name: name, Namespace: b.fix.namespace, Objects: objects, MakesNamespaces: true}}
+		return []*source.Release{{Name: name, Namespace: b.Fix.namespace, Objects: objects, MakesNamespaces: true}}
 	}
 	stage.Releases = slices.Concat(release(FixName, true), stage.Releases, release(FixName+"-resources", false))
 }

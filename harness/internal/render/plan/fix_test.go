@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -28,7 +27,7 @@ func TestACandidateGoesWithTheLastUpgrade(t *testing.T) {
 		if err != nil {
 			return verbs, err
 		}
-		fixed, err := BuildWith(t.Context(), p.Scenario, scenario.Config{}, &source.Fetcher{}, fix)
+		fixed, err := Build(t.Context(), Input{Scenario: p.Scenario, Fix: fix}, Machine{Fetcher: &source.Fetcher{}})
 		require.NoError(t, err)
 		for step := range verbs {
 			verbs[step] = map[string]string{}

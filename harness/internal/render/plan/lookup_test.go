@@ -18,7 +18,7 @@ func planOutside(t *testing.T, name string) *Plan {
 	scenarios, err := scenario.Load([]string{outside.Path(t, name)}, nil, component.All())
 	require.NoError(t, err)
 	fetcher := &source.Fetcher{Mirror: outside.Path(t, "upstream/mirror"), Warn: func(message string) { t.Error(message) }}
-	p, err := Build(t.Context(), scenarios[0], scenario.Config{}, fetcher)
+	p, err := Build(t.Context(), Input{Scenario: scenarios[0]}, Machine{Fetcher: fetcher})
 	require.NoError(t, err)
 	return p
 }

@@ -18,7 +18,7 @@ func build(t *testing.T, from, to string, config scenario.Config) (*Plan, error)
 	require.NoError(t, os.WriteFile("s.yaml", []byte(text), 0o600))
 	scenarios, err := scenario.Load([]string{"s.yaml"}, nil, nil)
 	require.NoError(t, err)
-	return Build(t.Context(), scenarios[0], config, &source.Fetcher{})
+	return Build(t.Context(), Input{Scenario: scenarios[0]}, Machine{Config: config, Fetcher: &source.Fetcher{}})
 }
 
 func TestAJumpGoesOneMinorAtATime(t *testing.T) {

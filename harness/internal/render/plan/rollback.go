@@ -1,29 +1,30 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
-
-	"github.com/Masterminds/semver/v3"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
-// snapshot is all that the builder knows of one component. Its release is nil if it is not installed.
+// snapshot is a release as it was before an upgrade. Its release is nil if it was not installed.
 type snapshot struct {
+	// component is the scenario's name for it: its own, or that of its gitops component.
+	component string
+	// name is empty in the snapshot that only marks an upgrade of a gitops component, which may move no release.
 	name    string
+	step    int
 	release *source.Release
-	history []*semver.Version
-	named   bool
-	written scenario.Component
+	record
 }
 
 func (b *builder) snapshots() map[string]snapshot {
 	all := map[string]snapshot{}
 	for name, release := range b.installed {
-		all[name] = snapshot{name, release, slices.Clone(b.history[name]), b.named[name], b.written[name]}
+		all[name] = snapshot{release: release, record: b.records[name]}
 	}
 	return all
 }
@@ -45,65 +46,69 @@ func (b *builder) remember(stage Stage, before map[string]snapshot) {
 	if stage.Upgrade == nil {
 		return
 	}
+	for _, tree := range stage.trees {
+		b.replaced = append(b.replaced, snapshot{component: tree.Component, step: b.step})
+	}
 	for _, name := range moved {
 		old := before[name]
-		old.name = name
+		old.component, old.name, old.step = name, name, b.step
+		if tree := cmp.Or(b.records[name].tree, old.tree); tree != nil {
+			old.component = tree.Component
+		}
 		b.replaced = append(b.replaced, old)
 	}
 }
 
-// rollback fills a stage with the old releases, and describes how each component moves.
+// rollback fills a stage with the old releases, and describes how each moves.
 func (b *builder) rollback(r scenario.Rollback, stage *Stage) (moves []string) {
-	names := r.Names
+	var undone []snapshot
 	if r.All {
-		names = slices.DeleteFunc(b.upgraded(r.Pos), func(name scenario.Text) bool { return slices.Contains(r.Except, name.Value) })
+		undone = b.takeReplaced(func(old snapshot) string { return old.component })
 	}
-	if len(names) == 0 && !r.IfUpgraded {
+	if r.All && undone == nil && len(b.Held) == 0 {
 		b.Problems.Add(r.Pos, "no component has an upgrade to roll back, and Kubernetes itself cannot be rolled back")
 	}
-	done := map[string]bool{}
-	for _, name := range names {
-		if done[name.Value] {
+	for i, name := range r.Names {
+		if slices.ContainsFunc(r.Names[:i], func(earlier scenario.Text) bool { return earlier.Value == name.Value }) {
 			b.Problems.Add(name.Pos, "the rollback names %s twice; to undo two upgrades, write two steps", name.Value)
 			continue
 		}
-		done[name.Value] = true
-		old, found := b.takeReplaced(name.Value)
-		if found {
-			moves = append(moves, b.restore(old, stage))
-		} else if !r.IfUpgraded {
+		more := b.takeReplaced(func(old snapshot) string {
+			if old.component == name.Value || old.name == name.Value {
+				return name.Value
+			}
+			return ""
+		})
+		if undone = append(undone, more...); more == nil && len(b.Held) == 0 {
 			b.refuseRollback(name)
+		}
+	}
+	for _, old := range undone {
+		if old.name != "" {
+			moves = append(moves, b.restore(old, stage))
 		}
 	}
 	return moves
 }
 
-// upgraded names the components that have an upgrade to undo, the last to have moved first.
-func (b *builder) upgraded(at input.Pos) []scenario.Text {
-	var names []string
-	for _, old := range slices.Backward(b.replaced) {
-		if !slices.Contains(names, old.name) {
-			names = append(names, old.name)
-		}
-	}
-	return scenario.Texts(at, names...)
-}
-
-func (b *builder) takeReplaced(name string) (snapshot, bool) {
+// takeReplaced gives what the last upgrade of each group replaced, the last to have moved first.
+// groupOf is empty for a snapshot that is to stay.
+func (b *builder) takeReplaced(groupOf func(snapshot) string) (taken []snapshot) {
+	lastStep := map[string]int{}
 	for i, old := range slices.Backward(b.replaced) {
-		if old.name == name {
-			b.replaced = slices.Delete(b.replaced, i, i+1)
-			return old, true
+		group := groupOf(old)
+		if lastStep[group] = max(lastStep[group], old.step); group != "" && old.step == lastStep[group] {
+			taken, b.replaced = append(taken, old), slices.Delete(b.replaced, i, i+1)
 		}
 	}
-	return snapshot{}, false
+	return taken
 }
 
 func (b *builder) refuseRollback(name scenario.Text) {
 	switch {
 	case name.Value == "kubernetes":
 		b.Problems.Add(name.Pos, "Kubernetes itself cannot be rolled back: kubeadm does not downgrade a cluster")
-	case b.installed[name.Value] != nil:
+	case b.installed[name.Value] != nil || b.releasesOf(name.Value) != nil:
 		b.Problems.Add(name.Pos, "%s has no upgrade to roll back", name.Value)
 	case name.Value == "all":
 		b.Problems.Add(name.Pos, `write "rollback: all", with no list`)
@@ -115,7 +120,7 @@ func (b *builder) refuseRollback(name scenario.Text) {
 
 func (b *builder) restore(old snapshot, stage *Stage) (move string) {
 	current := b.installed[old.name]
-	b.history[old.name], b.named[old.name], b.written[old.name] = old.history, old.named, old.written
+	b.records[old.name] = old.record
 	if old.release == nil && current == nil {
 		return old.name + " (not installed)"
 	}

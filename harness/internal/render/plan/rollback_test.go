@@ -33,7 +33,7 @@ func planOf(t *testing.T, steps string) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Build(t.Context(), s, scenario.Config{}, &source.Fetcher{})
+	return Build(t.Context(), Input{Scenario: s}, Machine{Fetcher: &source.Fetcher{}})
 }
 
 func titles(p *Plan) (all []string) {

@@ -26,7 +26,7 @@ func rendered(t *testing.T, folder, text, values string) (objects []string) {
 	}
 	scenarios, err := scenario.Load([]string{filepath.Join(dir, "s.yaml")}, nil, nil)
 	require.NoError(t, err)
-	p, err := Build(t.Context(), scenarios[0], scenario.Config{}, &source.Fetcher{})
+	p, err := Build(t.Context(), Input{Scenario: scenarios[0]}, Machine{Fetcher: &source.Fetcher{}})
 	require.NoError(t, err)
 	for _, stage := range p.Stages {
 		objects = append(objects, stage.Releases[0].Objects[0].GetName())

@@ -5,15 +5,14 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 )
 
 // Secrets lists the values of the rendered Secrets, some of which will be gone before anything could read them.
 func (p *Plan) Secrets() [][]byte {
-	var values [][]byte
-	if reading := p.Scenario.Reading; reading != nil {
-		values = slices.Clone(reading.Secrets)
-	}
+	values := slices.Clone(p.Reading.Secrets)
 	for _, stage := range p.Stages {
 		values = append(values, object.SecretValues(stage.Objects)...)
 		for _, release := range stage.Releases {
@@ -25,10 +24,7 @@ func (p *Plan) Secrets() [][]byte {
 
 // SecretSettings lists the Helm values that come from a Secret. A chart may quote any one of them on its own.
 func (p *Plan) SecretSettings() (values [][]byte) {
-	if p.Scenario.Reading == nil {
-		return nil
-	}
-	for _, text := range p.Scenario.Reading.Secrets {
+	for _, text := range p.Reading.Secrets {
 		var root yaml.Node
 		if yaml.Unmarshal(text, &root) == nil {
 			values = append(values, scalars(&root)...)
@@ -47,4 +43,15 @@ func scalars(n *yaml.Node) (values [][]byte) {
 		}
 	}
 	return values
+}
+
+// Scrubber hides the plan's secrets. It leaves our own stand-ins readable.
+func (p *Plan) Scrubber() *evidence.Scrubber {
+	scrubber := new(evidence.Scrubber)
+	for _, value := range slices.Concat(p.Secrets(), p.SecretSettings()) {
+		if !gitops.IsStandIn(value) {
+			scrubber.Learn(value)
+		}
+	}
+	return scrubber
 }

@@ -4,9 +4,6 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
-
-	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
@@ -22,42 +19,20 @@ func (p *Plan) Unserved() input.Problems {
 	if p.Cluster.Image.Ref == "" { // the version was refused
 		return nil
 	}
-	kubernetes := source.Kubernetes{Version: p.Cluster.Image.Version.String(), OptIn: p.OptsIn()}
-	installed := map[string]bool{}
 	for i, stage := range p.Stages {
-		if len(stage.Hops) > 0 {
-			kubernetes.Version = stage.Hops[len(stage.Hops)-1].Version.String()
-		}
-		for _, name := range stage.Removed {
-			delete(installed, name)
-		}
 		var sent []object.Object
-		if stage.Apply != nil {
-			sent = slices.Clone(stage.Objects)
-		}
-		for _, rel := range stage.Releases {
-			sent = append(sent, sentObjects(rel, installed[rel.Name])...)
-			installed[rel.Name] = !rel.Transient
+		for _, c := range stage.Changes {
+			for _, o := range c.Objects {
+				if o.New != nil {
+					sent = append(sent, o.New.Object)
+				}
+			}
 		}
 		if !p.expectsFailure(i) {
-			problems.Gather(kubernetes.CheckObjects(sent))
+			problems.Gather(source.Kubernetes{Version: stage.After.Kubernetes.String(), OptIn: p.OptsIn()}.CheckObjects(sent))
 		}
 	}
 	return problems
-}
-
-// sentObjects leaves out the hooks that this install, upgrade or rollback does not run.
-func sentObjects(rel *source.Release, upgrade bool) []object.Object {
-	event := "-install"
-	if rel.Rollback {
-		event = "-rollback"
-	} else if upgrade {
-		event = "-upgrade"
-	}
-	return slices.DeleteFunc(slices.Clone(rel.All()), func(o object.Object) bool {
-		events := o.GetAnnotations()[release.HookAnnotation]
-		return rel.Chart != nil && events != "" && !strings.Contains(events, event)
-	})
 }
 
 // expectsFailure tells a step that is there to show the API server's own refusal.

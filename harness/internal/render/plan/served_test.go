@@ -26,7 +26,7 @@ func planAmong(t *testing.T, files map[string]string, body string, fetcher *sour
 	require.NoError(t, os.WriteFile("s.yaml", []byte("apiVersion: rehearse/v1\nkind: Scenario\nname: s\n"+body), 0o600))
 	scenarios, err := scenario.Load([]string{"s.yaml"}, nil, component.All())
 	require.NoError(t, err)
-	return Build(t.Context(), scenarios[0], scenario.Config{}, fetcher)
+	return Build(t.Context(), Input{Scenario: scenarios[0]}, Machine{Fetcher: fetcher})
 }
 
 func TestAnAPIMustBeServedAtTheStepThatSendsIt(t *testing.T) {

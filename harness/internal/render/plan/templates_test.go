@@ -108,7 +108,7 @@ func TestUnboundedInputsAreRefused(t *testing.T) {
 	} {
 		scenarios, err := scenario.Load([]string{outside.Path(t, "cases/inputs/unbounded/"+name+"/s.yaml")}, nil, nil)
 		if err == nil {
-			_, err = Build(t.Context(), scenarios[0], scenario.Config{}, &source.Fetcher{})
+			_, err = Build(t.Context(), Input{Scenario: scenarios[0]}, Machine{Fetcher: &source.Fetcher{}})
 		}
 		require.ErrorContains(t, err, want)
 		assert.Less(t, len(err.Error()), 400)

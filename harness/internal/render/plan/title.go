@@ -40,9 +40,6 @@ func describeMove(before, after *source.Release) string {
 	if before == nil {
 		return after.Name + " (new)"
 	}
-	if after.Deployed != nil && after.Deployed.Gone {
-		return after.Name + " (removed)"
-	}
 	if from, to := before.ChartVersion(), after.ChartVersion(); from != "" && to != "" && from != to {
 		return after.Name + " " + from + " → " + to
 	}

@@ -1,54 +1,130 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/kube"
 	"helm.sh/helm/v3/pkg/release"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/types"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
+// Tool is what deploys a part of a repository. It is empty for manifests that nothing declares.
+type Tool string
+
+// The tools whose objects are read.
+const (
+	Flux   Tool = "Flux"
+	ArgoCD Tool = "Argo CD"
+)
+
+// Deployed is one release of a GitOps tree, and how its tool installs it.
+type Deployed struct {
+	// Component has its name and its settings. Its Helm is set if Helm installs it.
+	scenario.Component
+	Tool    Tool
+	Objects []object.Object
+	// Charts are rendered as by "helm template", and applied with the objects.
+	Charts []scenario.Helm
+	// APIs are those that its charts are told of, besides the cluster's.
+	APIs []string
+	// PostRenderers are each laid over what the Helm release renders.
+	PostRenderers []types.Kustomization
+	// StorageNamespace is where the tool keeps Helm's record, if that is not the release's namespace.
+	StorageNamespace string
+	// Fault is why it could not be read.
+	Fault error `json:"-"`
+	// Digest is the same for two versions that install the same. It covers every field that JSON has.
+	Digest string `json:"-"`
+
+	Policy `json:"-"`
+}
+
+// Policy is how a tool makes a change. A new policy alone changes nothing in a cluster.
+type Policy struct {
+	OnInstall, OnUpgrade HelmPolicy
+	// Handle says how the tool treats one object. If it is nil, the objects are treated as any manifests.
+	Handle func(object.Object) Handling
+	// Reinstalls reports whether the tool uninstalls the old Helm release before it installs the next. It may be nil.
+	Reinstalls func(old, next *Release) bool
+	// Alongside is true if the tool installs the next release without waiting for this one.
+	Alongside bool
+}
+
+// HelmPolicy is for one of Helm's actions.
+type HelmPolicy struct {
+	CRDs    CRDPolicy
+	NoHooks bool
+	// TakeOwnership lets the release take over an object that exists and is not its own.
+	TakeOwnership bool
+}
+
+// CRDPolicy says which of a chart's crds/ are applied. The values are Flux's.
+type CRDPolicy string
+
+// The policies.
+const (
+	SkipCRDs    CRDPolicy = "Skip"
+	CreateCRDs  CRDPolicy = "Create"
+	ReplaceCRDs CRDPolicy = "CreateReplace"
+)
+
+// Deployed renders a release of a GitOps tree.
+func (r *Renderer) Deployed(ctx context.Context, d *Deployed, target Target) *Release {
+	return r.release(ctx, d.Component, d, target)
+}
+
 // deploy completes a release of a GitOps tree as its tool would.
-func (r *Renderer) deploy(ctx context.Context, c scenario.Component, target Target, rel *Release) {
-	d := c.Deployed
-	rel.Deployed = d
-	r.fail(c.Pos, d.Fault)
+func (r *Renderer) deploy(ctx context.Context, target Target, rel *Release) {
+	d := rel.Deployed
+	r.fail(d.Pos, d.Fault)
 	if rel.Chart != nil {
-		var err error
-		rel.Edits.postRenderers = d.PostRenderers
-		rel.Edits.noHooks = target.Upgrade && d.NoHooksOnUpgrade || !target.Upgrade && d.NoHooksOnInstall
-		rel.Chart.TakeOwnership = target.Upgrade && d.AdoptsOnUpgrade || !target.Upgrade && d.AdoptsOnInstall
-		rel.Objects, err = postRender(rel.Objects, d.PostRenderers)
-		r.fail(c.Pos, err)
-		rel.setAsideDeclarations()
-		rel.chooseCRDs(target)
-		rel.Chart.Wait = rel.Chart.Wait && rel.hooksNeedWait()
+		r.deployByHelm(target, rel)
 		return
 	}
 	rel.MakesNamespaces = true
 	target.APIs = slices.Concat(target.APIs, d.APIs)
 	for _, h := range d.Charts {
-		rendered := r.templateOnly(ctx, c.Name, h, target)
-		rel.Objects = object.Overlay(rel.Objects, nameHooks(rendered.All()))
-		if rendered.Chart != nil && rel.Templated == "" {
-			rel.Templated = rendered.Chart.Version
+		rendered := r.templateOnly(ctx, d.Name, h, target)
+		rel.Objects = object.Overlay(rel.Objects, rendered.All())
+		if rendered.Chart != nil {
+			rel.Templated = append(rel.Templated, rendered)
 		}
 	}
-	var written []object.Object
-	for _, document := range d.Objects {
-		written = append(written, object.Object{Unstructured: &unstructured.Unstructured{Object: document.Content}, From: document.Pos}.Copy())
+	all := object.Overlay(rel.Objects, d.Objects)
+	rel.Objects = nil
+	for _, o := range all {
+		o = o.Copy()
+		if o.GetName() == "" && d.Tool == ArgoCD { // a hook may have only the start of a name
+			o.SetName(o.GetGenerateName() + "hook")
+		}
+		handling := rel.Handling(o)
+		o.Wave = handling.Wave
+		if handling.Skip {
+			rel.Skipped = append(rel.Skipped, o)
+		} else {
+			rel.Objects = append(rel.Objects, o)
+		}
 	}
-	rel.Objects = object.Overlay(rel.Objects, written)
 	rel.setAsideDeclarations()
-	if d.Tool == scenario.ArgoCD {
-		rel.Objects = orderForSync(nameHooks(rel.Objects))
+}
+
+func (r *Renderer) deployByHelm(target Target, rel *Release) {
+	d, policy := rel.Deployed, rel.Deployed.OnInstall
+	if target.Upgrade {
+		policy = d.OnUpgrade
 	}
+	rel.Edits.postRenderers, rel.Edits.noHooks, rel.Chart.TakeOwnership = d.PostRenderers, policy.NoHooks, policy.TakeOwnership
+	var err error
+	rel.Objects, err = postRender(rel.Objects, d.PostRenderers)
+	r.fail(d.Pos, err)
+	rel.setAsideDeclarations()
+	rel.Chart.chooseCRDs(policy.CRDs, target.APIs)
+	rel.Chart.Wait = rel.Chart.Wait && rel.hooksNeedWait()
 }
 
 // IsForGitOps reports whether an object is an instruction to Flux or Argo CD. It is read, and never applied.
@@ -63,114 +139,63 @@ func (rel *Release) setAsideDeclarations() {
 	rel.Objects, rel.Edits.noGitOps = slices.DeleteFunc(rel.Objects, IsForGitOps), true
 }
 
-func (rel *Release) chooseCRDs(target Target) {
-	policy := rel.Deployed.CRDsOnInstall
-	if target.Upgrade {
-		policy = rel.Deployed.CRDsOnUpgrade
-	}
-	all := rel.Chart.CRDs
-	rel.Chart.CRDs = nil
+func (c *Chart) chooseCRDs(policy CRDPolicy, served []string) {
+	all := c.CRDs
+	c.CRDs = nil
 	for _, crd := range all {
-		group, _, _ := unstructured.NestedString(crd.Object, "spec", "group")
-		kind, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "kind")
-		exists := slices.ContainsFunc(target.APIs, func(api string) bool {
-			return strings.HasPrefix(api, group+"/") && strings.HasSuffix(api, "/"+kind)
+		kind, _ := crd.Defines()
+		exists := slices.ContainsFunc(served, func(api string) bool {
+			return strings.HasPrefix(api, kind.Group+"/") && strings.HasSuffix(api, "/"+kind.Kind)
 		})
-		if policy == scenario.SkipCRDs || policy == scenario.CreateCRDs && exists {
-			rel.Chart.SkippedCRDs = append(rel.Chart.SkippedCRDs, crd)
+		if policy == SkipCRDs || policy == CreateCRDs && exists {
+			c.SkippedCRDs = append(c.SkippedCRDs, crd)
 		} else {
-			rel.Chart.CRDs = append(rel.Chart.CRDs, crd)
+			c.CRDs = append(c.CRDs, crd)
 		}
 	}
 }
 
-// hooksNeedWait reports whether Helm's own wait is of use. The step waits anyway, and says more about what is not ready.
-// Helm would wait for ever for a load balancer, which kind lacks.
+// hooksNeedWait reports whether Helm's own wait is of use. The step waits anyway, and says more about what is not
+// ready. Helm would wait for ever for a load balancer, which kind lacks.
 func (rel *Release) hooksNeedWait() bool {
-	isLoadBalancer := func(o object.Object) bool {
-		kind, _, _ := unstructured.NestedString(o.Object, "spec", "type")
-		return o.GetKind() == "Service" && kind == "LoadBalancer"
-	}
-	runsAfter := func(o object.Object) bool {
-		events := o.GetAnnotations()[release.HookAnnotation]
-		return strings.Contains(events, "post-install") || strings.Contains(events, "post-upgrade")
-	}
+	isLoadBalancer := func(o object.Object) bool { return o.Is("Service") && o.Text("spec.type") == "LoadBalancer" }
+	runsAfter := func(o object.Object) bool { return RunsAt(o, release.HookPostInstall, release.HookPostUpgrade) }
 	return slices.ContainsFunc(rel.Chart.Hooks, runsAfter) && !slices.ContainsFunc(rel.Objects, isLoadBalancer)
 }
 
-// Tool is the one whose meaning the release keeps.
-func (rel *Release) Tool() scenario.Tool {
-	if rel == nil || rel.Deployed == nil {
+// Tool is the one whose meaning the release keeps. rel may be nil.
+func (rel *Release) Tool() Tool {
+	if rel == nil {
 		return ""
 	}
-	return rel.Deployed.Tool
-}
-
-// FluxSetting gives a kustomize.toolkit.fluxcd.io setting of an object, which may be a label or an annotation.
-func FluxSetting(o object.Object, name string) string {
-	key := "kustomize.toolkit.fluxcd.io/" + name
-	if value, ok := o.GetAnnotations()[key]; ok {
-		return strings.ToLower(value)
-	}
-	return strings.ToLower(o.GetLabels()[key])
-}
-
-// IsKept reports whether an object asks a tool never to prune it.
-func IsKept(tool scenario.Tool, o object.Object) bool {
-	if tool == scenario.ArgoCD {
-		return hasSyncOption(o, "Prune=false") || hasSyncOption(o, "Prune=confirm")
-	}
-	return tool == scenario.Flux &&
-		(FluxSetting(o, "prune") == "disabled" || FluxSetting(o, "reconcile") == "disabled" || FluxSetting(o, "ssa") == "ignore")
-}
-
-// Prunes reports whether an upgrade to this release deletes an object that it no longer has. rel may be nil.
-func (rel *Release) Prunes(old object.Object) bool {
-	holdsData := old.GetKind() == "Namespace" || old.GetKind() == "CustomResourceDefinition"
-	switch {
-	case rel == nil:
-		return !holdsData
-	case rel.Chart != nil:
-		return old.GetAnnotations()[kube.ResourcePolicyAnno] != kube.KeepPolicy
-	case rel.Deployed != nil && rel.Deployed.Moved[old.Key().Group+"/"+old.String()]:
-		return false
-	case rel.Tool() == "":
-		return !holdsData
-	case rel.Tool() == scenario.ArgoCD && rel.Deployed.Gone:
-		return old.GetKind() != "CustomResourceDefinition" && !hasSyncOption(old, "Delete=false") &&
-			old.GetAnnotations()[kube.ResourcePolicyAnno] != kube.KeepPolicy
-	}
-	return rel.Deployed.Prune && !IsKept(rel.Tool(), old) && !rel.IsSyncHook(old)
-}
-
-// Recreates reports whether the release's tool replaces an object whose immutable field changes.
-func (rel *Release) Recreates(o object.Object) bool {
-	switch {
-	case rel.Chart != nil || rel.Tool() == "":
-		return false
-	case rel.Tool() == scenario.ArgoCD:
-		return rel.Deployed.Force || rel.IsSyncHook(o) || hasSyncOption(o, "Force=true")
-	}
-	return rel.Deployed.Force || FluxSetting(o, "force") == "enabled"
+	return cmp.Or(rel.Deployed, &Deployed{}).Tool
 }
 
 // TreePatch is a patch of a gitops component, which need match only one of its releases.
 type TreePatch struct {
-	input.Pos
+	scenario.Patch
 	Matched bool
 }
 
 func (rel *Release) matchTreePatches(patches []scenario.Patch) {
 	for _, p := range patches {
 		matched := !rel.Complete || slices.ContainsFunc(rel.All(), func(o object.Object) bool { return targets(p, o) })
-		rel.TreePatches = append(rel.TreePatches, TreePatch{p.Pos, matched})
+		rel.TreePatches = append(rel.TreePatches, TreePatch{p, matched})
 	}
 }
 
-// ChartVersion is that of the release's chart, whether Helm installs it or it is only rendered.
-func (rel *Release) ChartVersion() string {
+// Charts gives the release itself if Helm installs it, and else the charts that are only rendered for it.
+func (rel *Release) Charts() []*Release {
 	if rel.Chart != nil {
-		return rel.Chart.Version
+		return []*Release{rel}
 	}
 	return rel.Templated
+}
+
+// ChartVersion is that of the release's first chart.
+func (rel *Release) ChartVersion() string {
+	if charts := rel.Charts(); len(charts) > 0 {
+		return charts[0].Chart.Version
+	}
+	return ""
 }

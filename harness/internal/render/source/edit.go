@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/kustomize/api/types"
+
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -27,7 +29,7 @@ type Edits struct {
 	certificates certificates
 	fix          Fix
 	// postRenderers and noHooks are a HelmRelease's.
-	postRenderers []scenario.Values
+	postRenderers []types.Kustomization
 	noHooks       bool
 	// noGitOps drops the objects that are for Flux or Argo CD, since neither runs.
 	noGitOps bool

@@ -6,7 +6,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 	"reflect"
+	"slices"
 
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -22,8 +24,9 @@ import (
 // Chart is a Helm release, ready to install.
 type Chart struct {
 	Release string
-	Version string
-	Wait    bool
+	// Name and Version are the chart's own.
+	Name, Version string
+	Wait          bool
 	// TakeOwnership is Helm's flag of that name.
 	TakeOwnership bool
 	// CRDs come from crds/, and are empty when the release skips them.
@@ -41,9 +44,11 @@ type Chart struct {
 	values   scenario.Values
 	skipCRDs bool
 	target   Target
-	// looksUp: a template called lookup. lookedUp holds what it found of the scenario's other objects.
-	looksUp  bool
+	// LooksUp is true if a template called lookup. lookedUp holds what it found of the scenario's other objects.
+	LooksUp  bool
 	lookedUp []map[string]any
+	// markers gets those that a rendering for ChangedLines reaches.
+	markers map[string]bool
 }
 
 // Load gives a fresh chart and values, because Helm changes both as it works.
@@ -55,6 +60,24 @@ func (c *Chart) Load() (*chart.Chart, scenario.Values, error) {
 // SameValues reports whether two releases were given the same values, and looked up the same objects of others.
 func (c *Chart) SameValues(other *Chart) bool {
 	return reflect.DeepEqual(c.values, other.values) && reflect.DeepEqual(c.lookedUp, other.lookedUp)
+}
+
+// IsProse reports whether a file is for people, and deploys nothing.
+func IsProse(file string) bool {
+	return slices.Contains([]string{"README.md", "CHANGELOG.md", "LICENSE"}, path.Base(file))
+}
+
+func (c *Chart) sameFiles(other *Chart) bool {
+	contents := func(files []*loader.BufferedFile) map[string][]byte {
+		byName := map[string][]byte{}
+		for _, f := range files {
+			if !IsProse(f.Name) {
+				byName[f.Name] = f.Data
+			}
+		}
+		return byName
+	}
+	return reflect.DeepEqual(contents(c.files), contents(other.files))
 }
 
 // Target is the cluster that a component is rendered for.
@@ -82,7 +105,7 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 	}
 	into.Namespace = cmp.Or(h.Namespace, into.Namespace)
 	into.Chart = &Chart{
-		Release: cmp.Or(h.Release, c.Name), Version: loaded.Metadata.Version, Wait: h.Wait,
+		Release: cmp.Or(h.Release, c.Name), Name: loaded.Name(), Version: loaded.Metadata.Version, Wait: h.Wait,
 		values: MergeValues(r.Values(ctx, h), target.Fixes[c.Name].Values),
 	}
 	if err := chartutil.ValidateReleaseName(into.Chart.Release); err != nil {

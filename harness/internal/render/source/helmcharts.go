@@ -156,3 +156,16 @@ func (b *Build) chartValues(ctx context.Context, h scenario.Helm, chart types.He
 	values = MergeValues(values, read(chart.AdditionalValuesFiles...))
 	return values, r.Err()
 }
+
+// Documents gives the values of a YAML or JSON text.
+func Documents(data []byte) ([]any, error) {
+	var problems input.Problems
+	var all []any
+	eachDocument("", data, &problems, func(_ input.Pos, document json.RawMessage) {
+		var value any
+		if json.Unmarshal(document, &value) == nil && value != nil {
+			all = append(all, value)
+		}
+	})
+	return all, problems.Err()
+}

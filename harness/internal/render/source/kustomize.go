@@ -9,15 +9,15 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
-	"sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
 // Build is one run of kustomize. It writes nothing, and needs no helm program for helmCharts.
@@ -61,12 +61,8 @@ func (b *Build) Objects(ctx context.Context, dir string, objects []object.Object
 }
 
 // postRender lays each kustomization over the objects.
-func postRender(objects []object.Object, kustomizations []scenario.Values) ([]object.Object, error) {
-	for _, fields := range kustomizations {
-		var k types.Kustomization
-		if err := Decode(fields, &k); err != nil {
-			return nil, fmt.Errorf("postRenderers: %w", err)
-		}
+func postRender(objects []object.Object, kustomizations []types.Kustomization) ([]object.Object, error) {
+	for _, k := range kustomizations {
 		build := Build{Edit: func(into *types.Kustomization) {
 			k.Resources = into.Resources
 			*into = k
@@ -80,135 +76,12 @@ func postRender(objects []object.Object, kustomizations []scenario.Values) ([]ob
 	return objects, nil
 }
 
-// buildFiles is what kustomize sees: the real files, with kustomizations edited and charts rendered.
-type buildFiles struct {
-	filesys.FileSystem
-	build *Build
-	ctx   context.Context
-	root  string
-	// added holds files that are not on disk.
-	added map[string][]byte
-	// written holds the objects of each file, by kind, since kustomize's output does not say where they came from.
-	written map[string][]object.Object
-	// namespaces holds that of each kustomization, and of those that it is a resource of, by folder.
-	namespaces map[string]string
-	// fault is kept here, since kustomize takes a kustomization that it cannot read for one that is not there.
-	fault error
-}
-
-func (b *Build) newFiles(ctx context.Context, disk filesys.FileSystem) *buildFiles {
-	return &buildFiles{
-		FileSystem: disk, build: b, ctx: ctx,
-		added: map[string][]byte{}, written: map[string][]object.Object{}, namespaces: map[string]string{},
-	}
-}
-
-func (f *buildFiles) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
-	if _, ok := f.added[path]; ok {
-		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
-	}
-	return f.FileSystem.CleanedAbs(path)
-}
-
-func (f *buildFiles) ReadFile(name string) ([]byte, error) {
-	data, added := f.added[name]
-	if !added {
-		var err error
-		if data, err = f.FileSystem.ReadFile(name); err != nil {
-			return nil, err
-		}
-		f.build.Files = append(f.build.Files, name)
-	}
-	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(name)) {
-		data, err := f.edit(name, input.ToUTF8(data))
-		f.fault = cmp.Or(f.fault, err)
-		return data, err
-	}
-	if !added {
-		objects, _ := Parse(Relative(name), data) // a file for a ConfigMap holds none
-		f.remember(objects)
-	}
-	return data, nil
-}
-
 // Relative shortens a path that is inside the working folder.
 func Relative(path string) string {
 	if here, err := os.Getwd(); err == nil {
 		return strings.TrimPrefix(path, here+string(filepath.Separator))
 	}
 	return path
-}
-
-func (f *buildFiles) remember(objects []object.Object) {
-	for _, o := range objects {
-		f.written[o.GetKind()] = append(f.written[o.GetKind()], o)
-	}
-}
-
-// add gives the name of a new file in dir that holds the objects.
-func (f *buildFiles) add(dir string, objects []object.Object) (string, error) {
-	text, err := object.Marshal(objects)
-	if err != nil {
-		return "", err
-	}
-	name := fmt.Sprintf(".rehearse-%d.yaml", len(f.added))
-	f.added[filepath.Join(dir, name)] = text.Bytes()
-	f.remember(objects)
-	return name, nil
-}
-
-func (f *buildFiles) edit(file string, data []byte) ([]byte, error) {
-	var k types.Kustomization
-	if err := k.Unmarshal(data); err != nil {
-		return data, nil //nolint:nilerr // kustomize reports it
-	}
-	k.FixKustomization()
-	dir := filepath.Dir(file)
-	edited := dir == f.root && f.build.Edit != nil
-	if edited {
-		f.build.Edit(&k)
-	}
-	namespace, remote := cmp.Or(k.Namespace, f.namespaces[dir]), false
-	for i, resource := range k.Resources {
-		f.namespaces[filepath.Join(dir, resource)] = namespace
-		// Through the fetcher, so that the cache and the mirror serve it.
-		if f.build.Unrestricted && IsURL(resource) && input.IsDataFile(resource) {
-			var err error
-			if k.Resources[i], err = f.download(dir, resource); err != nil {
-				return nil, err
-			}
-			remote = true
-		}
-	}
-	if !edited && !remote && k.HelmCharts == nil {
-		return data, nil
-	}
-	for _, chart := range k.HelmCharts {
-		chart.Namespace = cmp.Or(chart.Namespace, namespace)
-		objects, err := f.build.inflate(f.ctx, Relative(file), chart, cmp.Or(k.HelmGlobals, &types.HelmGlobals{}).ChartHome)
-		if err != nil {
-			return nil, err
-		}
-		name, err := f.add(dir, objects)
-		if err != nil {
-			return nil, err
-		}
-		k.Resources = append(k.Resources, name)
-	}
-	k.HelmCharts, k.HelmGlobals = nil, nil
-	return yaml.Marshal(k)
-}
-
-func (f *buildFiles) download(dir, url string) (string, error) {
-	data, err := f.build.Fetcher.Read(f.ctx, url)
-	if err != nil {
-		return "", err
-	}
-	objects, err := Parse(Public(url), data)
-	if err != nil {
-		return "", err
-	}
-	return f.add(dir, objects)
 }
 
 func (f *buildFiles) runOn(dir string, objects []object.Object) ([]object.Object, error) {
@@ -236,10 +109,11 @@ func (f *buildFiles) run(file string, in Inputs) ([]object.Object, error) {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
 	built, err := krusty.MakeKustomizer(options).Run(f, f.root)
+	err = cmp.Or(f.fault, err)
 	if _, added := f.added[file]; added && err != nil {
-		return nil, cmp.Or(f.fault, err)
+		return nil, err
 	} else if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, cmp.Or(f.fault, err))
+		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	text, err := built.AsYaml()
 	if err != nil {
@@ -254,15 +128,15 @@ func (f *buildFiles) run(file string, in Inputs) ([]object.Object, error) {
 
 // origin finds the written object with the longest name that is in this one's, which may have gained a prefix.
 func (f *buildFiles) origin(o object.Object) input.Pos {
-	from, best, name := input.Pos{File: o.From.File}, 0, o.GetName() // a line of the output means nothing in the source
-	for _, written := range f.written[o.GetKind()] {
-		score := 2 * len(written.GetName())
-		if written.GetNamespace() == o.GetNamespace() {
-			score++
-		}
-		if score > best && strings.Contains(name, written.GetName()) {
-			from, best = written.From, score
+	name, byName := o.GetName(), f.written[o.GetKind()]
+	for length := min(len(name), validation.DNS1123SubdomainMaxLength); length > 0 && len(byName) > 0; length-- {
+		for start := 0; start+length <= len(name); start++ {
+			written := byName[name[start:start+length]]
+			if len(written) > 0 {
+				inNamespace := slices.IndexFunc(written, func(w object.Object) bool { return w.GetNamespace() == o.GetNamespace() })
+				return written[max(0, inNamespace)].From
+			}
 		}
 	}
-	return from
+	return input.Pos{File: o.From.File} // a line of the output means nothing in the source
 }

@@ -33,8 +33,8 @@ type Cluster struct {
 	Installed map[string]*Release
 	// Applied holds the objects of the apply steps.
 	Applied []object.Object
-	// Commanded: a run step has come before, which may have made anything.
-	Commanded bool
+	// AfterRunStep is true once a run step may have created any object.
+	AfterRunStep bool
 	// OptIn is as in Kubernetes.
 	OptIn bool
 }
@@ -43,7 +43,7 @@ type Cluster struct {
 func (c *Cluster) Follow(step scenario.Step, objects []object.Object) {
 	switch {
 	case step.Run != nil:
-		c.Commanded = true
+		c.AfterRunStep = true
 	case step.Apply != nil:
 		c.Applied = object.Overlay(c.Applied, objects)
 	case step.Delete != nil:
@@ -66,7 +66,7 @@ func (rel *Release) template(ctx context.Context) error {
 	for {
 		asked := &lookups{release: rel}
 		files, err := asked.render(ctx, loaded, values)
-		rel.Chart.looksUp, rel.Chart.lookedUp = rel.Chart.looksUp || asked.count > 0, asked.fromOthers
+		rel.Chart.LooksUp, rel.Chart.lookedUp = rel.Chart.LooksUp || asked.count > 0, asked.fromOthers
 		if err == nil {
 			return rel.takeRendered(files)
 		}
@@ -104,7 +104,7 @@ func leaveOut(c *chart.Chart, file string) bool {
 // On gives the release as it renders on a cluster, where its lookups get their real answers.
 // If it cannot be rendered there, it is given as it was planned, and the install reports why.
 func (rel *Release) On(config *rest.Config) *Release {
-	if rel.Chart == nil || !rel.Chart.looksUp {
+	if rel.Chart == nil || !rel.Chart.LooksUp {
 		return rel
 	}
 	live := *rel
@@ -166,6 +166,10 @@ func (l *lookups) render(ctx context.Context, loaded *chart.Chart, values chartu
 
 // GetClientFor implements engine.ClientProvider.
 func (l *lookups) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
+	if markers := l.release.Chart.markers; apiVersion == markerAPI && markers != nil {
+		markers[kind] = true
+		return lookupClient{}, false, nil
+	}
 	l.count++
 	if l.count == l.failAt {
 		return nil, false, errors.New("no answer")
@@ -209,7 +213,7 @@ func (l *lookups) find(kind schema.GroupKind, namespace, name string) []unstruct
 func (l *lookups) isCertain(kind schema.GroupKind, namespace string, found []unstructured.Unstructured) bool {
 	cluster := l.release.Chart.target.Cluster
 	switch {
-	case kind != schema.GroupKind{Kind: "Secret"}, namespace == "", strings.HasPrefix(namespace, "kube-"), cluster.Commanded:
+	case kind != schema.GroupKind{Kind: "Secret"}, namespace == "", strings.HasPrefix(namespace, "kube-"), cluster.AfterRunStep:
 		return false
 	case len(found) == 1:
 		return found[0].Object["data"] != nil
@@ -276,6 +280,9 @@ func (c lookupClient) Namespace(namespace string) dynamic.ResourceInterface {
 }
 
 func (c lookupClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+	if c.lookups == nil { // a marker
+		return &unstructured.Unstructured{Object: map[string]any{}}, nil
+	}
 	found := c.lookups.find(c.kind, c.namespace, name)
 	if len(found) == 0 {
 		return nil, apierrors.NewNotFound(schema.GroupResource{}, name)

@@ -22,11 +22,13 @@ type Renderer struct {
 	Problems input.Problems
 	// Unreachable holds the downloads that failed.
 	Unreachable []error
-	// ForCluster: what it renders is to be installed, and a run will judge the result. Input that could not be
+	// ForCluster is true if what it renders is to be installed, and a run will judge the result. Input that could not be
 	// read is then a warning, where otherwise it is a problem.
 	ForCluster bool
 	// Kubernetes is the version that a kustomization's helmCharts are rendered for.
 	Kubernetes string
+	// OldFlaws is set for a comparison of two revisions.
+	OldFlaws *OldFlaws
 
 	warned []string
 }

@@ -2,14 +2,10 @@ package source
 
 import (
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	kubejson "k8s.io/apimachinery/pkg/util/json"
-	"k8s.io/client-go/kubernetes/scheme"
-	strictjson "sigs.k8s.io/json"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -62,30 +58,4 @@ func unpack(content any, from input.Pos, problems *input.Problems) []object.Obje
 		problems.Add(from, "not a Kubernetes object: it is not a map")
 	}
 	return nil
-}
-
-// checkFields finds what server-side apply would refuse in an object of a built-in kind.
-func checkFields(o object.Object, problems *input.Problems) {
-	if o.GetName() == "" {
-		problems.Add(o.From, "this %s needs metadata.name: generateName cannot be applied", o.GetKind())
-	}
-	gvk := o.GroupVersionKind()
-	if gvk.Group == "kustomize.config.k8s.io" {
-		problems.Add(o.From, "a %s is built only from a file named kustomization.yaml", gvk.Kind)
-	}
-	typed, err := scheme.Scheme.New(gvk)
-	if runtime.IsNotRegisteredError(err) {
-		if message := misspelling(o); message != "" {
-			problems.Add(o.From, "%s", message)
-		}
-		return
-	}
-	data, err := o.MarshalJSON()
-	var faults []error
-	if err == nil {
-		faults, err = strictjson.UnmarshalStrict(data, typed)
-	}
-	for _, fault := range slices.DeleteFunc(append(faults, err), func(e error) bool { return e == nil }) {
-		problems.Add(o.From, "%s: %v", o, fault)
-	}
 }

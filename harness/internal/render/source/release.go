@@ -3,9 +3,8 @@ package source
 import (
 	"cmp"
 	"context"
+	"reflect"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -21,7 +20,7 @@ type Release struct {
 	// Chart is nil for plain manifests.
 	Chart *Chart
 	Edits Edits
-	// Complete: it was rendered with no fault.
+	// Complete is true if it was rendered with no fault.
 	Complete bool
 
 	// Ready must hold too, for the component to be healthy. The workloads in the namespaces that it Operates answer for that.
@@ -43,10 +42,12 @@ type Release struct {
 	Rollback bool
 
 	// Deployed is set for a release of a GitOps tree. Declares holds its objects that are for Flux or Argo CD.
-	Deployed *scenario.Deployed
+	Deployed *Deployed
 	Declares []object.Object
-	// Templated is the version of a chart that is rendered, and that Helm does not install.
-	Templated   string
+	// Skipped holds the objects that no sync applies, such as a hook for the deletion of its Application.
+	Skipped []object.Object
+	// Templated holds the charts that are rendered for it, and that Helm does not install.
+	Templated   []*Release
 	TreePatches []TreePatch
 
 	load []string
@@ -54,7 +55,14 @@ type Release struct {
 
 // Component renders a component.
 func (r *Renderer) Component(ctx context.Context, c scenario.Component, target Target) *Release {
-	rel := &Release{Name: c.Name, Namespace: cmp.Or(c.Namespace, "default"), Ready: c.Ready, load: c.Load}
+	return r.release(ctx, c, nil, target)
+}
+
+// release takes a nil deployed for a component that the scenario writes out.
+func (r *Renderer) release(ctx context.Context, c scenario.Component, deployed *Deployed, target Target) *Release {
+	rel := &Release{
+		Name: c.Name, Namespace: cmp.Or(c.Namespace, "default"), Ready: c.Ready, Deployed: deployed, load: c.Load,
+	}
 	r.Kubernetes = target.Kubernetes
 	before := r.faults()
 	in := Inputs{Vars: target.Vars, Files: target.Files}.With(Inputs{c.Vars, r.VarsFiles(ctx, c.VarsFiles...), c.Substitute})
@@ -67,13 +75,13 @@ func (r *Renderer) Component(ctx context.Context, c scenario.Component, target T
 		rel.Objects = r.Manifests(ctx, c.Manifests, in)
 	}
 	rel.Edits = r.edits(ctx, c.Settings, in, certificates{target.Authority, c.Certificates == scenario.SelfSigned, c.ServingCerts, rel.Namespace})
-	if c.Deployed != nil {
-		r.deploy(ctx, c, target, rel)
+	if deployed != nil {
+		r.deploy(ctx, target, rel)
 	}
 	rel.Objects = rel.Edits.combine(rel.Objects)
 	rel.Complete = r.faults() == before && (rel.Chart == nil || rel.Chart.Unrendered == nil)
 	rel.Inputs, rel.Edits.fix = in, target.Fixes[c.Name]
-	if c.Deployed != nil {
+	if deployed != nil {
 		rel.matchTreePatches(c.Patches)
 	} else {
 		r.CheckPatches(rel, c.Patches)
@@ -89,7 +97,7 @@ func (r *Renderer) Component(ctx context.Context, c scenario.Component, target T
 		edit(&rel.Chart.CRDs)
 		r.Check(rel.Edits.overlay)
 	} else {
-		r.Check(rel.Objects)
+		rel.Objects = r.Check(rel.Objects)
 	}
 	if rel.Complete {
 		rel.Edits.certificates.checkInjections(rel.All(), &r.Problems)
@@ -105,13 +113,6 @@ func (r *Renderer) edits(ctx context.Context, s scenario.Settings, in Inputs, ce
 		overlay = object.Overlay([]object.Object{secret}, overlay)
 	}
 	return Edits{patches: s.Patches, images: s.Images, overlay: overlay, ownRoles: s.RBAC != nil, certificates: certs}
-}
-
-// Check finds what server-side apply would refuse.
-func (r *Renderer) Check(objects []object.Object) {
-	for _, o := range objects {
-		checkFields(o, &r.Problems)
-	}
 }
 
 // All includes a chart's CRDs and hooks.
@@ -131,15 +132,23 @@ func (rel *Release) APIs() []string { return servedBy(rel.All()) }
 func servedBy(objects []object.Object) []string {
 	var apis []string
 	for _, o := range objects {
-		if o.GetKind() != "CustomResourceDefinition" {
+		kind, isCRD := o.Defines()
+		if !isCRD {
 			continue
 		}
-		group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
-		kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
 		for _, version := range object.Maps(o.Object, "spec", "versions") {
 			name, _ := version["name"].(string)
-			apis = append(apis, group+"/"+name, group+"/"+name+"/"+kind)
+			apis = append(apis, kind.Group+"/"+name, kind.Group+"/"+name+"/"+kind.Kind)
 		}
 	}
 	return apis
+}
+
+// SameInputs reports whether two Helm releases are made from the same chart, values and edits. They then differ only
+// in what the chart draws at random.
+func (rel *Release) SameInputs(other *Release) bool {
+	a, b := rel.Edits, other.Edits
+	return rel.Chart.sameFiles(other.Chart) && rel.Chart.SameValues(other.Chart) &&
+		reflect.DeepEqual(a.postRenderers, b.postRenderers) && reflect.DeepEqual(a.patches, b.patches) &&
+		reflect.DeepEqual(a.images, b.images) && reflect.DeepEqual(a.overlay, b.overlay)
 }

@@ -1,4 +1,5 @@
-package diff
+// Package diffreport writes a diff for a terminal, and for a comment on a pull request.
+package diffreport
 
 import (
 	"cmp"
@@ -6,7 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
@@ -20,12 +24,12 @@ const (
 const limits = "This compares rendered objects. Only a run shows what the programs do with them."
 
 // Text gives the lines for a terminal. They still need report.Printer, which keeps users' text from acting on one.
-func (r *Report) Text() (lines []string) {
+func Text(r *diff.Report) (lines []string) {
 	for _, step := range r.Steps {
-		lines = append(lines, step.heading(len(r.Steps) > 1))
+		lines = append(lines, heading(step, len(r.Steps) > 1))
 		var risks []string
 		for _, risk := range step.Risks {
-			risks = append(risks, risk.lines()...)
+			risks = append(risks, riskLines(risk)...)
 		}
 		body := slices.Concat(
 			report.Under("risks:", prefixed("  ", risks)),
@@ -33,17 +37,39 @@ func (r *Report) Text() (lines []string) {
 			report.Under("images:", prefixed("  ", moveLines(step.Images))),
 			report.Gained("permissions gained:", step.Permissions),
 			report.Lost("permissions lost:", step.Permissions),
-			report.Under("objects: "+step.Objects.tally(), prefixed("  ", step.Objects.lines())),
+			report.Under("objects: "+countObjects(step.Objects), prefixed("  ", objectLines(step.Objects))),
 		)
 		if len(body) == 0 {
-			body = []string{"no change"}
+			body = []string{nothingToShow(r, step)}
 		}
 		lines = slices.Concat(lines, prefixed("  ", body), []string{""})
 	}
-	return slices.Concat(lines, prefixed("note: ", r.Notes), prefixed("NOT COMPARED  ", r.Unread), []string{r.tally()})
+	lines = slices.Concat(lines, prefixed("note: ", r.Notes), prefixed("NOT COMPARED  ", r.Unread))
+	if counts := result.CountDifferences(r.Differences); counts != "" {
+		lines = append(lines, counts)
+	}
+	return append(lines, verdict(r))
 }
 
-func (s Step) heading(numbered bool) string {
+// nothingToShow says "no change" only when that is known.
+func nothingToShow(r *diff.Report, step diff.Step) string {
+	switch {
+	case step.Differs:
+		return "the rendered objects are the same, but a chart's lookups or its crds/ may differ on a cluster"
+	case len(r.Unread) > 0:
+		return "nothing differs in the part that is covered"
+	}
+	return "no change"
+}
+
+func prefixed(prefix string, lines []string) (out []string) {
+	for _, line := range lines {
+		out = append(out, prefix+line)
+	}
+	return out
+}
+
+func heading(s diff.Step, numbered bool) string {
 	switch {
 	case s.Scenario != "":
 		return fmt.Sprintf("%s, step %d: %s", s.Scenario, s.Step, s.Title)
@@ -53,7 +79,7 @@ func (s Step) heading(numbered bool) string {
 	return s.Title
 }
 
-func (r Risk) lines() []string {
+func riskLines(r diff.Risk) []string {
 	lines := []string{strings.ToUpper(string(r.Status)) + "  " + r.Message}
 	lines = append(lines, prefixed("    ", shorten(r.Details, mostDetails))...)
 	switch {
@@ -65,7 +91,7 @@ func (r Risk) lines() []string {
 	return lines
 }
 
-func moveLines(moves []Move) (lines []string) {
+func moveLines(moves []diff.Move) (lines []string) {
 	for _, m := range moves {
 		move := m.From + " → " + m.To
 		switch {
@@ -74,48 +100,54 @@ func moveLines(moves []Move) (lines []string) {
 		case m.To == "":
 			move = m.From + " (removed)"
 		}
-		lines = append(lines, m.owner()+": "+move)
+		lines = append(lines, owner(m)+": "+move)
 	}
 	return lines
 }
 
-// appliedObjects stands for a component, of the objects that an apply step made.
-const appliedObjects = "apply"
+func owner(m diff.Move) string { return cmp.Or(m.Component, diff.AppliedObjects) }
 
-func (m Move) owner() string { return cmp.Or(m.Component, appliedObjects) }
-
-func (o Objects) tally() string {
+func countObjects(o diff.Objects) string {
 	tally := fmt.Sprintf("%d added, %d removed, %d changed", len(o.Added), len(o.Removed), len(o.Changed))
+	if len(o.Recreated) > 0 {
+		tally += fmt.Sprintf(", %d deleted and made anew", len(o.Recreated))
+	}
 	if len(o.Orphaned) > 0 {
 		tally += fmt.Sprintf(", %d not pruned", len(o.Orphaned))
+	}
+	if len(o.Hooks) > 0 {
+		tally += ", " + words.Plural(len(o.Hooks), "hook")
 	}
 	return tally
 }
 
-func (o Objects) lines() []string {
-	lines := slices.Concat(prefixed("- ", o.Removed), prefixed("not pruned: ", o.Orphaned), prefixed("+ ", o.Added), prefixed("~ ", o.Changed))
+func objectLines(o diff.Objects) []string {
+	lines := slices.Concat(
+		prefixed("- ", o.Removed), prefixed("made anew: ", o.Recreated), prefixed("not pruned: ", o.Orphaned),
+		prefixed("+ ", o.Added), prefixed("~ ", o.Changed), prefixed("hook: ", o.Hooks),
+	)
 	return shorten(lines, mostObjects)
 }
 
-// tally is the verdict in a line.
-func (r *Report) tally() string {
+// verdict is the result in a line.
+func verdict(r *diff.Report) string {
 	parts := []string{"no failing risk"}
-	if n := r.count(finding.Failing); n > 0 {
-		parts[0] = plural(n, "failing risk")
+	if n := r.Count(finding.Failing); n > 0 {
+		parts[0] = words.Plural(n, "failing risk")
 	}
 	if len(r.Unread) > 0 {
-		parts[0] = plural(len(r.Unread), "change") + " could not be read; in the rest, " + parts[0]
+		parts[0] = words.Plural(len(r.Unread), "change") + " not covered; in the rest, " + parts[0]
 	}
-	if n := r.count(finding.Warning); n > 0 {
-		parts = append(parts, plural(n, "warning"))
+	if n := r.Count(finding.Warning); n > 0 {
+		parts = append(parts, words.Plural(n, "warning"))
 	}
 	for _, status := range []finding.Status{finding.Preexisting, finding.Allowed} {
-		if n := r.count(status); n > 0 {
+		if n := r.Count(status); n > 0 {
 			parts = append(parts, fmt.Sprintf("%d %s", n, status))
 		}
 	}
 	if len(r.Notes) > 0 {
-		parts = append(parts, plural(len(r.Notes), "note"))
+		parts = append(parts, words.Plural(len(r.Notes), "note"))
 	}
 	return strings.Join(parts, ", ")
 }

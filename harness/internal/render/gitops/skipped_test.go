@@ -18,7 +18,7 @@ import (
 func refusedUntilSkipped(t *testing.T, path, want string) {
 	t.Helper()
 	_, err := load(t, path, sinceHead)
-	require.ErrorContains(t, err, "this change cannot be read")
+	require.ErrorContains(t, err, "is not covered")
 	assert.ErrorContains(t, err, want)
 	advised := regexp.MustCompile(`--skip (\S+), or skip`).FindStringSubmatch(err.Error())
 	require.NotNil(t, advised, err)
@@ -103,7 +103,7 @@ func TestAFileThatIsReadElsewhereOrIgnoredIsNotRefused(t *testing.T) {
 	s := loaded(t, ".", sinceHead)
 	assert.False(t, s.NoChange())
 	assert.NotContains(t, said(s), "it.txt")
-	assert.Contains(t, said(s), "not read, and ignored by Git: build.zip")
+	assert.NotContains(t, said(s), "build.zip")
 }
 
 func TestAChangeInAnyFileOfALocalChartIsSeen(t *testing.T) {
@@ -134,18 +134,6 @@ func TestAPathThatIsALinkIsFollowedAtEachRevision(t *testing.T) {
 	require.NoError(t, os.Symlink("v2", "prod"))
 	assert.False(t, loaded(t, "prod", sinceHead).NoChange())
 	assert.False(t, loaded(t, "prod/app", sinceHead).NoChange())
-}
-
-func TestAChangeThatInstallsNothingIsNamed(t *testing.T) {
-	repository(t, chart("app"), files{"app/values-prod.yaml": "tag: one", "cluster/shop.yaml": helmRelease("shop", "app", "interval: 1h")})
-	replace(t, "app/values-prod.yaml", "one", "two")
-	assert.Contains(t, said(loaded(t, "app", sinceHead)), "each with --values: values-prod.yaml")
-	assert.NotContains(t, said(loaded(t, "app", suite.LoadOptions{Base: "HEAD", Values: []string{"app/values-prod.yaml"}})), "values-prod.yaml")
-	commit(t)
-
-	replace(t, "cluster/shop.yaml", "1h", "2h")
-	files{"cluster/alert.yaml": manifest("notification.toolkit.fluxcd.io/v1beta3", "Alert", "shop", "all", "spec: {}")}.write(t)
-	assert.Contains(t, said(loaded(t, "cluster", sinceHead)), "which is not rehearsed: Alert shop/all, HelmRelease shop/shop")
 }
 
 func TestTheAdvisedSkipAcceptsAChangeOfBranch(t *testing.T) {
@@ -207,5 +195,5 @@ func TestAStaleArchiveOfALocalDependencyHidesNoChange(t *testing.T) {
 	assert.True(t, loaded(t, "app", sinceHead).NoChange())
 
 	replace(t, "lib/values.yaml", "1", "2")
-	refusedUntilSkipped(t, "app", "lib-1.0.0.tgz is read in place of file://../lib")
+	assert.Equal(t, "upgrade app 1 → 2", loaded(t, "app", sinceHead).Plan.Stages[1].Title)
 }

@@ -1,4 +1,4 @@
-package diff
+package diffreport
 
 import (
 	"fmt"
@@ -8,12 +8,22 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 )
 
 func TestAComment(t *testing.T) {
-	step := charts(t, docs(claim, deployment), edit(deployment, "web:1", "web:2"))
+	step := diff.Step{
+		Scenario: "s", Step: 1, Title: "upgrade app 1.0.0 → 2.0.0",
+		Risks: []diff.Risk{{
+			Status: finding.Failing, Object: "PersistentVolumeClaim default/data", What: "is deleted, so its pods lose its data",
+			Advice: "to keep it, first give it the annotation helm.sh/resource-policy: keep",
+		}},
+		Versions: []diff.Move{{Component: "app", From: "1.0.0", To: "2.0.0"}},
+		Images:   []diff.Move{{Component: "app", From: "old.test/web:1", To: "old.test/web:2"}},
+		Objects:  diff.Objects{Removed: []string{"PersistentVolumeClaim default/data"}, Changed: []string{"Deployment default/web"}},
+	}
 	assert.Equal(t, strings.ReplaceAll(`## rehearse diff: 1 failing risk
 
 ### 's, step 1: upgrade app 1.0.0 → 2.0.0'
@@ -34,29 +44,29 @@ func TestAComment(t *testing.T) {
 
 </details>
 
-<sub>`+limits+"</sub>\n", "'", "`"), (&Report{Steps: []Step{step}}).Markdown())
+<sub>`+limits+"</sub>\n", "'", "`"), Markdown(&diff.Report{Steps: []diff.Step{step}}))
 }
 
 func TestUsersTextStaysInsideCode(t *testing.T) {
 	const text = "@team `` </details> | [a](b)\n```\n# title \x1b[2J"
-	markdown := (&Report{Steps: []Step{{
-		Scenario: text, Title: text, Versions: []Move{{text, text, text}}, Objects: Objects{Added: []string{text}},
+	markdown := Markdown(&diff.Report{Steps: []diff.Step{{
+		Scenario: text, Title: text, Versions: []diff.Move{{Component: text, From: text, To: text}}, Objects: diff.Objects{Added: []string{text}},
 		Permissions: rbac.Diff{Gained: []rbac.Permission{{Call: rbac.Call{Subject: text, Verb: text, Resource: text}}}},
-		Risks:       []Risk{{Status: finding.Allowed, Object: text, what: "goes", Details: []string{text}, Reason: text}},
-	}}, Unread: []string{text}, Notes: []string{text}}).Markdown()
+		Risks:       []diff.Risk{{Status: finding.Allowed, Object: text, What: "goes", Details: []string{text}, Reason: text}},
+	}}, Unread: []string{text}, Notes: []string{text}})
 	assert.NotContains(t, markdown, "\x1b")
 	// The text holds three backticks, so every span and block needs four.
 	assert.NotContains(t, regexp.MustCompile("(?s)````.*?````").ReplaceAllString(markdown, ""), "@team")
 }
 
 func TestALongCommentKeepsItsFailingRisks(t *testing.T) {
-	var steps []Step
+	var steps []diff.Step
 	for i := range 300 {
 		long := []string{strings.Repeat("x", 5000), strings.Repeat("y", 5000)}
-		steps = append(steps, Step{Step: i, Risks: []Risk{{Status: finding.Warning, Object: fmt.Sprint("Item ", i), what: "goes", Details: long}}})
+		steps = append(steps, diff.Step{Step: i, Risks: []diff.Risk{{Status: finding.Warning, Object: fmt.Sprint("Item ", i), What: "goes", Details: long}}})
 	}
-	steps = append(steps, Step{Risks: []Risk{{Status: finding.Failing, Object: "Item last", what: "is lost"}}})
-	markdown := (&Report{Steps: steps}).Markdown()
+	steps = append(steps, diff.Step{Risks: []diff.Risk{{Status: finding.Failing, Object: "Item last", What: "is lost"}}})
+	markdown := Markdown(&diff.Report{Steps: steps})
 	assert.Less(t, len(markdown), 65536)
 	assert.Contains(t, markdown, "1 failing risk, 300 warnings")
 	assert.Contains(t, markdown, "`Item last` is lost")

@@ -29,8 +29,14 @@ func digest(values ...any) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
+// isRegular is false of a pipe, whose reader would wait for a writer.
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
 func fileDigest(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+	if !isRegular(path) {
 		return "not a file"
 	}
 	file, err := os.Open(path)
@@ -49,36 +55,51 @@ var upwardPaths = []*regexp.Regexp{
 	regexp.MustCompile(`\.\./[^\r\n"'#,\]}]*`),
 }
 
-// watch gives a digest of the files at the paths, and of those that they name as ../PATH or as a chart's dependency.
-// It stands for what is made from them, where that is not rendered.
-func (r *reader) watch(paths ...string) string {
-	var sums []string
+// hashed is a digest of all the files at some paths.
+type hashed struct {
+	digest string
+	paths  []string
+}
+
+// hashFilesAndReferences takes in the files at a path, and those that they name as ../PATH or as a chart's dependency.
+func (p *place) hashFilesAndReferences(start string) hashed {
+	if h, done := p.hashed[start]; done {
+		return h
+	}
+	var sums, tops []string
 	seen := map[string]bool{}
-	for ; len(paths) > 0; paths = paths[1:] {
+	for paths := []string{start}; len(paths) > 0; paths = paths[1:] {
 		top := paths[0]
+		if seen[top] {
+			continue
+		}
 		entries := []input.Entry{{Path: top}}
 		if input.IsFolder(top) {
 			entries = search(top, func(dir string) bool { return seen[dir] })
 		}
+		tops = append(tops, absolute(top))
 		for _, entry := range entries {
 			// What is hidden at a repository's root is for its tools. Elsewhere a chart or a plugin may read it.
-			isForTools := entry.Hidden && strings.HasPrefix(below(r.root, entry.Path), ".") && top == r.root && !IsChart(top)
-			isLocalOnly := entry.Hidden && r.isIgnored(entry.Path)
-			if entry.IsFolder || seen[entry.Path] || source.IsProse(entry.Path) || isForTools || isLocalOnly {
+			isForTools := entry.Hidden && strings.HasPrefix(below(p.root, entry.Path), ".") && top == p.root && !IsChart(top)
+			if entry.IsFolder || seen[entry.Path] || source.IsProse(entry.Path) || isForTools {
 				continue
 			}
 			seen[entry.Path] = true
 			sums = append(sums, strings.TrimPrefix(entry.Path, top), fileDigest(entry.Path))
-			if entry.Err == nil {
-				paths = slices.Concat(paths, r.namedIn(entry.Path), localDependencies(entry.Path))
+			if target := absolute(entry.Path); !isWithin(tops[len(tops)-1], target) { // a link leads elsewhere
+				tops = slices.Insert(tops, 0, target)
+			}
+			if isRegular(entry.Path) {
+				paths = slices.Concat(paths, p.namedIn(entry.Path), localDependencies(entry.Path))
 			}
 		}
 		seen[top] = true
 	}
-	return digest(sums)
+	p.hashed[start] = hashed{digest(sums), tops}
+	return p.hashed[start]
 }
 
-func (r *reader) namedIn(file string) (paths []string) {
+func (p *place) namedIn(file string) (paths []string) {
 	data, _ := input.ReadFile(file, longestText)
 	text := string(input.ToUTF8(data))
 	for _, pattern := range upwardPaths {
@@ -86,7 +107,8 @@ func (r *reader) namedIn(file string) (paths []string) {
 			path := filepath.Join(filepath.Dir(file), strings.TrimSpace(name))
 			// Not a folder far above, which a script's "cd ../.." would bring in whole.
 			isAbove := isWithin(path, file) && source.KustomizationIn(path) == ""
-			if exists(path) && !isAbove && strings.HasPrefix(path, r.root) {
+			// One that is missing may be in a submodule that the clone lacks.
+			if !isAbove && strings.HasPrefix(path, p.root) {
 				paths = append(paths, path)
 			}
 		}
@@ -118,27 +140,6 @@ func localDependency(dir string, d *chart.Dependency) string {
 		return ""
 	}
 	return filepath.Join(dir, path)
-}
-
-// fingerprint is the same for two components that install the same.
-func (u *unit) fingerprint(c scenario.Component) string {
-	d := c.Deployed
-	var charts []scenario.Helm
-	if c.Helm != nil {
-		charts = append(charts, *c.Helm)
-	}
-	charts = append(charts, d.Charts...)
-	for i, h := range charts {
-		charts[i].Pos, charts[i].Chart.Pos = input.Pos{}, input.Pos{}
-		if isLocal(h) {
-			charts[i].Chart.Value = "" // its files stand for it
-		}
-	}
-	objects := map[string]map[string]any{}
-	for _, document := range d.Objects {
-		objects[u.keyOf(asObject(document))] = document.Content
-	}
-	return digest(charts, u.files, objects, d.PostRenderers, d.APIs, d.Fault == nil, c.Namespace, c.Patches, c.Images)
 }
 
 func isLocal(h scenario.Helm) bool { return h.Repo == "" && !isRemote(h.Chart.Value) }

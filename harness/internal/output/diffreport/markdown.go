@@ -1,11 +1,13 @@
-package diff
+package diffreport
 
 import (
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
 )
 
@@ -33,18 +35,21 @@ const (
 
 // Markdown gives a comment for a pull request. All text from users is inside code, where nothing is markup, a link
 // or a mention.
-func (r *Report) Markdown() string {
+func Markdown(r *diff.Report) string {
 	var parts []part
 	if len(r.Unread) > 0 {
 		parts = append(parts, part{"**Not compared**\n\n" + report.CodeBlock("text", shorten(r.Unread, mostRows)), rankFailing})
 	}
 	for _, step := range r.Steps {
-		parts = append(parts, step.parts(len(r.Steps) > 1)...)
+		parts = append(parts, partsOf(r, step, len(r.Steps) > 1)...)
 	}
 	if len(r.Notes) > 0 {
 		parts = append(parts, part{"**Notes**\n\n" + report.CodeBlock("text", shorten(r.Notes, mostRows)), rankHeading})
 	}
-	out, leftOut := "## rehearse diff: "+r.tally()+"\n\n", false
+	if counts := result.CountDifferences(r.Differences); counts != "" {
+		parts = append(parts, part{folded(capitalised(counts), shorten(differenceLines(r.Differences), mostRows)), rankRest})
+	}
+	out, leftOut := "## rehearse diff: "+verdict(r)+"\n\n", false
 	for _, p := range fit(parts) {
 		if p.text == "" {
 			leftOut = true
@@ -56,6 +61,13 @@ func (r *Report) Markdown() string {
 		out += "**Some of it is left out, to fit a comment.** `rehearse diff --format json` has it all.\n\n"
 	}
 	return out + "<sub>" + limits + "</sub>\n"
+}
+
+func differenceLines(differences []result.Difference) (lines []string) {
+	for _, d := range differences {
+		lines = append(lines, fmt.Sprintf("%s: %s (%s)", d.State, d.Path, d.Reason))
+	}
+	return lines
 }
 
 // fit empties the parts for which there is no room.
@@ -75,33 +87,33 @@ func fit(parts []part) []part {
 	return parts
 }
 
-func (s Step) parts(numbered bool) []part {
-	heading := part{"### " + code(s.heading(numbered)) + "\n", rankHeading}
+func partsOf(r *diff.Report, s diff.Step, numbered bool) []part {
+	title := part{"### " + code(heading(s, numbered)) + "\n", rankHeading}
 	var parts []part
 	for _, risk := range s.Risks {
 		rank := rankWarning
 		if risk.Status == finding.Failing {
-			rank, heading.rank = rankFailing, rankFailing
+			rank, title.rank = rankFailing, rankFailing
 		}
-		parts = append(parts, part{risk.markdown(), rank})
+		parts = append(parts, part{riskMarkdown(risk), rank})
 	}
 	if moves := slices.Concat(s.Versions, s.Images); len(moves) > 0 {
 		parts = append(parts, part{moveTable(moves), rankMoves})
 	}
 	permissions := slices.Concat(report.Gained("gained:", s.Permissions), report.Lost("lost:", s.Permissions))
 	if len(permissions) > 0 {
-		parts = append(parts, part{folded(s.permissionsTally(), shorten(permissions, mostPermissions)), rankRest})
+		parts = append(parts, part{folded(countPermissions(s), shorten(permissions, mostPermissions)), rankRest})
 	}
-	if objects := s.Objects.lines(); len(objects) > 0 {
-		parts = append(parts, part{folded("Objects: "+s.Objects.tally(), objects), rankRest})
+	if objects := objectLines(s.Objects); len(objects) > 0 {
+		parts = append(parts, part{folded("Objects: "+countObjects(s.Objects), objects), rankRest})
 	}
 	if parts == nil {
-		parts = []part{{"No change.\n", rankHeading}}
+		parts = []part{{capitalised(nothingToShow(r, s)) + ".\n", rankHeading}}
 	}
-	return append([]part{heading}, parts...)
+	return append([]part{title}, parts...)
 }
 
-func (s Step) permissionsTally() string {
+func countPermissions(s diff.Step) string {
 	tally := fmt.Sprintf("Permissions: %d gained, %d lost", len(s.Permissions.Gained), len(s.Permissions.Lost))
 	dangerous := 0
 	for _, p := range s.Permissions.Gained {
@@ -115,12 +127,12 @@ func (s Step) permissionsTally() string {
 	return tally
 }
 
-func (r Risk) markdown() string {
+func riskMarkdown(r diff.Risk) string {
 	out := "**" + capitalised(string(r.Status)) + ":** "
-	if r.subject() != "" {
-		out += code(r.subject()) + " "
+	if r.Subject() != "" {
+		out += code(r.Subject()) + " "
 	}
-	out += r.what + "."
+	out += r.What + "."
 	switch {
 	case r.Reason != "":
 		out += " The reason: " + code(r.Reason)
@@ -138,7 +150,7 @@ func (r Risk) markdown() string {
 	return out + "\n" + folded("Details", details)
 }
 
-func moveTable(moves []Move) string {
+func moveTable(moves []diff.Move) string {
 	out := "| Component | From | To |\n| --- | --- | --- |\n"
 	cell := func(text string) string {
 		if text == "" {
@@ -147,7 +159,7 @@ func moveTable(moves []Move) string {
 		return code(text)
 	}
 	for _, m := range moves[:min(mostRows, len(moves))] {
-		out += fmt.Sprintf("| %s | %s | %s |\n", code(m.owner()), cell(m.From), cell(m.To))
+		out += fmt.Sprintf("| %s | %s | %s |\n", code(owner(m)), cell(m.From), cell(m.To))
 	}
 	if more := len(moves) - mostRows; more > 0 {
 		out += fmt.Sprintf("| and %d more | | |\n", more)

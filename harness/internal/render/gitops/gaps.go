@@ -1,0 +1,87 @@
+package gitops
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// publishUnread adds to the reading the last version of each thing that cannot be read, and each change that no plan
+// shows. It gives those that changed.
+func (s *revisions) publishUnread() (gaps []*unread) {
+	type key struct{ id, field string }
+	var keys []key
+	last, files, sums := map[key]unread{}, map[key][]string{}, map[key][][]string{}
+	for i, t := range s.trees {
+		all := t.unread
+		if i > 0 {
+			all = slices.Concat(all, s.changedSettings(s.trees[i-1], t), changedInputs(s.trees[i-1], t))
+		}
+		for _, u := range all {
+			k := key{u.id, u.field}
+			if sums[k] == nil {
+				sums[k] = make([][]string, len(s.trees))
+			}
+			// Two things that cannot be read may have one id.
+			sums[k][i] = slices.Compact(slices.Sorted(slices.Values(append(sums[k][i], u.digest))))
+			files[k] = append(files[k], u.files...)
+			if _, listed := last[k]; !listed && !u.noEffect {
+				keys = append(keys, k)
+			}
+			if !u.noEffect {
+				last[k] = u
+			}
+		}
+	}
+	isOnePath := !slices.ContainsFunc(s.trees, func(t *tree) bool {
+		return !t.exists || t.GitOps.Value != s.trees[0].GitOps.Value || t.files.isRenamed
+	})
+	for _, k := range keys {
+		u := last[k]
+		differs := len(slices.CompactFunc(sums[k], slices.Equal)) > 1
+		u.files, u.Changed = files[k], u.isChangeOnly || differs && (isOnePath || !u.isOutside)
+		if published := s.publish(u); u.Changed {
+			gaps = append(gaps, published)
+		}
+	}
+	return gaps
+}
+
+// publish decides whether only and skip accept a change of something unread, and adds it to the reading.
+func (s *revisions) publish(u unread) *unread {
+	first, last := s.trees[0], s.trees[len(s.trees)-1]
+	chosen := s.takesEveryChange() || slices.ContainsFunc(first.Only, u.isNamedBy) || u.owner != nil && s.selected[u.owner.id]
+	u.Skipped = slices.ContainsFunc(first.Skip, u.isNamedBy) || !chosen || u.owner != nil && s.skipped[u.owner.id]
+	// Skipping it by its bare name would skip another release too.
+	if slices.ContainsFunc(last.units, func(other *unit) bool { return other.name == u.Name && other.id != u.id && !other.isPart() }) {
+		u.Name = aliases(u.id)[2]
+	}
+	s.reading.Unread = append(s.reading.Unread, u.Unread)
+	return &u
+}
+
+// changedInputs gives the units that follow another branch than before, or go without other values.
+func changedInputs(old, next *tree) (changes []unread) {
+	for _, u := range next.units {
+		was := old.byID[u.id]
+		add := func(field, what, advice string) {
+			changes = append(changes, unread{id: u.id, field: field, owner: u, Unread: Unread{
+				Pos: u.at, Name: u.name, What: what, Advice: advice, isChangeOnly: true,
+			}})
+		}
+		if was == nil {
+			continue
+		}
+		if was.tracks != u.tracks && was.tracks != "" && u.tracks != "" {
+			add("branch", fmt.Sprintf("%s moves from %s to %s", u.id, was.tracks, u.tracks),
+				"check the new branch out, and give the old one to --base")
+		}
+		if !slices.Equal(was.unreadInputs, u.unreadInputs) {
+			list := func(names []string) string { return cmp.Or(strings.Join(names, " and "), "none") }
+			add("inputs", fmt.Sprintf("%s changes the inputs that cannot be read, from %s to %s", u.id, list(was.unreadInputs), list(u.unreadInputs)),
+				giveSecret)
+		}
+	}
+	return changes
+}

@@ -1,0 +1,185 @@
+package gitops
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
+)
+
+// revisions is one gitops component, in each version that a scenario gives it.
+type revisions struct {
+	*session
+	choice
+	name  string
+	trees []*tree
+	// names holds the release's name for each unit that installs anything, by its id.
+	names map[string]string
+	// changed holds the ids of the units whose inputs differ between two versions.
+	changed map[string]bool
+	orders  map[*tree]*order
+}
+
+// decide picks what is installed, and adds that to the reading. takenNames are those that no release may have.
+func (s *revisions) decide(ctx context.Context, takenNames map[string]bool, isWholeStack bool, problems *input.Problems) {
+	s.checkTrees(problems)
+	s.nameUnits(takenNames)
+	s.findChanged()
+	s.skipped = s.matching(s.trees[0].Skip, "skip", problems)
+	s.findSelected(problems)
+	if len(*problems) > 0 {
+		return
+	}
+	s.choose(ctx)
+	s.dropUndefined(isWholeStack)
+	s.orders = map[*tree]*order{}
+	for _, t := range s.trees {
+		s.orders[t] = s.newOrder(t)
+		s.refuseClashes(t, problems)
+		s.reading.versions[entry{t.step, s.name}] = s.version(t)
+	}
+	s.describe()
+	gaps := s.publishUnread()
+	for i, next := range s.trees[1:] {
+		s.reading.comparisons = append(s.reading.comparisons, &comparison{revisions: s, old: s.trees[i], next: next, gaps: slices.Clone(gaps)})
+	}
+}
+
+func (s *revisions) findChanged() {
+	s.scopes, s.changed = object.Scopes{}, map[string]bool{}
+	for _, t := range s.trees {
+		for _, u := range t.units {
+			s.scopes.Learn(u.objects...)
+		}
+	}
+	for _, t := range s.trees {
+		t.index(s.scopes)
+	}
+	for i, next := range s.trees[1:] {
+		old := s.trees[i]
+		for _, u := range old.units {
+			// One whose parent is deleted is deleted too, and then installed anew.
+			if !u.isEmpty() && (next.deletes(u) || old.wholeDigest(u.id) != next.wholeDigest(u.id)) {
+				s.changed[u.id] = true
+			}
+		}
+		for _, u := range next.units {
+			if !u.isEmpty() && cmp.Or(old.byID[u.id], &unit{}).isEmpty() {
+				s.changed[u.id] = true
+			}
+		}
+	}
+}
+
+func (s *revisions) checkTrees(problems *input.Problems) {
+	same := func(a, b []scenario.Text) bool {
+		return slices.EqualFunc(a, b, func(a, b scenario.Text) bool { return a.Value == b.Value })
+	}
+	isInside := func(u unread) bool { return !u.isOutside }
+	first, last, empty := s.trees[0], s.trees[len(s.trees)-1], true
+	for _, t := range s.trees {
+		if !same(t.Only, first.Only) || !same(t.Skip, first.Skip) {
+			problems.Add(t.Pos, "an upgrade cannot change only or skip; set them where %s is first installed", s.name)
+		}
+		empty = empty && !slices.ContainsFunc(t.unread, isInside) && !slices.ContainsFunc(t.units, func(u *unit) bool { return !u.isEmpty() })
+	}
+	s.checkFlaws(!empty, problems)
+	if empty && len(last.flaws) == 0 {
+		problems.Add(last.GitOps.Pos, "%s holds nothing to install: no chart, kustomization, Kubernetes object, "+
+			"HelmRelease or Application", last.GitOps.Value)
+	}
+}
+
+func isChangedWord(t scenario.Text) bool { return t.Value == scenario.OnlyChanged }
+
+// takesEveryChange reports whether nothing that changed is left out but by skip.
+func (s *revisions) takesEveryChange() bool {
+	only := s.trees[0].Only
+	return len(only) == 0 || slices.ContainsFunc(only, func(t scenario.Text) bool { return isChangedWord(t) || t.Value == "*" })
+}
+
+// findSelected finds the units that are installed for their own sake.
+func (s *revisions) findSelected(problems *input.Problems) {
+	only := s.trees[0].Only
+	if len(only) == 0 {
+		only = scenario.Texts(s.trees[0].Pos, "*")
+	}
+	s.selected = s.matching(slices.DeleteFunc(slices.Clone(only), isChangedWord), "only", problems)
+	s.selected[fluxID] = s.selected[fluxID] && (s.changed[fluxID] || !s.takesEveryChange())
+	s.required = maps.Clone(s.selected)
+	maps.Copy(s.required, s.changed)
+	if !slices.ContainsFunc(only, isChangedWord) {
+		return
+	}
+	if len(s.trees) == 1 {
+		problems.Add(only[0].Pos, "only: %s needs an upgrade of %s, such as at: null", scenario.OnlyChanged, s.name)
+	}
+	maps.Copy(s.selected, s.changed)
+	for i, next := range s.trees[1:] {
+		for _, id := range affected(s.trees[i], next, s.changed) {
+			s.selected[id] = true
+		}
+	}
+}
+
+func (s *revisions) installs(u *unit) bool {
+	return u != nil && (s.installedFully[u.id] && (u.isChart() || u.deployed.Fault != nil) || slices.ContainsFunc(u.owned, s.installsObject))
+}
+
+// refuseClashes finds two releases that are meant for different clusters, and would overwrite each other in one.
+func (s *revisions) refuseClashes(t *tree, problems *input.Problems) {
+	owners := map[object.Key]*unit{}
+	for _, u := range s.orders[t].units {
+		if !s.installs(u) {
+			continue
+		}
+		var keys []object.Key
+		for _, h := range u.charts() {
+			keys = append(keys, object.Ref{Kind: "Release", Namespace: h.Namespace, Name: h.Release}.In("helm.sh"))
+		}
+		for _, o := range s.objectsOf(u) {
+			if object.IsWorkload(o.Object) {
+				keys = append(keys, o.key)
+			}
+		}
+		for _, key := range keys {
+			if other := owners[key]; other != nil && other.cluster != u.cluster {
+				problems.Add(u.at, "%s and %s install the same objects in different clusters; choose one with --only %s, "+
+					"or with only in a scenario", other.id, u.id, s.names[u.id])
+			}
+			owners[key] = u
+		}
+	}
+}
+
+// comparePlain lets a component that has no gitops be accounted for, as a tree with one release.
+func (s *session) comparePlain(ctx context.Context, old, next side) {
+	var trees []*tree
+	id := rootID
+	if next.Helm != nil {
+		id = chartID
+	}
+	for _, v := range []side{old, next} {
+		at := s.placeOfCopy(v.At.Value)
+		if at == nil || (v.Helm == nil) != (next.Helm == nil) { // it has no local file
+			return
+		}
+		r := &reader{session: s, tree: newTree(v, at)}
+		u := &unit{id: id, name: v.Name, at: v.Pos, deployed: source.Deployed{Component: v.Component}}
+		r.add(u)
+		for _, ref := range localPaths(v.Component) {
+			r.watch(u, source.Locate(ref))
+		}
+		trees = append(trees, r.tree)
+	}
+	one := map[string]bool{id: true}
+	s.reading.comparisons = append(s.reading.comparisons, &comparison{old: trees[0], next: trees[1], revisions: &revisions{
+		session: s, name: next.Name, trees: trees, names: map[string]string{id: next.Name}, changed: one,
+		choice: choice{selected: one, installedFully: one},
+	}})
+}
