@@ -35,12 +35,12 @@ type comparison struct {
 // changedFile is a difference, with what reads it.
 type changedFile struct {
 	revision.Difference
-	// paths and readers hold its place in each tree, and the ids of the units that read it there.
+	// paths and readers hold its place in each tree, and the ids of the releases that read it there.
 	paths   map[*tree]string
 	readers map[*tree]map[string]bool
 	// saysTheSame is true if it only moved, or changed only in comments and layout.
 	saysTheSame bool
-	// changes holds the ids of the changed units that it may have changed.
+	// changes holds the ids of the changed releases that it may have changed.
 	changes []string
 }
 
@@ -129,15 +129,15 @@ func (f *changedFile) isRead() bool {
 	return false
 }
 
-// feeds reports whether a file goes into a unit: as its own, as its declaration, or as a patch of that.
+// feeds reports whether a file goes into a release: as its own, as its declaration, or as a patch of that.
 func (f *changedFile) feeds(id string) bool {
 	for t, path := range f.paths {
 		own := t.byID[id]
 		if own != nil && own.isPart() {
 			own = own.parent
 		}
-		for u := own; u != nil; u = u.parent {
-			if slices.Contains(u.uses, path) || f.readers[t][u.id] && (u == own || !t.manifestFiles[path]) {
+		for rel := own; rel != nil; rel = rel.parent {
+			if slices.Contains(rel.uses, path) || f.readers[t][rel.id] && (rel == own || !t.manifestFiles[path]) {
 				return true
 			}
 		}
@@ -145,7 +145,7 @@ func (f *changedFile) feeds(id string) bool {
 	return false
 }
 
-// findCauses tells each file which of the changed units it may have changed.
+// findCauses tells each file which of the changed releases it may have changed.
 func (c *comparison) findCauses(files []*changedFile) {
 	meanings, meaningOf := map[[2]string]bool{}, map[string]string{}
 	side := map[*tree]string{c.old: "old", c.next: "new"}
@@ -189,15 +189,15 @@ func meaning(path string) string {
 // checkSetAside finds the changes among the objects that a release renders, and that no step applies.
 func (c *comparison) checkSetAside() {
 	for _, id := range sortedKeys(c.changed) {
-		u, outcome := cmp.Or(c.next.byID[id], c.old.byID[id]), c.outcomes[c.names[id]]
-		setAside := func(release *source.Release) map[object.Key]string {
-			sums, release := map[object.Key]string{}, cmp.Or(release, &source.Release{})
-			for _, o := range release.Declares {
-				if !u.followed && len(fieldsOf(o)) > 0 {
+		rel, outcome := cmp.Or(c.next.byID[id], c.old.byID[id]), c.outcomes[c.names[id]]
+		setAside := func(rendered *source.Release) map[object.Key]string {
+			sums, rendered := map[object.Key]string{}, cmp.Or(rendered, &source.Release{})
+			for _, o := range rendered.Declares {
+				if !rel.followed && len(fieldsOf(o)) > 0 {
 					sums[o.Key()] = significantFields(o)
 				}
 			}
-			for _, o := range release.Skipped {
+			for _, o := range rendered.Skipped {
 				if runsOutsideSync(o) {
 					sums[o.Key()] = significantFields(o)
 				}
@@ -216,8 +216,8 @@ func (c *comparison) checkSetAside() {
 			names = append(names, key.String())
 		}
 		if slices.Sort(names); names != nil && outcome.New != nil {
-			c.addGap(unread{id: id, owner: u, Unread: Unread{
-				Pos: u.at, Name: u.name, What: fmt.Sprintf("%s changes %s, which no step applies", id, strings.Join(names, ", ")),
+			c.addGap(unread{id: id, owner: rel, Unread: Unread{
+				Pos: rel.at, Name: rel.name, What: fmt.Sprintf("%s changes %s, which no step applies", id, strings.Join(names, ", ")),
 				Advice: "write such objects to a file at both revisions, and rehearse that", isChangeOnly: true,
 			}})
 		}

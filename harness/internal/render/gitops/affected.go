@@ -21,8 +21,8 @@ func affected(before, after *tree, changed map[string]bool) (ids []string) {
 			}
 		}
 	}
-	for _, u := range slices.Concat(before.units, after.units) {
-		for _, o := range u.owned {
+	for _, rel := range slices.Concat(before.releases, after.releases) {
+		for _, o := range rel.owned {
 			if len(roles) > 0 && roles[o.Text("roleRef.name")] {
 				for _, namespace := range subjectNamespaces(o.Object) {
 					namespaces[namespace] = true
@@ -31,19 +31,19 @@ func affected(before, after *tree, changed map[string]bool) (ids []string) {
 		}
 	}
 	runsThere := func(o *owned) bool { return namespaces[o.key.Namespace] && object.IsWorkload(o.Object) }
-	for _, u := range after.units {
-		if u.id != fluxID && (u.isChart() && namespaces[cmp.Or(u.namespace, "default")] || slices.ContainsFunc(u.owned, runsThere)) {
-			ids = append(ids, u.id)
+	for _, rel := range after.releases {
+		if rel.id != fluxID && (rel.isChart() && namespaces[cmp.Or(rel.namespace, "default")] || slices.ContainsFunc(rel.owned, runsThere)) {
+			ids = append(ids, rel.id)
 		}
 	}
 	return ids
 }
 
-// changedObjects gives both versions of each object that differs between two versions of a unit. Either may be nil.
-func changedObjects(before, after *unit) (changed []*owned) {
-	for _, pair := range [][2]*unit{{before, after}, {after, before}} {
-		u, other := cmp.Or(pair[0], &unit{}), cmp.Or(pair[1], &unit{})
-		for _, o := range u.owned {
+// changedObjects gives both versions of each object that differs between two versions of a release. Either may be nil.
+func changedObjects(before, after *release) (changed []*owned) {
+	for _, pair := range [][2]*release{{before, after}, {after, before}} {
+		rel, other := cmp.Or(pair[0], &release{}), cmp.Or(pair[1], &release{})
+		for _, o := range rel.owned {
 			if same := other.byKey[o.key]; same == nil || !reflect.DeepEqual(same.Content(), o.Content()) {
 				changed = append(changed, o)
 			}

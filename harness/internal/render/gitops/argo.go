@@ -85,15 +85,15 @@ func (r *reader) application(ctx context.Context, d declaration) error {
 	if err := decodeSpec(d.Object, &spec); err != nil {
 		return err
 	}
-	u := d.unit
-	u.namespace = spec.Destination.Namespace
-	applyAsArgoCD(u, spec.SyncPolicy.Automated.Prune, slices.Contains(spec.SyncPolicy.SyncOptions, "Force=true"))
-	u.cascades = slices.ContainsFunc(d.GetFinalizers(), func(name string) bool {
+	rel := d.release
+	rel.namespace = spec.Destination.Namespace
+	applyAsArgoCD(rel, spec.SyncPolicy.Automated.Prune, slices.Contains(spec.SyncPolicy.SyncOptions, "Force=true"))
+	rel.cascades = slices.ContainsFunc(d.GetFinalizers(), func(name string) bool {
 		return strings.HasPrefix(name, "resources-finalizer.argocd.argoproj.io")
 	})
-	u.cluster = cmp.Or(spec.Destination.Name, spec.Destination.Server)
-	if u.cluster == "in-cluster" || strings.HasPrefix(u.cluster, "https://kubernetes.default.svc") {
-		u.cluster = ""
+	rel.cluster = cmp.Or(spec.Destination.Name, spec.Destination.Server)
+	if rel.cluster == "in-cluster" || strings.HasPrefix(rel.cluster, "https://kubernetes.default.svc") {
+		rel.cluster = ""
 	}
 	app := application{d, spec.Sources}
 	if len(spec.Sources) == 0 && spec.Source == nil {
@@ -110,7 +110,7 @@ func (r *reader) application(ctx context.Context, d declaration) error {
 		}
 		objects = object.Overlay(objects, more)
 	}
-	r.assignObjects(u, objects)
+	r.assignObjects(rel, objects)
 	return nil
 }
 
@@ -126,8 +126,8 @@ func (r *reader) watchSources(ctx context.Context, app application) {
 			paths = append(paths, filepath.Join(s.Path, component))
 		}
 		for _, inside := range paths {
-			if found, err := r.open(ctx, app.unit, s.git(), inside); err == nil {
-				r.watch(app.unit, found)
+			if found, err := r.open(ctx, app.release, s.git(), inside); err == nil {
+				r.watch(app.release, found)
 			}
 		}
 		options := cmp.Or(s.Helm, &argoHelm{})
@@ -137,7 +137,7 @@ func (r *reader) watchSources(ctx context.Context, app application) {
 		}
 		for _, name := range names {
 			if file, err := r.argoPath(ctx, app, s, name); err == nil {
-				r.watch(app.unit, fixedFolder(file))
+				r.watch(app.release, fixedFolder(file))
 			}
 		}
 	}
@@ -156,7 +156,7 @@ func (r *reader) pluginMayRead(app application, dir string) func(file string) bo
 		if path = strings.TrimSpace(path); strings.HasPrefix(path, "/") {
 			from = r.files.root
 		}
-		r.watch(app.unit, filepath.Join(from, fixedFolder(path)))
+		r.watch(app.release, filepath.Join(from, fixedFolder(path)))
 	}
 	return nil
 }
@@ -167,52 +167,52 @@ func (s argoSource) git() gitSource {
 	return gitSource{url: s.RepoURL, revision: s.TargetRevision, pinned: fixedRevision.MatchString(s.TargetRevision)}
 }
 
-// argoSource gives a source's objects, or adds its chart to the unit.
+// argoSource gives a source's objects, or adds its chart to the release.
 func (r *reader) argoSource(ctx context.Context, app application, s argoSource) ([]object.Object, error) {
-	u := app.unit
+	rel := app.release
 	if s.Plugin == nil && (s.Chart != "" || strings.HasPrefix(s.RepoURL, "oci://")) {
 		return nil, r.argoChart(ctx, app, s, s.remoteChart())
 	}
 	if s.Ref != "" && s.Path == "" {
 		return nil, nil
 	}
-	dir, err := r.open(ctx, u, s.git(), s.Path)
+	dir, err := r.open(ctx, rel, s.git(), s.Path)
 	if err != nil {
 		return nil, err
 	}
 	if !input.IsFolder(dir) {
 		return nil, fmt.Errorf("its path %s is not a folder of the repository", s.Path)
 	}
-	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + u.name + ".yaml"} {
-		if err := r.overrideSource(ctx, u, filepath.Join(dir, name), &s); err != nil {
+	for _, name := range []string{".argocd-source.yaml", ".argocd-source-" + rel.name + ".yaml"} {
+		if err := r.overrideSource(ctx, rel, filepath.Join(dir, name), &s); err != nil {
 			return nil, fmt.Errorf("%s: %w", filepath.Join(s.Path, name), err)
 		}
 	}
 	var result built
 	switch file := source.KustomizationIn(dir); {
 	case s.Plugin != nil || hasPluginFiles(dir):
-		r.claim(u, dir)
+		r.claim(rel, dir)
 		return nil, elsewhereError{where: "a plugin", advice: renderIt, mayRead: r.pluginMayRead(app, dir)}
 	case s.Directory == nil && source.IsChartFolder(dir) && (file == "" || s.Helm != nil):
 		return nil, r.argoChart(ctx, app, s, scenario.Helm{Chart: scenario.Text{Value: dir}})
 	case s.Directory == nil && file != "":
 		result = r.kustomize(ctx, file, s.Kustomize.edit())
 	default:
-		result = r.argoDirectory(ctx, u, dir, *cmp.Or(s.Directory, &argoDirectory{}))
+		result = r.argoDirectory(ctx, rel, dir, *cmp.Or(s.Directory, &argoDirectory{}))
 	}
-	r.claim(u, result.files...)
+	r.claim(rel, result.files...)
 	if result.err != nil {
-		r.watch(u, result.files...)
+		r.watch(rel, result.files...)
 	}
 	return result.objects, result.err
 }
 
 // overrideSource lays a .argocd-source.yaml over a source, if there is one.
-func (r *reader) overrideSource(ctx context.Context, u *unit, file string, s *argoSource) error {
+func (r *reader) overrideSource(ctx context.Context, rel *release, file string, s *argoSource) error {
 	if !exists(file) {
 		return nil
 	}
-	r.claim(u, file)
+	r.claim(rel, file)
 	data, err := r.fetcher.Read(ctx, file)
 	if err != nil {
 		return err
@@ -224,7 +224,7 @@ func (r *reader) overrideSource(ctx context.Context, u *unit, file string, s *ar
 	// Its fields are held against the same rules as the Application's own.
 	setting := object.New(map[string]any{
 		"apiVersion": "argoproj.io/v1alpha1", "kind": "Application",
-		"metadata": map[string]any{"name": filepath.Base(file), "namespace": u.name},
+		"metadata": map[string]any{"name": filepath.Base(file), "namespace": rel.name},
 		"spec":     map[string]any{"source": map[string]any(overrides)},
 	}, r.position(input.Pos{File: file}))
 	r.settings[setting.Ref()] = setting
@@ -237,7 +237,7 @@ func hasPluginFiles(dir string) bool {
 		func(name string) bool { return exists(filepath.Join(dir, name)) })
 }
 
-func (r *reader) argoDirectory(ctx context.Context, u *unit, dir string, options argoDirectory) (result built) {
+func (r *reader) argoDirectory(ctx context.Context, rel *release, dir string, options argoDirectory) (result built) {
 	include, err := glob.Compile(cmp.Or(options.Include, "*"))
 	if err != nil {
 		return built{err: fmt.Errorf("directory.include: %w", err)}
@@ -251,14 +251,14 @@ func (r *reader) argoDirectory(ctx context.Context, u *unit, dir string, options
 		name := filepath.ToSlash(below(dir, entry.Path))
 		switch {
 		case errors.Is(entry.Err, input.ErrEmptyFolder):
-			r.skipEntry(u.id, entry)
+			r.skipEntry(rel.id, entry)
 		case entry.IsFolder:
 			result.err = cmp.Or(result.err, entry.Err)
 		case !include.Match(name) || exclude.Match(name) || !options.Recurse && strings.Contains(name, "/"):
 		case input.HasExtension(name, ".jsonnet") && !entry.Hidden:
 			result.err = elsewhereError{where: "Jsonnet", advice: renderIt}
 		case entry.Hidden || !input.IsDataFile(name):
-			r.skipEntry(u.id, entry)
+			r.skipEntry(rel.id, entry)
 		case entry.Err != nil:
 			result.err = cmp.Or(result.err, entry.Err)
 		default:
@@ -266,7 +266,7 @@ func (r *reader) argoDirectory(ctx context.Context, u *unit, dir string, options
 			result = built{append(result.objects, p.objects...), append(result.files, p.files...), cmp.Or(result.err, p.err)}
 		}
 	}
-	r.nameReplaced(u, result.objects)
+	r.nameReplaced(rel, result.objects)
 	return result
 }
 

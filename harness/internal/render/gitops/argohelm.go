@@ -46,13 +46,13 @@ func (s argoSource) remoteChart() scenario.Helm {
 
 // argoChart merges a chart's values as Argo CD does: files, then values or valuesObject, then parameters.
 func (r *reader) argoChart(ctx context.Context, app application, s argoSource, h scenario.Helm) error {
-	u, options := app.unit, cmp.Or(s.Helm, &argoHelm{})
-	h.Pos, h.Chart.Pos = u.at, u.at
-	h.Release, h.Namespace, h.SkipCRDs = cmp.Or(options.ReleaseName, u.name), cmp.Or(options.Namespace, u.namespace), options.SkipCRDs
-	r.describeChart(u, h)
+	rel, options := app.release, cmp.Or(s.Helm, &argoHelm{})
+	h.Pos, h.Chart.Pos = rel.at, rel.at
+	h.Release, h.Namespace, h.SkipCRDs = cmp.Or(options.ReleaseName, rel.name), cmp.Or(options.Namespace, rel.namespace), options.SkipCRDs
+	r.describeChart(rel, h)
 	environment := strings.NewReplacer(
-		"$ARGOCD_APP_NAMESPACE", u.namespace, "${ARGOCD_APP_NAMESPACE}", u.namespace,
-		"$ARGOCD_APP_NAME", u.name, "${ARGOCD_APP_NAME}", u.name,
+		"$ARGOCD_APP_NAMESPACE", rel.namespace, "${ARGOCD_APP_NAMESPACE}", rel.namespace,
+		"$ARGOCD_APP_NAME", rel.name, "${ARGOCD_APP_NAME}", rel.name,
 	)
 	values := scenario.Values{}
 	for _, name := range options.ValueFiles {
@@ -88,7 +88,7 @@ func (r *reader) argoChart(ctx context.Context, app application, s argoSource, h
 			return fmt.Errorf("the parameter %s: %w", p.Name, err)
 		}
 	}
-	u.deployed.Charts, u.deployed.APIs = append(u.deployed.Charts, h), append(u.deployed.APIs, options.APIVersions...)
+	rel.deployed.Charts, rel.deployed.APIs = append(rel.deployed.Charts, h), append(rel.deployed.APIs, options.APIVersions...)
 	return nil
 }
 
@@ -110,9 +110,9 @@ func (r *reader) argoValues(ctx context.Context, app application, s argoSource, 
 	if _, bySOPS := values["sops"].(map[string]any); isSecret || bySOPS {
 		file, _ := r.argoPath(ctx, app, s, name) // one that is not local has no path
 		r.cannotRead(app.Object, unread{
-			id: app.unit.id + " " + name, owner: app.unit, digest: digest(data), files: []string{file},
+			id: app.release.id + " " + name, owner: app.release, digest: digest(data), files: []string{file},
 			Unread: Unread{
-				Name: filepath.Base(name), What: fmt.Sprintf("%s takes values from %s, which is encrypted", app.unit.id, name),
+				Name: filepath.Base(name), What: fmt.Sprintf("%s takes values from %s, which is encrypted", app.release.id, name),
 				Advice: "the release goes without them; give a copy of the Application with test values under overlay in a scenario",
 			},
 		})
@@ -148,7 +148,7 @@ func (r *reader) argoFile(ctx context.Context, app application, s argoSource, h 
 	} else if !exists(file) {
 		return nil, fmt.Errorf("%s: %w", name, os.ErrNotExist)
 	}
-	r.claim(app.unit, file)
+	r.claim(app.release, file)
 	return r.fetcher.Read(ctx, file)
 }
 
@@ -166,7 +166,7 @@ func (r *reader) argoPath(ctx context.Context, app application, s argoSource, na
 	}
 	// The file may be missing, so its folder tells whether the source is this repository.
 	folder := filepath.Dir(fixedStart.FindString(inside))
-	dir, err := r.open(ctx, app.unit, s.git(), folder)
+	dir, err := r.open(ctx, app.release, s.git(), folder)
 	rest, _ := filepath.Rel(folder, inside) // it is below its folder
 	return filepath.Join(dir, rest), err
 }

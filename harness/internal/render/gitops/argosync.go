@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"helm.sh/helm/v3/pkg/release"
+	helm "helm.sh/helm/v3/pkg/release"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -21,10 +21,10 @@ var phases = map[string]int{
 	"PostSync": 1, "post-install": 1, "post-upgrade": 1,
 }
 
-// applyAsArgoCD gives a unit the rules of an Argo CD sync.
-func applyAsArgoCD(u *unit, prune, force bool) {
-	u.prunes, u.deployed.Tool = prune, source.ArgoCD
-	u.deployed.Handle = func(o object.Object) source.Handling {
+// applyAsArgoCD gives a release the rules of an Argo CD sync.
+func applyAsArgoCD(rel *release, prune, force bool) {
+	rel.prunes, rel.deployed.Tool = prune, source.ArgoCD
+	rel.deployed.Handle = func(o object.Object) source.Handling {
 		events := hookEvents(o)
 		h := source.Handling{
 			Hook: len(events) > 0, Skip: len(events) > 0, Wave: syncWave(o),
@@ -36,7 +36,7 @@ func applyAsArgoCD(u *unit, prune, force bool) {
 			if phase, runs := phases[event]; runs && h.Skip {
 				h.Skip, h.Force, h.Wave = false, true, h.Wave+phase*phaseWidth
 				h.DeleteOnSuccess = slices.Contains(o.AnnotationList("argocd.argoproj.io/hook-delete-policy"), "HookSucceeded") ||
-					source.HasDeletePolicy(o, release.HookSucceeded)
+					source.HasDeletePolicy(o, helm.HookSucceeded)
 			}
 		}
 		return h
@@ -56,7 +56,7 @@ func hookEvents(o object.Object) []string {
 	if events := o.AnnotationList("argocd.argoproj.io/hook"); len(events) > 0 {
 		return events
 	}
-	return slices.DeleteFunc(o.AnnotationList(release.HookAnnotation), func(event string) bool { return event == "crd-install" })
+	return slices.DeleteFunc(o.AnnotationList(helm.HookAnnotation), func(event string) bool { return event == "crd-install" })
 }
 
 // runsOutsideSync tells a hook that Argo CD runs when a sync fails, or when its Application is deleted.
@@ -68,6 +68,6 @@ func runsOutsideSync(o object.Object) bool {
 
 func syncWave(o object.Object) int {
 	// Argo CD too takes what is no number for 0.
-	wave, _ := strconv.Atoi(cmp.Or(o.Annotation("argocd.argoproj.io/sync-wave"), o.Annotation(release.HookWeightAnnotation)))
+	wave, _ := strconv.Atoi(cmp.Or(o.Annotation("argocd.argoproj.io/sync-wave"), o.Annotation(helm.HookWeightAnnotation)))
 	return wave
 }

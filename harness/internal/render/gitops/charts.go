@@ -26,8 +26,8 @@ import (
 
 var archiveVersion = regexp.MustCompile(`(-v?\d+\.\d+\.\d+.*)?\.tgz$|[:@].*$`)
 
-// describeChart names a unit's chart, and watches its files if it is local. It downloads nothing.
-func (r *reader) describeChart(u *unit, h scenario.Helm) chart.Metadata {
+// describeChart names a release's chart, and watches its files if it is local. It downloads nothing.
+func (r *reader) describeChart(rel *release, h scenario.Helm) chart.Metadata {
 	name := source.Public(h.Chart.Value)
 	metadata := chart.Metadata{Name: archiveVersion.ReplaceAllString(path.Base(name), ""), Version: cmp.Or(h.Version, "*")}
 	if h.Repo != "" {
@@ -35,8 +35,8 @@ func (r *reader) describeChart(u *unit, h scenario.Helm) chart.Metadata {
 	}
 	if isLocal(h) {
 		name = r.Label(source.Relative(name))
-		r.watch(u, h.Chart.Value)
-		r.claim(u, h.Chart.Value)
+		r.watch(rel, h.Chart.Value)
+		r.claim(rel, h.Chart.Value)
 		// Rendering reports a chart that cannot be read.
 		if written, err := chartutil.LoadChartfile(filepath.Join(h.Chart.Value, "Chart.yaml")); err == nil {
 			metadata = *written
@@ -45,8 +45,8 @@ func (r *reader) describeChart(u *unit, h scenario.Helm) chart.Metadata {
 			metadata = *packed.Metadata
 		}
 	}
-	if u.chart == "" {
-		u.chart, u.version = name, metadata.Version
+	if rel.chart == "" {
+		rel.chart, rel.version = name, metadata.Version
 	}
 	return metadata
 }
@@ -74,11 +74,11 @@ func (r *reader) nameStaleCopies(dir string, dependencies []*chart.Dependency) {
 
 func contentOf(c *chart.Chart) string { return digest(c.Templates, c.Values, c.Files) }
 
-func (u *unit) charts() []scenario.Helm {
-	if u.deployed.Helm != nil {
-		return []scenario.Helm{*u.deployed.Helm}
+func (rel *release) charts() []scenario.Helm {
+	if rel.deployed.Helm != nil {
+		return []scenario.Helm{*rel.deployed.Helm}
 	}
-	return u.deployed.Charts
+	return rel.deployed.Charts
 }
 
 var declaresMore = regexp.MustCompile(`argoproj\.io/v1alpha1|toolkit\.fluxcd\.io/v|repoURL`)
@@ -97,27 +97,27 @@ func mayDeclareMore(h scenario.Helm) bool {
 }
 
 // followChart takes up what a chart declares. Other charts are rendered only if they are needed.
-func (r *reader) followChart(ctx context.Context, u *unit) {
-	if !slices.ContainsFunc(u.charts(), mayDeclareMore) {
+func (r *reader) followChart(ctx context.Context, rel *release) {
+	if !slices.ContainsFunc(rel.charts(), mayDeclareMore) {
 		return
 	}
-	rendered := r.render(ctx, r.tree, u)
+	rendered := r.render(ctx, r.tree, rel)
 	if rendered.err != nil {
-		r.unread = append(r.unread, unread{id: u.id, owner: u, mayRead: anyFile, Unread: Unread{
-			Pos: u.at, Name: u.name, What: u.id + " may declare other releases, and its chart cannot be rendered",
+		r.unread = append(r.unread, unread{id: rel.id, owner: rel, mayRead: anyFile, Unread: Unread{
+			Pos: rel.at, Name: rel.name, What: rel.id + " may declare other releases, and its chart cannot be rendered",
 			Advice: "rehearse validate with --only and its name says why",
 		}})
 		return
 	}
-	u.followed = true
+	rel.followed = true
 	declared := slices.Clone(rendered.declares)
 	for i := range declared {
-		declared[i].From = u.at
+		declared[i].From = rel.at
 	}
-	r.assignObjects(u, declared)
+	r.assignObjects(rel, declared)
 }
 
-// rendering is what a unit installs, as far as it can be told with no other component.
+// rendering is what a release installs, as far as it can be told with no other component.
 type rendering struct {
 	objects, declares []object.Object
 	// apis and kinds are those that its objects define.
@@ -127,26 +127,26 @@ type rendering struct {
 	err         error
 }
 
-func newRendering(release *source.Release, err error) *rendering {
-	objects := release.All()
+func newRendering(of *source.Release, err error) *rendering {
+	objects := of.All()
 	return &rendering{
-		objects: objects, declares: release.Declares, apis: release.APIs(), kinds: kindsDefinedBy(objects),
+		objects: objects, declares: of.Declares, apis: of.APIs(), kinds: kindsDefinedBy(objects),
 		hasWorkload: slices.ContainsFunc(objects, object.IsWorkload), err: err,
 	}
 }
 
-func (s *session) render(ctx context.Context, t *tree, u *unit, apis ...string) *rendering {
+func (s *session) render(ctx context.Context, t *tree, rel *release, apis ...string) *rendering {
 	switch {
-	case u.rendered != nil && apis == nil:
-	case !u.isChart():
-		u.rendered = newRendering(&source.Release{Objects: u.objects}, u.deployed.Fault)
+	case rel.rendered != nil && apis == nil:
+	case !rel.isChart():
+		rel.rendered = newRendering(&source.Release{Objects: rel.objects}, rel.deployed.Fault)
 	default:
-		// The plan names the flaws of the units that it installs.
+		// The plan names the flaws of the releases that it installs.
 		renderer := &source.Renderer{Fetcher: s.fetcher, OldFlaws: &source.OldFlaws{Learning: true, Quiet: true}}
-		d := t.deployed(u, u.name, u.objects)
+		d := t.deployed(rel, rel.name, rel.objects)
 		d.Certificates = "" // there is no authority yet
-		release := renderer.Deployed(ctx, d, source.Target{Kubernetes: t.kubernetes, APIs: apis})
-		u.rendered = newRendering(release, renderer.Err())
+		result := renderer.Deployed(ctx, d, source.Target{Kubernetes: t.kubernetes, APIs: apis})
+		rel.rendered = newRendering(result, renderer.Err())
 	}
-	return u.rendered
+	return rel.rendered
 }

@@ -17,25 +17,25 @@ import (
 )
 
 // choice is what is installed from some revisions of one tree. What one revision needs, all of them install.
-// Its maps are by the ids of units, unless they say otherwise.
+// Its maps are by the ids of releases, unless they say otherwise.
 type choice struct {
 	scopes  object.Scopes
 	skipped map[string]bool
-	// selected are installed for their own sake, and installedFully holds those and the units that they need.
+	// selected are installed for their own sake, and installedFully holds those and the releases that they need.
 	selected, installedFully map[string]bool
 	// required have changed, or were asked for. Any other that cannot be read is left out, and is in unreadable.
 	required   map[string]bool
 	unreadable map[string]error
-	// installedObjects holds the objects that are installed without the rest of their unit.
+	// installedObjects holds the objects that are installed without the rest of their release.
 	installedObjects map[string]map[object.Key]bool
 	// undefined holds the kinds that nothing that may be installed defines.
 	undefined map[schema.GroupKind]bool
 	// dropped holds the objects that are left out for that reason.
 	dropped map[object.Key]bool
-	// definers holds the units that define a unit's kinds. suppliers holds those that have objects for it.
+	// definers holds the releases that define a release's kinds. suppliers holds those that have objects for it.
 	definers, suppliers map[string]map[string]bool
 	// definerOf and suppliersOf hold the answer of each search.
-	definerOf   map[kindInTree]*unit
+	definerOf   map[kindInTree]*release
 	suppliersOf map[namespaceInTree][]string
 }
 
@@ -48,55 +48,55 @@ type kindInTree struct {
 type namespaceInTree struct {
 	tree               *tree
 	cluster, namespace string
-	// of is set for all of one unit's objects there, and is nil for the settings of every unit.
-	of *unit
+	// of is set for all of one release's objects there, and is nil for the settings of every release.
+	of *release
 }
 
 func (s *revisions) choose(ctx context.Context) {
 	s.installedFully, s.unreadable = map[string]bool{}, map[string]error{}
 	s.installedObjects, s.dropped = map[string]map[object.Key]bool{}, map[object.Key]bool{}
 	s.definers, s.suppliers = map[string]map[string]bool{}, map[string]map[string]bool{}
-	s.undefined, s.definerOf = map[schema.GroupKind]bool{}, map[kindInTree]*unit{}
+	s.undefined, s.definerOf = map[schema.GroupKind]bool{}, map[kindInTree]*release{}
 	s.suppliersOf = map[namespaceInTree][]string{}
 	for _, t := range s.trees {
-		for _, u := range t.units {
-			if s.selected[u.id] && !s.skipped[u.id] {
-				s.install(ctx, u.id)
-				s.installGoverned(ctx, t, u)
+		for _, rel := range t.releases {
+			if s.selected[rel.id] && !s.skipped[rel.id] {
+				s.install(ctx, rel.id)
+				s.installGoverned(ctx, t, rel)
 			}
 		}
 	}
 }
 
 // content gives nothing for a chart that is all that its tree has, so as not to render it twice.
-func (s *revisions) content(ctx context.Context, t *tree, u *unit) *rendering {
-	if u.isChart() && !slices.ContainsFunc(t.units, func(other *unit) bool { return other != u && !other.isEmpty() }) {
+func (s *revisions) content(ctx context.Context, t *tree, rel *release) *rendering {
+	if rel.isChart() && !slices.ContainsFunc(t.releases, func(other *release) bool { return other != rel && !other.isEmpty() }) {
 		return newRendering(&source.Release{}, nil)
 	}
-	return s.render(ctx, t, u)
+	return s.render(ctx, t, rel)
 }
 
-// install installs a unit whole, with what it needs.
+// install installs a release whole, with what it needs.
 func (s *revisions) install(ctx context.Context, id string) {
 	if s.installedFully[id] || s.skipped[id] || s.unreadable[id] != nil {
 		return
 	}
 	s.installedFully[id] = true
 	for _, t := range s.trees {
-		u := t.byID[id]
-		if u == nil {
+		rel := t.byID[id]
+		if rel == nil {
 			continue
 		}
 		var apis []string
-		for _, needed := range t.needs(u) {
+		for _, needed := range t.needs(rel) {
 			s.install(ctx, needed.id)
-			if u.isChart() && !s.skipped[needed.id] {
+			if rel.isChart() && !s.skipped[needed.id] {
 				apis = append(apis, s.content(ctx, t, needed).apis...)
 			}
 		}
-		content := s.content(ctx, t, u)
-		if u.rendered != nil && u.isChart() && (apis != nil || content.err != nil) {
-			content = s.renderWith(ctx, t, u, apis)
+		content := s.content(ctx, t, rel)
+		if rel.rendered != nil && rel.isChart() && (apis != nil || content.err != nil) {
+			content = s.renderWith(ctx, t, rel, apis)
 		}
 		// Its flaw is on both sides, and must not stop a change to something else.
 		_, isUnreachable := errors.AsType[source.UnreachableError](content.err)
@@ -104,41 +104,41 @@ func (s *revisions) install(ctx context.Context, id string) {
 			s.installedFully[id], s.unreadable[id] = false, content.err
 			return
 		}
-		if u.isChart() {
-			s.installNamespace(ctx, t, u, u.namespace)
+		if rel.isChart() {
+			s.installNamespace(ctx, t, rel, rel.namespace)
 		}
-		s.installNeeds(ctx, t, u, content.objects)
+		s.installNeeds(ctx, t, rel, content.objects)
 	}
 }
 
 var apiVersion = regexp.MustCompile(`\b((?:[a-z0-9-]+\.)+[a-z]+)/v\d+((alpha|beta)\d+)?\b`)
 
-// renderWith renders a chart again with the APIs of the units before it. A chart that refuses to render without an
-// API mostly names its group, and then needs the unit that defines it.
-func (s *revisions) renderWith(ctx context.Context, t *tree, u *unit, apis []string) *rendering {
-	rendered := s.render(ctx, t, u, apis...)
+// renderWith renders a chart again with the APIs of the releases before it. A chart that refuses to render without an
+// API mostly names its group, and then needs the release that defines it.
+func (s *revisions) renderWith(ctx context.Context, t *tree, rel *release, apis []string) *rendering {
+	rendered := s.render(ctx, t, rel, apis...)
 	if rendered.err == nil {
 		return rendered
 	}
 	for _, match := range apiVersion.FindAllStringSubmatch(rendered.err.Error(), -1) {
-		if definer := s.installDefiner(ctx, t, u, schema.GroupKind{Group: match[1]}); definer != nil {
+		if definer := s.installDefiner(ctx, t, rel, schema.GroupKind{Group: match[1]}); definer != nil {
 			apis = append(apis, s.content(ctx, t, definer).apis...)
-			rendered = s.render(ctx, t, u, apis...)
+			rendered = s.render(ctx, t, rel, apis...)
 		}
 	}
 	return rendered
 }
 
-// installObject installs one object of a unit, with what it needs.
+// installObject installs one object of a release, with what it needs.
 func (s *revisions) installObject(ctx context.Context, o *owned) {
-	id := o.unit.id
+	id := o.release.id
 	if s.installedFully[id] || s.installedObjects[id][o.key] {
 		return
 	}
 	addTo(s.installedObjects, id, o.key)
 	for _, t := range s.trees {
-		if same := cmp.Or(t.byID[id], &unit{}).byKey[o.key]; same != nil {
-			s.installNeeds(ctx, t, same.unit, []object.Object{same.Object})
+		if same := cmp.Or(t.byID[id], &release{}).byKey[o.key]; same != nil {
+			s.installNeeds(ctx, t, same.release, []object.Object{same.Object})
 		}
 	}
 }
@@ -150,25 +150,25 @@ func addTo[T comparable](sets map[string]map[T]bool, id string, member T) {
 	sets[id][member] = true
 }
 
-// maySupply reports whether a written object may be installed for the sake of a unit.
-func (c *choice) maySupply(o *owned, u *unit) bool {
-	return !c.skipped[o.unit.id] && !o.unit.isChart() && o.unit.id != fluxID && o.unit.cluster == u.cluster
+// maySupply reports whether a written object may be installed for the sake of a release.
+func (c *choice) maySupply(o *owned, rel *release) bool {
+	return !c.skipped[o.release.id] && !o.release.isChart() && o.release.id != fluxID && o.release.cluster == rel.cluster
 }
 
-// installGoverned installs the repository's own objects of the kinds that a unit defines or admits.
-func (s *revisions) installGoverned(ctx context.Context, t *tree, u *unit) {
-	g := governedBy(s.content(ctx, t, u).objects)
+// installGoverned installs the repository's own objects of the kinds that a release defines or admits.
+func (s *revisions) installGoverned(ctx context.Context, t *tree, rel *release) {
+	g := governedBy(s.content(ctx, t, rel).objects)
 	if len(g.kinds)+len(g.rules) == 0 {
 		return
 	}
-	for _, other := range t.units {
+	for _, other := range t.releases {
 		for _, o := range other.owned {
-			if s.maySupply(o, u) && g.has(o.Object) {
+			if s.maySupply(o, rel) && g.has(o.Object) {
 				s.installObject(ctx, o)
 			}
 		}
 		// A local chart with no workload is a way to write such objects.
-		if other == u || other.cluster != u.cluster || !other.isChart() || !isLocal(other.charts()[0]) {
+		if other == rel || other.cluster != rel.cluster || !other.isChart() || !isLocal(other.charts()[0]) {
 			continue
 		}
 		content := s.content(ctx, t, other).objects
@@ -178,18 +178,18 @@ func (s *revisions) installGoverned(ctx context.Context, t *tree, u *unit) {
 	}
 }
 
-// installNeeds installs what some of a unit's objects need: their kinds, their namespaces, and what they name.
-func (s *revisions) installNeeds(ctx context.Context, t *tree, u *unit, objects []object.Object) {
+// installNeeds installs what some of a release's objects need: their kinds, their namespaces, and what they name.
+func (s *revisions) installNeeds(ctx context.Context, t *tree, rel *release, objects []object.Object) {
 	defined := governed{kinds: kindsDefinedBy(objects)}
 	named := map[string]bool{}
 	for _, o := range objects {
 		if kind := o.GroupVersionKind().GroupKind(); object.IsCustom(o) && !defined.defines(kind) {
 			defined.kinds[kind] = true
-			s.undefined[kind] = s.installDefiner(ctx, t, u, kind) == nil && !t.servesItself(kind)
+			s.undefined[kind] = s.installDefiner(ctx, t, rel, kind) == nil && !t.servesItself(kind)
 		}
-		namespace := s.scopes.Place(o, u.namespace).GetNamespace()
+		namespace := s.scopes.Place(o, rel.namespace).GetNamespace()
 		if object.IsWorkload(o) {
-			s.installNamespace(ctx, t, u, namespace)
+			s.installNamespace(ctx, t, rel, namespace)
 		}
 		named[namespace] = true
 		if !o.Is(object.CRDKind) {
@@ -200,8 +200,8 @@ func (s *revisions) installNeeds(ctx context.Context, t *tree, u *unit, objects 
 	}
 	for _, name := range sortedKeys(named) {
 		for _, o := range t.byName[name] {
-			if s.maySupply(o, u) && !object.IsWorkload(o.Object) && o.key.Group != admissionGroup {
-				addTo(s.suppliers, u.id, o.unit.id)
+			if s.maySupply(o, rel) && !object.IsWorkload(o.Object) && o.key.Group != admissionGroup {
+				addTo(s.suppliers, rel.id, o.release.id)
 				s.installObject(ctx, o)
 			}
 		}
@@ -233,91 +233,91 @@ var settingKinds = []string{
 	"PodDisruptionBudget", "Namespace", "ClusterRoleBinding",
 }
 
-// installNamespace installs what pods in a namespace may rely on, and all that is declared there beside the unit.
-func (s *revisions) installNamespace(ctx context.Context, t *tree, u *unit, namespace string) {
-	beside := []*unit{nil, u, u.split}
-	if u.parent != nil {
-		beside = append(beside, u.parent, u.parent.split)
+// installNamespace installs what pods in a namespace may rely on, and all that is declared there beside the release.
+func (s *revisions) installNamespace(ctx context.Context, t *tree, rel *release, namespace string) {
+	beside := []*release{nil, rel, rel.split}
+	if rel.parent != nil {
+		beside = append(beside, rel.parent, rel.parent.split)
 	}
 	for _, of := range beside {
-		search := namespaceInTree{t, u.cluster, cmp.Or(namespace, "default"), of}
+		search := namespaceInTree{t, rel.cluster, cmp.Or(namespace, "default"), of}
 		if _, done := s.suppliersOf[search]; !done {
 			s.suppliersOf[search] = nil // its objects lead here again
-			s.suppliersOf[search] = s.installIn(ctx, search, u)
+			s.suppliersOf[search] = s.installIn(ctx, search, rel)
 		}
 		for _, id := range s.suppliersOf[search] {
-			addTo(s.suppliers, u.id, id)
+			addTo(s.suppliers, rel.id, id)
 		}
 	}
 }
 
-// installIn gives the ids of the units that should come first.
-func (s *revisions) installIn(ctx context.Context, search namespaceInTree, u *unit) (ids []string) {
+// installIn gives the ids of the releases that should come first.
+func (s *revisions) installIn(ctx context.Context, search namespaceInTree, rel *release) (ids []string) {
 	isWanted := func(o *owned) bool { return slices.Contains(settingKinds, o.key.Kind) && !object.IsCustom(o.Object) }
 	candidates := search.tree.byNamespace[search.namespace]
 	if search.of != nil {
 		candidates, isWanted = search.of.owned, func(o *owned) bool { return o.key.Namespace == search.namespace }
 	}
 	for _, o := range candidates {
-		if !isWanted(o) || !s.maySupply(o, u) {
+		if !isWanted(o) || !s.maySupply(o, rel) {
 			continue
 		}
 		s.installObject(ctx, o)
-		// The settings of a unit with pods of its own are mostly for those. Any that this one names come first anyway.
-		if search.of != nil || o.key.Kind == "Namespace" || !s.content(ctx, search.tree, o.unit).hasWorkload {
-			ids = append(ids, o.unit.id)
+		// The settings of a release with pods of its own are mostly for those. Any that this one names come first anyway.
+		if search.of != nil || o.key.Kind == "Namespace" || !s.content(ctx, search.tree, o.release).hasWorkload {
+			ids = append(ids, o.release.id)
 		}
 	}
 	return slices.Compact(ids)
 }
 
-// installDefiner installs the unit that defines a kind, or any kind of a group.
-func (s *revisions) installDefiner(ctx context.Context, t *tree, u *unit, kind schema.GroupKind) *unit {
-	search := kindInTree{t, u.cluster, kind}
+// installDefiner installs the release that defines a kind, or any kind of a group.
+func (s *revisions) installDefiner(ctx context.Context, t *tree, rel *release, kind schema.GroupKind) *release {
+	search := kindInTree{t, rel.cluster, kind}
 	definer, done := s.definerOf[search]
 	if !done {
 		definer = s.findDefiner(ctx, search)
 		s.definerOf[search] = definer
 	}
 	if definer != nil {
-		addTo(s.definers, u.id, definer.id)
+		addTo(s.definers, rel.id, definer.id)
 		s.install(ctx, definer.id)
 	}
 	return definer
 }
 
 // findDefiner renders charts until one defines the kind, the likeliest first.
-func (s *revisions) findDefiner(ctx context.Context, search kindInTree) *unit {
+func (s *revisions) findDefiner(ctx context.Context, search kindInTree) *release {
 	t, kind := search.tree, search.kind
-	likelihood := func(u *unit) int {
+	likelihood := func(rel *release) int {
 		switch {
-		case s.installedFully[u.id]:
+		case s.installedFully[rel.id]:
 			return 0
-		case !u.isChart():
+		case !rel.isChart():
 			return 1
-		case strings.Contains(kind.Group, u.name) || strings.Contains(u.chart, strings.Split(kind.Group, ".")[0]):
+		case strings.Contains(kind.Group, rel.name) || strings.Contains(rel.chart, strings.Split(kind.Group, ".")[0]):
 			return 2
 		}
 		return 3
 	}
-	for _, u := range slices.SortedStableFunc(slices.Values(t.units), func(a, b *unit) int { return likelihood(a) - likelihood(b) }) {
-		if s.skipped[u.id] || u.cluster != search.cluster {
+	for _, rel := range slices.SortedStableFunc(slices.Values(t.releases), func(a, b *release) int { return likelihood(a) - likelihood(b) }) {
+		if s.skipped[rel.id] || rel.cluster != search.cluster {
 			continue
 		}
-		for defined := range s.content(ctx, t, u).kinds {
+		for defined := range s.content(ctx, t, rel).kinds {
 			if defined.Group == kind.Group && (defined.Kind == kind.Kind || defined.Kind == "" || kind.Kind == "") {
-				return u
+				return rel
 			}
 		}
 	}
 	return nil
 }
 
-// objectsOf gives those of a unit's objects that are installed.
-func (c *choice) objectsOf(u *unit) []*owned { return filter(u.owned, c.installsObject) }
+// objectsOf gives those of a release's objects that are installed.
+func (c *choice) objectsOf(rel *release) []*owned { return filter(rel.owned, c.installsObject) }
 
 func (c *choice) installsObject(o *owned) bool {
-	return !c.dropped[o.key] && (c.installedFully[o.unit.id] || c.installedObjects[o.unit.id][o.key])
+	return !c.dropped[o.key] && (c.installedFully[o.release.id] || c.installedObjects[o.release.id][o.key])
 }
 
 func filter[T any](list []T, keep func(T) bool) (kept []T) {

@@ -43,12 +43,12 @@ func (r *reader) unclaimed(parts []part) (own []part, isLess bool) {
 	return own, isLess
 }
 
-// claim records that a unit is made from these files.
-func (r *reader) claim(u *unit, files ...string) {
+// claim records that a release is made from these files.
+func (r *reader) claim(rel *release, files ...string) {
 	for _, file := range files {
 		file = absolute(file)
 		file = cmp.Or(r.files.copiedFrom[file], file)
-		r.readBy[file] = append(r.readBy[file], u.id)
+		r.readBy[file] = append(r.readBy[file], rel.id)
 	}
 }
 
@@ -57,14 +57,14 @@ func isOurs(path string) bool {
 	return filepath.Base(path) == "scenario.schema.json" || input.IsDataFile(path) && scenario.IsScenario(path)
 }
 
-// watch records that a unit may be made from these files and folders, and from those that they name.
+// watch records that a release may be made from these files and folders, and from those that they name.
 // It stands for what is made from them, where that is not rendered.
-func (r *reader) watch(u *unit, paths ...string) {
+func (r *reader) watch(rel *release, paths ...string) {
 	for _, path := range paths {
 		h := r.files.hashFilesAndReferences(path)
-		u.files += h.digest
+		rel.files += h.digest
 		for _, watched := range h.paths {
-			r.watchedBy[watched] = append(r.watchedBy[watched], u.id)
+			r.watchedBy[watched] = append(r.watchedBy[watched], rel.id)
 		}
 	}
 }

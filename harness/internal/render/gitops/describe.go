@@ -12,29 +12,29 @@ import (
 func (s *revisions) describe() {
 	reading := s.reading
 	var unneeded, partly, skipped, notRehearsed []string
-	for _, u := range s.allUnits() {
-		listed := s.listed(u)
+	for _, rel := range s.allReleases() {
+		listed := s.listed(rel)
 		reading.Releases = append(reading.Releases, listed)
 		switch {
-		case listed.Changed && !s.installedFully[u.id]:
+		case listed.Changed && !s.installedFully[rel.id]:
 			notRehearsed = append(notRehearsed, listed.Name)
-		case s.skipped[u.id]:
+		case s.skipped[rel.id]:
 			skipped = append(skipped, listed.Name)
 		case listed.Partly:
 			partly = append(partly, listed.Name)
-		case !listed.Installed && !s.installedFully[u.id]:
+		case !listed.Installed && !s.installedFully[rel.id]:
 			unneeded = append(unneeded, listed.Name)
 		}
-		s.noteLimitsOf(u)
+		s.noteLimitsOf(rel)
 	}
 	reading.noteAll("changed, but left out by only or skip, so not rehearsed", notRehearsed)
 	reading.noteAll("left out by skip", skipped)
 	reading.noteAll("left out, as nothing that is rehearsed needs them", unneeded)
 	reading.noteAll("installed only as far as other releases need their objects", partly)
 	for _, t := range s.trees {
-		for _, u := range t.units {
-			if s.installedFully[u.id] || !s.skipped[u.id] && u.isEmpty() {
-				reading.note(u.notes...)
+		for _, rel := range t.releases {
+			if s.installedFully[rel.id] || !s.skipped[rel.id] && rel.isEmpty() {
+				reading.note(rel.notes...)
 			}
 		}
 		reading.note(t.remarks...)
@@ -42,33 +42,33 @@ func (s *revisions) describe() {
 	}
 }
 
-// allUnits gives the last version of each unit that installs anything, in order.
-func (s *revisions) allUnits() (units []*unit) {
+// allReleases gives the last version of each release that installs anything, in order.
+func (s *revisions) allReleases() (releases []*release) {
 	seen := map[string]bool{}
 	for _, t := range slices.Backward(s.trees) {
-		for _, u := range s.orders[t].units {
-			if !seen[u.id] && !u.isEmpty() {
-				seen[u.id], units = true, append(units, u)
+		for _, rel := range s.orders[t].releases {
+			if !seen[rel.id] && !rel.isEmpty() {
+				seen[rel.id], releases = true, append(releases, rel)
 			}
 		}
 	}
-	return units
+	return releases
 }
 
-func (s *revisions) listed(u *unit) Listed {
-	listed := Listed{Name: s.names[u.id], Origin: u.id, Chart: u.chart, Changed: s.changed[u.id]}
+func (s *revisions) listed(rel *release) Listed {
+	listed := Listed{Name: s.names[rel.id], Origin: rel.id, Chart: rel.chart, Changed: s.changed[rel.id]}
 	var versions []string
 	for _, t := range s.trees {
-		same := t.byID[u.id]
+		same := t.byID[rel.id]
 		listed.Installed = listed.Installed || s.installs(same)
 		if same != nil && same.version != "" {
 			versions = append(versions, same.version)
 		}
-		if same != u {
+		if same != rel {
 			continue
 		}
 		o := s.orders[t]
-		after := slices.SortedFunc(slices.Values(o.after[u]), func(a, b *unit) int { return o.position[a] - o.position[b] })
+		after := slices.SortedFunc(slices.Values(o.after[rel]), func(a, b *release) int { return o.position[a] - o.position[b] })
 		for _, needed := range slices.Compact(after) {
 			if !needed.isEmpty() {
 				listed.After = append(listed.After, s.names[needed.id])
@@ -76,41 +76,41 @@ func (s *revisions) listed(u *unit) Listed {
 		}
 	}
 	listed.Version = strings.Join(slices.Compact(versions), " → ")
-	listed.Chosen = listed.Installed && s.selected[u.id]
-	listed.Partly = listed.Installed && !s.installedFully[u.id] && len(s.objectsOf(u)) < len(u.objects)
+	listed.Chosen = listed.Installed && s.selected[rel.id]
+	listed.Partly = listed.Installed && !s.installedFully[rel.id] && len(s.objectsOf(rel)) < len(rel.objects)
 	return listed
 }
 
 var exactVersion = regexp.MustCompile(`^=?v?\d+\.\d+\.\d+([-+_]\S*)?$`)
 
-func (s *revisions) noteLimitsOf(u *unit) {
-	note := func(format string, args ...any) { s.reading.note(u.id + " " + fmt.Sprintf(format, args...)) }
-	if !s.installedFully[u.id] {
-		if fault := cmp.Or(u.deployed.Fault, s.unreadable[u.id]); fault != nil && !s.skipped[u.id] {
+func (s *revisions) noteLimitsOf(rel *release) {
+	note := func(format string, args ...any) { s.reading.note(rel.id + " " + fmt.Sprintf(format, args...)) }
+	if !s.installedFully[rel.id] {
+		if fault := cmp.Or(rel.deployed.Fault, s.unreadable[rel.id]); fault != nil && !s.skipped[rel.id] {
 			why, _, _ := strings.Cut(s.Label(fault.Error()), "\n")
 			note("is left out, and could not be read: %s", why)
 		}
 		return
 	}
-	for _, h := range u.charts() {
+	for _, h := range rel.charts() {
 		if h.Version != "" && !exactVersion.MatchString(h.Version) && !isLocal(h) || h.Repo != "" && h.Version == "" {
 			note("takes the newest chart that matches %q; your cluster may run an older one", cmp.Or(h.Version, "*"))
 		}
 	}
-	if u.cluster != "" {
+	if rel.cluster != "" {
 		note("is meant for another cluster, and is installed in this one")
 	}
 	last := s.trees[len(s.trees)-1]
-	next := last.byID[u.id]
+	next := last.byID[rel.id]
 	switch {
-	case next == nil && !last.deletes(u):
+	case next == nil && !last.deletes(rel):
 		note("is no longer declared, but nothing prunes what it installed, so that stays")
 	case next != nil && next.deployed.Helm == nil && !next.prunes && s.losesObjects(next):
 		note("does not prune, so the objects that it no longer has stay")
 	}
 }
 
-func (s *revisions) losesObjects(last *unit) bool {
-	first := cmp.Or(s.trees[0].byID[last.id], &unit{})
+func (s *revisions) losesObjects(last *release) bool {
+	first := cmp.Or(s.trees[0].byID[last.id], &release{})
 	return slices.ContainsFunc(first.owned, func(o *owned) bool { return last.byKey[o.key] == nil })
 }

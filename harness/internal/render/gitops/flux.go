@@ -45,17 +45,17 @@ type fluxCommon struct {
 }
 
 func (c fluxCommon) applyTo(d declaration) {
-	u := d.unit
-	u.deployed.Tool = source.Flux
+	rel := d.release
+	rel.deployed.Tool = source.Flux
 	for _, ref := range c.DependsOn {
 		ref.Kind = d.GetKind()
-		u.dependsOn = append(u.dependsOn, ref.from(d.Object).String())
+		rel.dependsOn = append(rel.dependsOn, ref.from(d.Object).String())
 	}
 	if c.KubeConfig != nil {
-		u.cluster = cmp.Or(c.KubeConfig.SecretRef.Name, c.KubeConfig.ConfigMapRef.Name)
+		rel.cluster = cmp.Or(c.KubeConfig.SecretRef.Name, c.KubeConfig.ConfigMapRef.Name)
 	}
 	if c.Suspend {
-		u.notes = append(u.notes, u.id+" is suspended, and is rehearsed as if it were resumed")
+		rel.notes = append(rel.notes, rel.id+" is suspended, and is rehearsed as if it were resumed")
 	}
 }
 
@@ -126,10 +126,10 @@ var kustomizationFields = fieldRules{
 	notSimulated: []string{"suspend", "kubeConfig", "serviceAccountName", "decryption", "validation", "ignore", "buildMetadata"},
 }
 
-// applyAsFlux gives a unit the rules of Flux's kustomize-controller.
-func applyAsFlux(u *unit, prune, force bool) {
-	u.prunes, u.deployed.Tool = prune, source.Flux
-	u.deployed.Handle = func(o object.Object) source.Handling {
+// applyAsFlux gives a release the rules of Flux's kustomize-controller.
+func applyAsFlux(rel *release, prune, force bool) {
+	rel.prunes, rel.deployed.Tool = prune, source.Flux
+	rel.deployed.Handle = func(o object.Object) source.Handling {
 		return source.Handling{
 			Prune: prune && !isKeptByFlux(o), DeleteWithRelease: !isKeptByFlux(o),
 			Force: force || fluxSetting(o, "force") == "enabled", CreateOnly: fluxSetting(o, "ssa") == "ifnotpresent",
@@ -152,23 +152,23 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 	if err := decodeSpec(d.Object, &spec); err != nil {
 		return err
 	}
-	u := d.unit
+	rel := d.release
 	spec.applyTo(d)
-	applyAsFlux(u, spec.Prune, spec.Force)
-	u.namespace = spec.TargetNamespace
-	u.cascades = spec.DeletionPolicy != "Orphan" && (spec.Prune || spec.DeletionPolicy != "" && spec.DeletionPolicy != "MirrorPrune")
-	dir, err := r.fluxPath(ctx, u, d.Object, spec.SourceRef, spec.Path)
+	applyAsFlux(rel, spec.Prune, spec.Force)
+	rel.namespace = spec.TargetNamespace
+	rel.cascades = spec.DeletionPolicy != "Orphan" && (spec.Prune || spec.DeletionPolicy != "" && spec.DeletionPolicy != "MirrorPrune")
+	dir, err := r.fluxPath(ctx, rel, d.Object, spec.SourceRef, spec.Path)
 	if err != nil {
 		return err
 	}
-	objects, err := r.buildKustomization(ctx, u, dir, spec)
+	objects, err := r.buildKustomization(ctx, rel, dir, spec)
 	if err == nil && spec.PostBuild != nil {
 		objects, err = substitute(ctx, objects, r.variables(d, *spec.PostBuild, objects))
 	}
 	if err != nil {
-		r.watch(u, dir)
+		r.watch(rel, dir)
 		for _, component := range spec.Components {
-			r.watch(u, filepath.Join(dir, component))
+			r.watch(rel, filepath.Join(dir, component))
 		}
 		return err
 	}
@@ -183,15 +183,15 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 			applied = append(applied, o)
 		}
 	}
-	r.assignObjects(u, applied)
+	r.assignObjects(rel, applied)
 	return nil
 }
 
-func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, spec kustomizationSpec) ([]object.Object, error) {
+func (r *reader) buildKustomization(ctx context.Context, rel *release, dir string, spec kustomizationSpec) ([]object.Object, error) {
 	if !input.IsFolder(dir) {
 		return nil, fmt.Errorf("its path %s is not a folder of the repository", spec.Path)
 	}
-	if err := r.checkNotIgnored(u, dir); err != nil {
+	if err := r.checkNotIgnored(rel, dir); err != nil {
 		return nil, err
 	}
 	r.folders = append(r.folders, dir)
@@ -204,30 +204,30 @@ func (r *reader) buildKustomization(ctx context.Context, u *unit, dir string, sp
 	}
 	if file := source.KustomizationIn(dir); file != "" {
 		result := r.kustomize(ctx, file, e)
-		r.claim(u, result.files...)
+		r.claim(rel, result.files...)
 		if result.err != nil { // it may have stopped at a file that nothing names with ../
-			r.watch(u, result.files...)
+			r.watch(rel, result.files...)
 		}
-		return result.objects, cmp.Or(result.err, r.checkNotIgnored(u, result.files...))
+		return result.objects, cmp.Or(result.err, r.checkNotIgnored(rel, result.files...))
 	}
 	var objects []object.Object
 	var faults []error
-	for _, p := range r.scan(ctx, u.id, dir) {
-		if u.isIgnored != nil && u.isIgnored(p.path) {
+	for _, p := range r.scan(ctx, rel.id, dir) {
+		if rel.isIgnored != nil && rel.isIgnored(p.path) {
 			continue
 		}
 		if p.isOtherData {
-			r.files.skippedEntries = append(r.files.skippedEntries, skippedEntry{Entry: input.Entry{Path: p.path}, owner: u.id, isOtherData: true})
+			r.files.skippedEntries = append(r.files.skippedEntries, skippedEntry{Entry: input.Entry{Path: p.path}, owner: rel.id, isOtherData: true})
 		}
-		r.claim(u, p.files...)
-		objects, faults = append(objects, p.objects...), append(faults, p.err, r.checkNotIgnored(u, p.files...))
+		r.claim(rel, p.files...)
+		objects, faults = append(objects, p.objects...), append(faults, p.err, r.checkNotIgnored(rel, p.files...))
 	}
-	r.nameReplaced(u, objects)
+	r.nameReplaced(rel, objects)
 	if err := cmp.Or(faults...); err != nil || e.isEmpty() || objects == nil {
 		return objects, err
 	}
 	build := r.newBuild(e)
 	objects, err := build.Objects(ctx, dir, objects)
-	r.claim(u, build.Files...)
+	r.claim(rel, build.Files...)
 	return objects, err
 }

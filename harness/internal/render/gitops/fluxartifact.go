@@ -42,12 +42,12 @@ type artifactCopy struct {
 }
 
 // artifactPath makes the ExternalArtifact that an ArtifactGenerator describes.
-func (r *reader) artifactPath(ctx context.Context, u *unit, from object.Object, ref reference, inside string) (string, error) {
+func (r *reader) artifactPath(ctx context.Context, rel *release, from object.Object, ref reference, inside string) (string, error) {
 	generators := filter(slices.Collect(maps.Keys(r.settings)), func(id object.Ref) bool {
 		return id.Kind == "ArtifactGenerator" && id.Namespace == ref.from(from).Namespace
 	})
 	for _, id := range slices.SortedFunc(slices.Values(generators), func(a, b object.Ref) int { return cmp.Compare(a.Name, b.Name) }) {
-		o := r.lookUp(u, id)
+		o := r.lookUp(rel, id)
 		var spec artifactGenerator
 		if err := decodeSpec(o, &spec); err != nil {
 			return "", fmt.Errorf("%s: %w", id, err)
@@ -58,12 +58,12 @@ func (r *reader) artifactPath(ctx context.Context, u *unit, from object.Object, 
 			}
 			files := map[string][]string{}
 			for _, c := range artifact.Copy {
-				if err := r.planCopy(ctx, u, o, spec, c, files); err != nil {
+				if err := r.planCopy(ctx, rel, o, spec, c, files); err != nil {
 					return "", fmt.Errorf("%s: %w", id, err)
 				}
 			}
 			dir, err := r.writeArtifact(ctx, files)
-			u.isIgnored = nil // the copy has only what the source has
+			rel.isIgnored = nil // the copy has only what the source has
 			return filepath.Join(dir, filepath.Join("/", inside)), err
 		}
 	}
@@ -72,7 +72,7 @@ func (r *reader) artifactPath(ctx context.Context, u *unit, from object.Object, 
 
 // planCopy adds to files, which holds the originals of each path in the artifact. Several are merged.
 func (r *reader) planCopy(
-	ctx context.Context, u *unit, generator object.Object, spec artifactGenerator, c artifactCopy, files map[string][]string,
+	ctx context.Context, rel *release, generator object.Object, spec artifactGenerator, c artifactCopy, files map[string][]string,
 ) error {
 	alias, pattern, _ := strings.Cut(strings.TrimPrefix(c.From, "@"), "/")
 	var ref reference
@@ -89,7 +89,7 @@ func (r *reader) planCopy(
 	if isPattern {
 		start, _ = path.Split(start)
 	}
-	top, err := r.fluxPath(ctx, u, generator, ref, start)
+	top, err := r.fluxPath(ctx, rel, generator, ref, start)
 	if err != nil {
 		return err
 	}
@@ -114,10 +114,10 @@ func (r *reader) planCopy(
 	for _, entry := range entries {
 		rest := filepath.ToSlash(strings.TrimPrefix(entry.Path, top))
 		switch {
-		case isExcluded(entry.Path), u.isIgnored != nil && u.isIgnored(entry.Path):
+		case isExcluded(entry.Path), rel.isIgnored != nil && rel.isIgnored(entry.Path):
 		case !entry.IsFolder && isPattern && !matchesPath(pattern, path.Join(start, rest)):
 		case errors.Is(entry.Err, input.ErrEmptyFolder):
-			r.skipEntry(u.id, entry)
+			r.skipEntry(rel.id, entry)
 		case entry.Err != nil:
 			return entry.Err
 		case !entry.IsFolder:

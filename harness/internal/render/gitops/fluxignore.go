@@ -15,8 +15,8 @@ import (
 const sourceIgnoreFile = sourceignore.IgnoreFile
 
 // openForFlux is open for a GitRepository, which leaves out what .sourceignore and its own ignore name.
-func (r *reader) openForFlux(ctx context.Context, u *unit, git gitSource, ignore, inside string) (string, error) {
-	found, err := r.open(ctx, u, git, inside)
+func (r *reader) openForFlux(ctx context.Context, rel *release, git gitSource, ignore, inside string) (string, error) {
+	found, err := r.open(ctx, rel, git, inside)
 	if err != nil {
 		return "", err
 	}
@@ -28,13 +28,13 @@ func (r *reader) openForFlux(ctx context.Context, u *unit, git gitSource, ignore
 		}
 		r.files.sourceIgnores[root] = patterns
 	}
-	r.claim(u, filepath.Join(root, sourceIgnoreFile))
+	r.claim(rel, filepath.Join(root, sourceIgnoreFile))
 	if patterns = slices.Concat(patterns, sourceignore.ReadPatterns(strings.NewReader(ignore), nil)); len(patterns) > 0 {
 		matcher := sourceignore.NewMatcher(patterns)
 		isIgnored := func(file string) bool {
 			return matcher.Match(strings.Split(filepath.ToSlash(below(root, file)), "/"), false)
 		}
-		u.isIgnored = func(path string) bool {
+		rel.isIgnored = func(path string) bool {
 			if !isWithin(root, path) || !input.IsFolder(path) {
 				return isWithin(root, path) && isIgnored(path)
 			}
@@ -45,10 +45,10 @@ func (r *reader) openForFlux(ctx context.Context, u *unit, git gitSource, ignore
 	return found, nil
 }
 
-// checkNotIgnored finds a file that a unit needs, and that its source leaves out.
-func (r *reader) checkNotIgnored(u *unit, paths ...string) error {
+// checkNotIgnored finds a file that a release needs, and that its source leaves out.
+func (r *reader) checkNotIgnored(rel *release, paths ...string) error {
 	for _, path := range paths {
-		if u.isIgnored != nil && u.isIgnored(path) {
+		if rel.isIgnored != nil && rel.isIgnored(path) {
 			return fmt.Errorf("it needs %s, which %s or its source's ignore leaves out", r.files.shortName(path), sourceIgnoreFile)
 		}
 	}
@@ -56,14 +56,14 @@ func (r *reader) checkNotIgnored(u *unit, paths ...string) error {
 }
 
 // checkChartNotIgnored is for the parts of a local chart that Helm renders.
-func (r *reader) checkChartNotIgnored(u *unit, dir string) error {
-	if u.isIgnored == nil {
+func (r *reader) checkChartNotIgnored(rel *release, dir string) error {
+	if rel.isIgnored == nil {
 		return nil
 	}
 	for _, entry := range search(dir, nil) {
 		name := filepath.ToSlash(below(dir, entry.Path))
 		isRendered := name == "Chart.yaml" || strings.HasPrefix(name, "templates/") || chartContent.MatchString(name)
-		if err := r.checkNotIgnored(u, entry.Path); err != nil && isRendered && !isForPeople(name) {
+		if err := r.checkNotIgnored(rel, entry.Path); err != nil && isRendered && !isForPeople(name) {
 			return err
 		}
 	}

@@ -31,8 +31,8 @@ func sourceFields[Spec any]() fieldRules {
 }
 
 // sourceOf gives the object that a reference names.
-func (r *reader) sourceOf(u *unit, from object.Object, ref reference) (object.Object, error) {
-	o := r.lookUp(u, ref.from(from))
+func (r *reader) sourceOf(rel *release, from object.Object, ref reference) (object.Object, error) {
+	o := r.lookUp(rel, ref.from(from))
 	if o.Unstructured == nil {
 		return o, fmt.Errorf("its source, %s, is not declared under this path; name the folder of the whole cluster", ref.from(from))
 	}
@@ -40,13 +40,13 @@ func (r *reader) sourceOf(u *unit, from object.Object, ref reference) (object.Ob
 }
 
 // fluxPath gives the local file or folder for a path in one of Flux's sources.
-func (r *reader) fluxPath(ctx context.Context, u *unit, from object.Object, ref reference, inside string) (string, error) {
+func (r *reader) fluxPath(ctx context.Context, rel *release, from object.Object, ref reference, inside string) (string, error) {
 	if ref.Kind == "ExternalArtifact" {
-		return r.artifactPath(ctx, u, from, ref, inside)
+		return r.artifactPath(ctx, rel, from, ref, inside)
 	}
-	o, err := r.sourceOf(u, from, ref)
+	o, err := r.sourceOf(rel, from, ref)
 	if ref.Kind == "GitRepository" && err != nil { // flux bootstrap, or a command, made it
-		return r.openForFlux(ctx, u, gitSource{isOwn: true}, "", inside)
+		return r.openForFlux(ctx, rel, gitSource{isOwn: true}, "", inside)
 	}
 	if ref.Kind != "GitRepository" {
 		return "", elsewhereError{
@@ -66,5 +66,5 @@ func (r *reader) fluxPath(ctx context.Context, u *unit, from object.Object, ref 
 	if fixed := cmp.Or(spec.Ref.Commit, spec.Ref.Name, spec.Ref.Semver, spec.Ref.Tag); fixed != "" {
 		git.revision, git.pinned = fixed, true
 	}
-	return r.openForFlux(ctx, u, git, spec.Ignore, inside)
+	return r.openForFlux(ctx, rel, git, spec.Ignore, inside)
 }

@@ -29,14 +29,14 @@ func (r *reader) variables(d declaration, spec postBuild, own []object.Object) v
 	v := variables{values: map[string]string{}}
 	for _, ref := range spec.SubstituteFrom {
 		named := ref.from(d.Object)
-		o := r.lookUp(d.unit, named)
+		o := r.lookUp(d.release, named)
 		if i := slices.IndexFunc(own, func(o object.Object) bool { return o.Ref() == named }); o.Unstructured == nil && i >= 0 {
 			o = own[i]
 		}
 		data := r.dataOf(o)
 		v.values = merged(v.values, data)
 		if o.Unstructured == nil || r.encrypted[named] && len(data) == 0 {
-			d.unit.unreadInputs = append(d.unit.unreadInputs, named.String())
+			d.release.unreadInputs = append(d.release.unreadInputs, named.String())
 		}
 		if o.Unstructured == nil && !ref.Optional {
 			v.incomplete = true
@@ -50,8 +50,8 @@ func (r *reader) variables(d declaration, spec postBuild, own []object.Object) v
 
 // missing records a ConfigMap or a Secret that was made some other way.
 func (r *reader) missing(d declaration, ref object.Ref, use, advice string) {
-	what := fmt.Sprintf("%s takes %s from %s, which is not in the repository", d.unit.id, use, ref)
-	r.cannotRead(d.Object, unread{id: ref.String(), owner: d.unit, Unread: Unread{Name: ref.Name, What: what, Advice: advice}})
+	what := fmt.Sprintf("%s takes %s from %s, which is not in the repository", d.release.id, use, ref)
+	r.cannotRead(d.Object, unread{id: ref.String(), owner: d.release, Unread: Unread{Name: ref.Name, What: what, Advice: advice}})
 }
 
 // dataOf gives the values of a ConfigMap or a Secret. The object may have no content.

@@ -99,7 +99,7 @@ func (r *reader) rootParts(ctx context.Context) []part {
 	return r.scan(ctx, rootID, r.files.path)
 }
 
-// scan reads a folder for a unit, as Flux does: its kustomization, or else each file and kustomization under it.
+// scan reads a folder for a release, as Flux does: its kustomization, or else each file and kustomization under it.
 func (r *reader) scan(ctx context.Context, owner, dir string) (parts []part) {
 	isWhole := func(dir string) bool {
 		return source.KustomizationIn(dir) != "" || source.IsChartFolder(dir)
@@ -181,7 +181,7 @@ func (s *session) parse(file string, data []byte) ([]object.Object, error) {
 func isBinary(data []byte) bool { return slices.Contains(data, 0) }
 
 // addPart takes up a part of the root, but for its objects.
-func (r *reader) addPart(root *unit, p part) {
+func (r *reader) addPart(root *release, p part) {
 	r.claim(root, p.files...)
 	// A kustomization is made from its folder.
 	from := p.path
@@ -201,7 +201,7 @@ func (r *reader) addPart(root *unit, p part) {
 		if !placed {
 			problems.Add(r.GitOps.Pos, "%v", p.err)
 		}
-		broken := &unit{id: rootID}
+		broken := &release{id: rootID}
 		r.watch(broken, append(p.files, from)...)
 		for _, problem := range problems {
 			r.addFlaw(broken.files, problem.Pos, problem.Message)
@@ -210,22 +210,22 @@ func (r *reader) addPart(root *unit, p part) {
 }
 
 // plainChart is installed as by "helm upgrade --install", which leaves crds/ alone after the first time.
-func (r *reader) plainChart(root *unit, path string) {
+func (r *reader) plainChart(root *release, path string) {
 	h := &scenario.Helm{Chart: scenario.Text{Value: path}, Repo: r.chart.Repo, Namespace: r.Namespace, Values: r.values}
 	if i := strings.LastIndexByte(path, '@'); i > 0 && !exists(path) && !strings.HasPrefix(path[i:], "@sha256:") {
 		h.Chart.Value, h.Version = path[:i], path[i+1:]
 	}
-	u := &unit{id: chartID, at: input.Pos{File: r.Label(source.Public(source.Relative(path)))}, parent: root, cascades: true}
-	u.deployed.Helm, u.deployed.OnInstall.CRDs, u.deployed.OnUpgrade.CRDs = h, source.ReplaceCRDs, source.SkipCRDs
-	release := r.chart.Release
+	rel := &release{id: chartID, at: input.Pos{File: r.Label(source.Public(source.Relative(path)))}, parent: root, cascades: true}
+	rel.deployed.Helm, rel.deployed.OnInstall.CRDs, rel.deployed.OnUpgrade.CRDs = h, source.ReplaceCRDs, source.SkipCRDs
+	name := r.chart.Release
 	if path != r.files.path {
-		u.id, release = chartID+" "+below(r.files.path, path), ""
+		rel.id, name = chartID+" "+below(r.files.path, path), ""
 	}
 	if written, err := chartutil.LoadChartfile(filepath.Join(path, "Chart.yaml")); err == nil && written.Type == "library" {
 		return
 	}
-	u.name, u.namespace, u.prunes = cmp.Or(release, r.describeChart(u, *h).Name), r.Namespace, true
-	h.Release = u.name
-	r.add(u)
-	r.pending = append(r.pending, declaration{unit: u})
+	rel.name, rel.namespace, rel.prunes = cmp.Or(name, r.describeChart(rel, *h).Name), r.Namespace, true
+	h.Release = rel.name
+	r.add(rel)
+	r.pending = append(r.pending, declaration{release: rel})
 }

@@ -54,32 +54,32 @@ func (s *revisions) publish(u unread) *unread {
 	chosen := s.takesEveryChange() || slices.ContainsFunc(first.Only, u.isNamedBy) || u.owner != nil && s.selected[u.owner.id]
 	u.Skipped = slices.ContainsFunc(first.Skip, u.isNamedBy) || !chosen || u.owner != nil && s.skipped[u.owner.id]
 	// Skipping it by its bare name would skip another release too.
-	if slices.ContainsFunc(last.units, func(other *unit) bool { return other.name == u.Name && other.id != u.id && !other.isPart() }) {
+	if slices.ContainsFunc(last.releases, func(other *release) bool { return other.name == u.Name && other.id != u.id && !other.isPart() }) {
 		u.Name = aliases(u.id)[2]
 	}
 	s.reading.Unread = append(s.reading.Unread, u.Unread)
 	return &u
 }
 
-// changedInputs gives the units that follow another branch than before, or go without other values.
+// changedInputs gives the releases that follow another branch than before, or go without other values.
 func changedInputs(old, next *tree) (changes []unread) {
-	for _, u := range next.units {
-		was := old.byID[u.id]
+	for _, rel := range next.releases {
+		was := old.byID[rel.id]
 		add := func(field, what, advice string) {
-			changes = append(changes, unread{id: u.id, field: field, owner: u, Unread: Unread{
-				Pos: u.at, Name: u.name, What: what, Advice: advice, isChangeOnly: true,
+			changes = append(changes, unread{id: rel.id, field: field, owner: rel, Unread: Unread{
+				Pos: rel.at, Name: rel.name, What: what, Advice: advice, isChangeOnly: true,
 			}})
 		}
 		if was == nil {
 			continue
 		}
-		if was.tracks != u.tracks && was.tracks != "" && u.tracks != "" {
-			add("branch", fmt.Sprintf("%s moves from %s to %s", u.id, was.tracks, u.tracks),
+		if was.tracks != rel.tracks && was.tracks != "" && rel.tracks != "" {
+			add("branch", fmt.Sprintf("%s moves from %s to %s", rel.id, was.tracks, rel.tracks),
 				"check the new branch out, and give the old one to --base")
 		}
-		if !slices.Equal(was.unreadInputs, u.unreadInputs) {
+		if !slices.Equal(was.unreadInputs, rel.unreadInputs) {
 			list := func(names []string) string { return cmp.Or(strings.Join(names, " and "), "none") }
-			add("inputs", fmt.Sprintf("%s changes the inputs that cannot be read, from %s to %s", u.id, list(was.unreadInputs), list(u.unreadInputs)),
+			add("inputs", fmt.Sprintf("%s changes the inputs that cannot be read, from %s to %s", rel.id, list(was.unreadInputs), list(rel.unreadInputs)),
 				giveSecret)
 		}
 	}

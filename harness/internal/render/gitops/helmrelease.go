@@ -80,28 +80,28 @@ func (r *reader) helmRelease(ctx context.Context, d declaration) error {
 	if err := decodeSpec(d.Object, &spec); err != nil {
 		return err
 	}
-	u := d.unit
+	rel := d.release
 	spec.applyTo(d)
-	u.namespace, u.cascades = cmp.Or(spec.TargetNamespace, d.GetNamespace()), !spec.Suspend
-	u.prunes = true
-	u.deployed.StorageNamespace, u.deployed.Reinstalls = cmp.Or(spec.StorageNamespace, d.GetNamespace()), spec.reinstalls
-	if err := spec.setPolicies(&u.deployed); err != nil {
+	rel.namespace, rel.cascades = cmp.Or(spec.TargetNamespace, d.GetNamespace()), !spec.Suspend
+	rel.prunes = true
+	rel.deployed.StorageNamespace, rel.deployed.Reinstalls = cmp.Or(spec.StorageNamespace, d.GetNamespace()), spec.reinstalls
+	if err := spec.setPolicies(&rel.deployed); err != nil {
 		return err
 	}
 	h, err := r.fluxChart(ctx, d, spec)
 	if err != nil {
 		return err
 	}
-	h.Pos, h.Chart.Pos = u.at, u.at
-	h.Release, h.Namespace, h.Wait = spec.release(d.GetName()), u.namespace, !spec.Install.DisableWait && !spec.Upgrade.DisableWait
-	r.describeChart(u, h)
+	h.Pos, h.Chart.Pos = rel.at, rel.at
+	h.Release, h.Namespace, h.Wait = spec.release(d.GetName()), rel.namespace, !spec.Install.DisableWait && !spec.Upgrade.DisableWait
+	r.describeChart(rel, h)
 	if h.Values, err = r.fluxValues(d, spec); err != nil {
 		return err
 	}
-	if err := r.checkChartNotIgnored(u, h.Chart.Value); err != nil {
+	if err := r.checkChartNotIgnored(rel, h.Chart.Value); err != nil {
 		return err
 	}
-	u.deployed.Helm = &h
+	rel.deployed.Helm = &h
 	return nil
 }
 
@@ -152,16 +152,16 @@ func (spec helmReleaseSpec) setPolicies(d *source.Deployed) error {
 
 func (r *reader) fluxChart(ctx context.Context, d declaration, spec helmReleaseSpec) (scenario.Helm, error) {
 	if spec.ChartRef == nil {
-		return r.helmChart(ctx, d.unit, d.Object, spec.Chart.Spec)
+		return r.helmChart(ctx, d.release, d.Object, spec.Chart.Spec)
 	}
 	if spec.ChartRef.Kind == "ExternalArtifact" {
-		dir, err := r.fluxPath(ctx, d.unit, d.Object, *spec.ChartRef, ".")
+		dir, err := r.fluxPath(ctx, d.release, d.Object, *spec.ChartRef, ".")
 		if charts, _ := filepath.Glob(filepath.Join(dir, "*", "Chart.yaml")); err == nil && !IsChart(dir) && len(charts) == 1 {
 			dir = filepath.Dir(charts[0])
 		}
 		return scenario.Helm{Chart: scenario.Text{Value: dir}}, err
 	}
-	o, err := r.sourceOf(d.unit, d.Object, *spec.ChartRef)
+	o, err := r.sourceOf(d.release, d.Object, *spec.ChartRef)
 	if err != nil {
 		return scenario.Helm{}, err
 	}
@@ -173,7 +173,7 @@ func (r *reader) fluxChart(ctx context.Context, d declaration, spec helmReleaseS
 		return scenario.Helm{}, fmt.Errorf("%s: %w", o.String(), err)
 	}
 	if o.GetKind() == "HelmChart" {
-		return r.helmChart(ctx, d.unit, o, chart.helmChartSpec)
+		return r.helmChart(ctx, d.release, o, chart.helmChartSpec)
 	}
 	h := scenario.Helm{Chart: scenario.Text{Value: chart.URL}, Version: cmp.Or(chart.Ref.Semver, chart.Ref.Tag), PlainHTTP: chart.Insecure}
 	if chart.Ref.Digest != "" {
@@ -185,20 +185,20 @@ func (r *reader) fluxChart(ctx context.Context, d declaration, spec helmReleaseS
 	return h, nil
 }
 
-func (r *reader) helmChart(ctx context.Context, u *unit, from object.Object, spec helmChartSpec) (h scenario.Helm, err error) {
+func (r *reader) helmChart(ctx context.Context, rel *release, from object.Object, spec helmChartSpec) (h scenario.Helm, err error) {
 	if spec.Chart == "" {
 		return h, errors.New("it names no chart")
 	}
 	readValues := func(name string) ([]byte, error) { return r.fetcher.ChartFile(ctx, h, name) }
 	if spec.SourceRef.Kind == "HelmRepository" {
-		h, err = r.repositoryChart(u, from, spec)
+		h, err = r.repositoryChart(rel, from, spec)
 	} else {
-		h.Chart.Value, err = r.fluxPath(ctx, u, from, spec.SourceRef, spec.Chart)
+		h.Chart.Value, err = r.fluxPath(ctx, rel, from, spec.SourceRef, spec.Chart)
 		readValues = func(name string) ([]byte, error) {
 			// From the source's root, which is as far above the chart as its path is long.
 			up, _ := filepath.Rel(filepath.Join("/", spec.Chart), "/")
 			file := filepath.Join(h.Chart.Value, up, filepath.Join("/", name))
-			r.claim(u, file)
+			r.claim(rel, file)
 			if !exists(file) {
 				return nil, fmt.Errorf("%s: %w", name, os.ErrNotExist)
 			}
@@ -224,8 +224,8 @@ func (r *reader) helmChart(ctx context.Context, u *unit, from object.Object, spe
 	return h, nil
 }
 
-func (r *reader) repositoryChart(u *unit, from object.Object, spec helmChartSpec) (scenario.Helm, error) {
-	o, err := r.sourceOf(u, from, spec.SourceRef)
+func (r *reader) repositoryChart(rel *release, from object.Object, spec helmChartSpec) (scenario.Helm, error) {
+	o, err := r.sourceOf(rel, from, spec.SourceRef)
 	if err != nil {
 		return scenario.Helm{}, err
 	}
@@ -244,10 +244,10 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 	var targeted [][2]string
 	for _, ref := range spec.ValuesFrom {
 		id, key := ref.from(d.Object), cmp.Or(ref.ValuesKey, "values.yaml")
-		o := r.lookUp(d.unit, id)
+		o := r.lookUp(d.release, id)
 		text, hasKey := r.dataOf(o)[key]
 		if o.Unstructured == nil || r.encrypted[id] && (!hasKey || ref.TargetPath == "") {
-			d.unit.unreadInputs = append(d.unit.unreadInputs, strings.TrimSpace(fmt.Sprintf("%s (%s) %s", id, key, ref.TargetPath)))
+			d.release.unreadInputs = append(d.release.unreadInputs, strings.TrimSpace(fmt.Sprintf("%s (%s) %s", id, key, ref.TargetPath)))
 		}
 		switch {
 		case o.Unstructured == nil && !ref.Optional:
@@ -258,7 +258,7 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 		case ref.TargetPath != "":
 			targeted = append(targeted, [2]string{ref.TargetPath, text})
 		case r.encrypted[id]:
-			d.unit.notes = append(d.unit.notes, fmt.Sprintf("%s goes without the values in %s, which is not read", d.unit.id, id))
+			d.release.notes = append(d.release.notes, fmt.Sprintf("%s goes without the values in %s, which is not read", d.release.id, id))
 		default:
 			more, err := source.ParseValues("", []byte(text))
 			if err != nil {

@@ -12,35 +12,35 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
 
-// nameUnits gives each unit its own name, if no other has it. Charts choose first.
-func (s *revisions) nameUnits(taken map[string]bool) {
+// nameReleases gives each release its own name, if no other has it. Charts choose first.
+func (s *revisions) nameReleases(taken map[string]bool) {
 	s.names = map[string]string{}
-	var charts, others []*unit
+	var charts, others []*release
 	for _, t := range slices.Backward(s.trees) {
-		for _, u := range t.units {
-			if _, listed := s.names[u.id]; listed || u.isEmpty() {
+		for _, rel := range t.releases {
+			if _, listed := s.names[rel.id]; listed || rel.isEmpty() {
 				continue
 			}
-			s.names[u.id] = ""
-			if u.isChart() {
-				charts = append(charts, u)
+			s.names[rel.id] = ""
+			if rel.isChart() {
+				charts = append(charts, rel)
 			} else {
-				others = append(others, u)
+				others = append(others, rel)
 			}
 		}
 	}
 	sharing := map[string]int{}
-	for _, u := range charts {
-		sharing[u.name]++
+	for _, rel := range charts {
+		sharing[rel.name]++
 	}
-	for _, u := range slices.Concat(charts, others) {
-		choices := []string{u.name, u.name + "-manifests"}
-		if u.isPart() {
-			choices = []string{u.name, u.name + "-resources"}
-		} else if u.isChart() {
-			choices = []string{u.name, cmp.Or(u.namespace, "default") + "-" + u.name}
+	for _, rel := range slices.Concat(charts, others) {
+		choices := []string{rel.name, rel.name + "-manifests"}
+		if rel.isPart() {
+			choices = []string{rel.name, rel.name + "-resources"}
+		} else if rel.isChart() {
+			choices = []string{rel.name, cmp.Or(rel.namespace, "default") + "-" + rel.name}
 		}
-		if u.isChart() && sharing[u.name] > 1 {
+		if rel.isChart() && sharing[rel.name] > 1 {
 			choices = choices[1:]
 		}
 		name, last := choices[0], choices[len(choices)-1]
@@ -50,7 +50,7 @@ func (s *revisions) nameUnits(taken map[string]bool) {
 				name = fmt.Sprintf("%s-%d", last, n)
 			}
 		}
-		s.names[u.id], taken[name] = scenario.SafeName(name), true
+		s.names[rel.id], taken[name] = scenario.SafeName(name), true
 	}
 }
 
@@ -60,23 +60,23 @@ func aliases(id string) []string {
 	return []string{path.Base(cmp.Or(name, kind)), name, kind + "/" + path.Base(name)}
 }
 
-func (s *revisions) isNamedBy(pattern string, u *unit) bool {
-	return u != nil && (finding.Glob(pattern, append(aliases(u.id), u.name, s.names[u.id])...) ||
-		u.parent != nil && u.parent.id != rootID && s.isNamedBy(pattern, u.parent))
+func (s *revisions) isNamedBy(pattern string, rel *release) bool {
+	return rel != nil && (finding.Glob(pattern, append(aliases(rel.id), rel.name, s.names[rel.id])...) ||
+		rel.parent != nil && rel.parent.id != rootID && s.isNamedBy(pattern, rel.parent))
 }
 
-// matching gives the ids of the units that the patterns name, and of all that those declare.
+// matching gives the ids of the releases that the patterns name, and of all that those declare.
 func (s *revisions) matching(patterns []scenario.Text, field string, problems *input.Problems) map[string]bool {
 	ids := map[string]bool{}
 	for _, pattern := range patterns {
 		matched := false
 		var known []string
 		for _, t := range s.trees {
-			for _, u := range t.units {
-				if s.isNamedBy(pattern.Value, u) {
-					ids[u.id], matched = true, true
+			for _, rel := range t.releases {
+				if s.isNamedBy(pattern.Value, rel) {
+					ids[rel.id], matched = true, true
 				}
-				known = append(known, cmp.Or(s.names[u.id], u.name))
+				known = append(known, cmp.Or(s.names[rel.id], rel.name))
 			}
 		}
 		if !matched && !slices.ContainsFunc(s.trees, func(t *tree) bool { return t.hasOtherThing(pattern, field == "skip") }) {

@@ -2,85 +2,85 @@ package gitops
 
 import "slices"
 
-// order is that in which one tree's units are installed.
+// order is that in which one tree's releases are installed.
 type order struct {
-	units []*unit
+	releases []*release
 	// position holds each one's index.
-	position map[*unit]int
-	// after holds, for each unit, those that it cannot do without. awaited holds all of those.
-	after   map[*unit][]*unit
-	awaited map[*unit]bool
+	position map[*release]int
+	// after holds, for each release, those that it cannot do without. awaited holds all of those.
+	after   map[*release][]*release
+	awaited map[*release]bool
 	// follows holds those too that only come first where they can.
-	follows map[*unit][]*unit
+	follows map[*release][]*release
 }
 
-// newOrder keeps dependsOn and sync waves. Where those allow, a unit follows what defines its kinds and has its objects.
+// newOrder keeps dependsOn and sync waves. Where those allow, a release follows what defines its kinds and has its objects.
 func (c *choice) newOrder(t *tree) *order {
-	o := &order{position: map[*unit]int{}, after: map[*unit][]*unit{}, awaited: map[*unit]bool{}, follows: map[*unit][]*unit{}}
-	for _, u := range t.units {
-		o.after[u] = t.needs(u)
-		o.follows[u] = slices.Clone(o.after[u])
+	o := &order{position: map[*release]int{}, after: map[*release][]*release{}, awaited: map[*release]bool{}, follows: map[*release][]*release{}}
+	for _, rel := range t.releases {
+		o.after[rel] = t.needs(rel)
+		o.follows[rel] = slices.Clone(o.after[rel])
 	}
-	for _, u := range t.units {
-		if u.isPart() {
-			o.prefer(u, u.parent)
+	for _, rel := range t.releases {
+		if rel.isPart() {
+			o.prefer(rel, rel.parent)
 		}
 	}
-	for _, u := range t.units {
-		for _, id := range sortedKeys(c.definers[u.id]) {
-			if o.prefer(u, t.byID[id]) {
-				o.after[u] = append(o.after[u], t.byID[id])
+	for _, rel := range t.releases {
+		for _, id := range sortedKeys(c.definers[rel.id]) {
+			if o.prefer(rel, t.byID[id]) {
+				o.after[rel] = append(o.after[rel], t.byID[id])
 			}
 		}
 	}
-	for _, u := range t.units {
-		o.prefer(u, u.parent)
+	for _, rel := range t.releases {
+		o.prefer(rel, rel.parent)
 		// A release beside objects whose kinds nothing defines may be an operator that adds its CRDs as it starts.
-		if u.isChart() && u.parent.split != nil && slices.ContainsFunc(c.objectsOf(u.parent.split), c.isUndefined) {
-			o.prefer(u.parent.split, u)
+		if rel.isChart() && rel.parent.split != nil && slices.ContainsFunc(c.objectsOf(rel.parent.split), c.isUndefined) {
+			o.prefer(rel.parent.split, rel)
 		}
 	}
-	for _, u := range t.units {
-		for _, id := range sortedKeys(c.suppliers[u.id]) {
-			o.prefer(u, t.byID[id])
+	for _, rel := range t.releases {
+		for _, id := range sortedKeys(c.suppliers[rel.id]) {
+			o.prefer(rel, t.byID[id])
 		}
 	}
-	placed := map[*unit]bool{}
-	for _, u := range t.units {
-		o.place(u, placed)
-		for _, needed := range o.after[u] {
+	placed := map[*release]bool{}
+	for _, rel := range t.releases {
+		o.place(rel, placed)
+		for _, needed := range o.after[rel] {
 			o.awaited[needed] = true
 		}
 	}
 	return o
 }
 
-// prefer puts u after another unit, unless that must itself follow u. It reports whether u now follows it.
-func (o *order) prefer(u, earlier *unit) bool {
-	if earlier == nil || slices.Contains(o.follows[u], earlier) {
+// prefer puts rel after another release, unless that must itself follow rel. It reports whether rel now follows it.
+func (o *order) prefer(rel, earlier *release) bool {
+	if earlier == nil || slices.Contains(o.follows[rel], earlier) {
 		return earlier != nil
 	}
-	if o.reaches(earlier, u, map[*unit]bool{}) {
+	if o.reaches(earlier, rel, map[*release]bool{}) {
 		return false
 	}
-	o.follows[u] = append(o.follows[u], earlier)
+	o.follows[rel] = append(o.follows[rel], earlier)
 	return true
 }
 
-func (o *order) reaches(from, to *unit, seen map[*unit]bool) bool {
+func (o *order) reaches(from, to *release, seen map[*release]bool) bool {
 	seen[from] = true
-	return from == to || slices.ContainsFunc(o.follows[from], func(next *unit) bool {
+	return from == to || slices.ContainsFunc(o.follows[from], func(next *release) bool {
 		return !seen[next] && o.reaches(next, to, seen)
 	})
 }
 
-func (o *order) place(u *unit, placed map[*unit]bool) {
-	if placed[u] {
+func (o *order) place(rel *release, placed map[*release]bool) {
+	if placed[rel] {
 		return
 	}
-	placed[u] = true
-	for _, earlier := range o.follows[u] {
+	placed[rel] = true
+	for _, earlier := range o.follows[rel] {
 		o.place(earlier, placed)
 	}
-	o.position[u], o.units = len(o.units), append(o.units, u)
+	o.position[rel], o.releases = len(o.releases), append(o.releases, rel)
 }

@@ -135,7 +135,7 @@ func (r *reader) rootObjects() []object.Object {
 	root := r.byID[rootID]
 	objects := slices.Concat(root.objects, root.split.objects)
 	for _, o := range r.settings {
-		if u := r.byID[o.String()]; u == nil || u.parent == root {
+		if rel := r.byID[o.String()]; rel == nil || rel.parent == root {
 			objects = append(objects, o)
 		}
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
-// mostUnits ends a tree that declares itself without end.
-const mostUnits = 5000
+// mostReleases ends a tree that declares itself without end.
+const mostReleases = 5000
 
 // reader follows the Kustomizations, HelmReleases and Applications of one tree.
 type reader struct {
@@ -42,8 +42,8 @@ type reader struct {
 // declaration is a Kustomization, a HelmRelease or an Application. For a plain chart it has no object and no kind.
 type declaration struct {
 	object.Object
-	kind string
-	unit *unit
+	kind    string
+	release *release
 	// inputs are the source, ConfigMaps and Secrets that it names.
 	inputs []object.Ref
 }
@@ -96,7 +96,7 @@ func (s *session) newReader(ctx context.Context, v side, at *place) (*reader, er
 
 // follow reads all that the root's parts declare.
 func (r *reader) follow(ctx context.Context, parts []part) {
-	root := &unit{id: rootID, name: rootID, at: input.Pos{File: source.Locate(r.GitOps)}, namespace: r.Namespace, prunes: true}
+	root := &release{id: rootID, name: rootID, at: input.Pos{File: source.Locate(r.GitOps)}, namespace: r.Namespace, prunes: true}
 	r.add(root)
 	for _, ref := range slices.Concat(r.Overlay, r.VarsFiles, r.chart.ValuesFiles) {
 		r.claim(root, source.Locate(ref))
@@ -113,18 +113,18 @@ func (r *reader) follow(ctx context.Context, parts []part) {
 		applyAsFlux(root, true, false) // as flux bootstrap would deploy it
 	}
 	for len(r.pending) > 0 && ctx.Err() == nil {
-		if len(r.units) > mostUnits {
-			r.problems.Add(root.at, "past the limit of %d releases", mostUnits)
+		if len(r.releases) > mostReleases {
+			r.problems.Add(root.at, "past the limit of %d releases", mostReleases)
 			return
 		}
 		d := r.next()
 		r.followDeclaration(ctx, d)
-		r.followChart(ctx, d.unit)
+		r.followChart(ctx, d.release)
 	}
 	root.objects = append(root.objects, r.overlay...)
-	for _, u := range r.units {
-		r.splitCustomObjects(u)
-		r.checkDependsOn(u)
+	for _, rel := range r.releases {
+		r.splitCustomObjects(rel)
+		r.checkDependsOn(rel)
 	}
 }
 
@@ -143,7 +143,7 @@ func (r *reader) hasInputs(d declaration) bool {
 	return !slices.ContainsFunc(d.inputs, func(ref object.Ref) bool { return r.objects[ref].Unstructured == nil })
 }
 
-// followDeclaration keeps an error with its unit. It matters only if the unit changed, or is asked for.
+// followDeclaration keeps an error with its release. It matters only if the release changed, or is asked for.
 func (r *reader) followDeclaration(ctx context.Context, d declaration) {
 	var err error
 	switch d.kind {
@@ -154,12 +154,12 @@ func (r *reader) followDeclaration(ctx context.Context, d declaration) {
 	case "Application":
 		err = r.application(ctx, d)
 	}
-	u := d.unit
-	// What such a unit would install is not known, so all that it is made from stands for that.
+	rel := d.release
+	// What such a release would install is not known, so all that it is made from stands for that.
 	madeFrom := func() string {
-		sums := []string{u.files, significantFields(d.Object)}
+		sums := []string{rel.files, significantFields(d.Object)}
 		for _, ref := range d.inputs {
-			sums = append(sums, significantFields(r.lookUp(u, ref)))
+			sums = append(sums, significantFields(r.lookUp(rel, ref)))
 		}
 		return digest(sums)
 	}
@@ -168,31 +168,31 @@ func (r *reader) followDeclaration(ctx context.Context, d declaration) {
 	switch {
 	case err == nil:
 	case isElsewhere:
-		u.deployed.Helm, u.deployed.Charts = nil, nil
+		rel.deployed.Helm, rel.deployed.Charts = nil, nil
 		r.cannotRead(d.Object, unread{
-			Unread: Unread{What: u.id + " comes from " + elsewhere.where, Advice: elsewhere.advice},
-			owner:  u, digest: madeFrom() + elsewhere.source, mayRead: elsewhere.mayRead,
+			Unread: Unread{What: rel.id + " comes from " + elsewhere.where, Advice: elsewhere.advice},
+			owner:  rel, digest: madeFrom() + elsewhere.source, mayRead: elsewhere.mayRead,
 		})
 	case hasPosition:
-		u.deployed.Fault, u.files = err, madeFrom()
+		rel.deployed.Fault, rel.files = err, madeFrom()
 	default:
-		u.deployed.Fault, u.files = fmt.Errorf("%s: %w", u.id, err), madeFrom()
+		rel.deployed.Fault, rel.files = fmt.Errorf("%s: %w", rel.id, err), madeFrom()
 	}
 }
 
-// lookUp gives an object that a unit's declaration names. It has no content if the tree lacks it.
-func (r *reader) lookUp(u *unit, ref object.Ref) object.Object {
+// lookUp gives an object that a release's declaration names. It has no content if the tree lacks it.
+func (r *reader) lookUp(rel *release, ref object.Ref) object.Object {
 	o, found := r.objects[ref]
 	if found {
-		u.uses = append(u.uses, r.fileOf(o.From))
+		rel.uses = append(rel.uses, r.fileOf(o.From))
 	} else {
 		r.lacked = append(r.lacked, ref)
 	}
 	return o
 }
 
-// assignObjects gives a unit its objects, and takes up those that declare others.
-func (r *reader) assignObjects(owner *unit, objects []object.Object) {
+// assignObjects gives a release its objects, and takes up those that declare others.
+func (r *reader) assignObjects(owner *release, objects []object.Object) {
 	for _, o := range objects {
 		o.From = r.position(o.From)
 		r.manifestFiles[r.fileOf(o.From)] = true
@@ -230,10 +230,10 @@ func (r *reader) replace(o object.Object, i int) object.Object {
 	return given
 }
 
-// addToFluxItself keeps a unit apart, so that it is installed only when it is what changes.
+// addToFluxItself keeps a release apart, so that it is installed only when it is what changes.
 func (r *reader) addToFluxItself(o object.Object) {
 	if r.byID[fluxID] == nil {
-		r.add(&unit{id: fluxID, name: "flux", at: o.From})
+		r.add(&release{id: fluxID, name: "flux", at: o.From})
 		applyAsFlux(r.byID[fluxID], true, false)
 	}
 	flux := r.byID[fluxID]
@@ -244,7 +244,7 @@ func isDeclaration(o object.Object) bool {
 	return o.Is("Kustomization.kustomize.toolkit.fluxcd.io", "HelmRelease.helm.toolkit.fluxcd.io", "Application.argoproj.io")
 }
 
-func (r *reader) declare(parent *unit, o object.Object) {
+func (r *reader) declare(parent *release, o object.Object) {
 	id := o.String()
 	if known := r.byID[id]; known != nil {
 		known.uses = append(known.uses, r.fileOf(o.From))
@@ -253,13 +253,13 @@ func (r *reader) declare(parent *unit, o object.Object) {
 		}
 		return
 	}
-	u := &unit{
+	rel := &release{
 		id: id, name: o.GetName(), at: o.From, parent: parent, cluster: parent.cluster, uses: []string{r.fileOf(o.From)},
 		wave: syncWave(o), kept: isKept(parent.deployed.Tool, o),
 	}
 	r.objects[o.Ref()], r.settings[o.Ref()], r.hasInstallers = o, o, true
-	r.add(u)
-	r.pending = append(r.pending, declaration{o, o.GetKind(), u, inputsOf(o)})
+	r.add(rel)
+	r.pending = append(r.pending, declaration{o, o.GetKind(), rel, inputsOf(o)})
 }
 
 func isKept(tool source.Tool, o object.Object) bool {
@@ -283,36 +283,36 @@ func (r *reader) refuseTwins(objects []object.Object) {
 }
 
 // splitCustomObjects sets apart the objects whose kinds may be defined by a release that needs the others.
-func (r *reader) splitCustomObjects(u *unit) {
-	if u.isChart() || u.deployed.Tool == source.ArgoCD || u.id == fluxID {
+func (r *reader) splitCustomObjects(rel *release) {
+	if rel.isChart() || rel.deployed.Tool == source.ArgoCD || rel.id == fluxID {
 		return
 	}
-	u.split = &unit{
-		id: u.id + ", its custom objects", name: u.name, at: u.at, namespace: u.namespace, parent: u, cluster: u.cluster,
-		deployed: source.Deployed{Tool: u.deployed.Tool, Policy: u.deployed.Policy}, prunes: u.prunes, cascades: true,
+	rel.split = &release{
+		id: rel.id + ", its custom objects", name: rel.name, at: rel.at, namespace: rel.namespace, parent: rel, cluster: rel.cluster,
+		deployed: source.Deployed{Tool: rel.deployed.Tool, Policy: rel.deployed.Policy}, prunes: rel.prunes, cascades: true,
 	}
-	r.add(u.split)
-	all, defined := u.objects, kindsDefinedBy(u.objects)
-	u.objects = nil
+	r.add(rel.split)
+	all, defined := rel.objects, kindsDefinedBy(rel.objects)
+	rel.objects = nil
 	for _, o := range all {
 		if object.IsCustom(o) && !defined[o.GroupVersionKind().GroupKind()] {
-			u.split.objects = append(u.split.objects, o)
+			rel.split.objects = append(rel.split.objects, o)
 		} else {
-			u.objects = append(u.objects, o)
+			rel.objects = append(rel.objects, o)
 		}
 	}
 }
 
-func (r *reader) checkDependsOn(u *unit) {
-	for _, id := range u.dependsOn {
+func (r *reader) checkDependsOn(rel *release) {
+	for _, id := range rel.dependsOn {
 		if r.byID[id] == nil {
-			u.notes = append(u.notes, fmt.Sprintf("%s depends on %s, which is not under this path", u.id, id))
+			rel.notes = append(rel.notes, fmt.Sprintf("%s depends on %s, which is not under this path", rel.id, id))
 		}
 	}
 	seen := map[string]bool{}
-	for queue := slices.Clone(u.dependsOn); len(queue) > 0; queue = queue[1:] {
-		if queue[0] == u.id {
-			r.addFlaw(u.id, u.at, u.id+" depends on itself, through dependsOn, so Flux would never install it")
+	for queue := slices.Clone(rel.dependsOn); len(queue) > 0; queue = queue[1:] {
+		if queue[0] == rel.id {
+			r.addFlaw(rel.id, rel.at, rel.id+" depends on itself, through dependsOn, so Flux would never install it")
 			return
 		}
 		if other := r.byID[queue[0]]; other != nil && !seen[other.id] {

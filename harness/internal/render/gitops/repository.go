@@ -46,7 +46,7 @@ func (r *reader) isThis(url string) bool {
 }
 
 // open gives a path in a Git source.
-func (r *reader) open(ctx context.Context, u *unit, git gitSource, inside string) (string, error) {
+func (r *reader) open(ctx context.Context, rel *release, git gitSource, inside string) (string, error) {
 	elsewhere := elsewhereError{
 		where:  "another Git repository, " + source.Public(git.url),
 		advice: "rehearse it in that repository; if it is this one, add its URL with git remote add",
@@ -65,7 +65,7 @@ func (r *reader) open(ctx context.Context, u *unit, git gitSource, inside string
 		return "", elsewhere
 	}
 	if !git.pinned && !hasTag {
-		r.track(u, git)
+		r.track(rel, git)
 		return found, nil
 	}
 	elsewhere.where = fmt.Sprintf("the revision %s, which this clone lacks", git.revision)
@@ -77,8 +77,8 @@ func (r *reader) open(ctx context.Context, u *unit, git gitSource, inside string
 	if err != nil {
 		return "", elsewhere
 	}
-	u.notes = append(u.notes, fmt.Sprintf("%s is read at %s, which it is pinned to", u.id, git.revision))
-	r.claim(u, found)
+	rel.notes = append(rel.notes, fmt.Sprintf("%s is read at %s, which it is pinned to", rel.id, git.revision))
+	r.claim(rel, found)
 	return filepath.Join(pinned.Root, inside), nil
 }
 
@@ -92,11 +92,11 @@ func (r *reader) mayBeThis(git gitSource, found string) bool {
 	return exists(found) && (isFork || len(hosted) == 0)
 }
 
-// track keeps the branch that a unit follows. The tree is read whatever it is, so a change of branch goes unread.
-func (r *reader) track(u *unit, git gitSource) {
+// track keeps the branch that a release follows. The tree is read whatever it is, so a change of branch goes unread.
+func (r *reader) track(rel *release, git gitSource) {
 	branch := cmp.Or(git.revision, "HEAD")
 	if slices.Contains([]string{"HEAD", "main", "master"}, branch) {
 		branch = "its default branch"
 	}
-	u.tracks = repositoryName(git.url) + " at " + branch
+	rel.tracks = repositoryName(git.url) + " at " + branch
 }

@@ -18,9 +18,9 @@ type revisions struct {
 	choice
 	name  string
 	trees []*tree
-	// names holds the release's name for each unit that installs anything, by its id.
+	// names holds the release's name for each release that installs anything, by its id.
 	names map[string]string
-	// changed holds the ids of the units whose inputs differ between two versions.
+	// changed holds the ids of the releases whose inputs differ between two versions.
 	changed map[string]bool
 	orders  map[*tree]*order
 }
@@ -28,7 +28,7 @@ type revisions struct {
 // decide picks what is installed, and adds that to the reading. takenNames are those that no release may have.
 func (s *revisions) decide(ctx context.Context, takenNames map[string]bool, isWholeStack bool, problems *input.Problems) {
 	s.checkTrees(problems)
-	s.nameUnits(takenNames)
+	s.nameReleases(takenNames)
 	s.findChanged()
 	s.skipped = s.matching(s.trees[0].Skip, "skip", problems)
 	s.findSelected(problems)
@@ -53,8 +53,8 @@ func (s *revisions) decide(ctx context.Context, takenNames map[string]bool, isWh
 func (s *revisions) findChanged() {
 	s.scopes, s.changed = object.Scopes{}, map[string]bool{}
 	for _, t := range s.trees {
-		for _, u := range t.units {
-			s.scopes.Learn(u.objects...)
+		for _, rel := range t.releases {
+			s.scopes.Learn(rel.objects...)
 		}
 	}
 	for _, t := range s.trees {
@@ -62,15 +62,15 @@ func (s *revisions) findChanged() {
 	}
 	for i, next := range s.trees[1:] {
 		old := s.trees[i]
-		for _, u := range old.units {
+		for _, rel := range old.releases {
 			// One whose parent is deleted is deleted too, and then installed anew.
-			if !u.isEmpty() && (next.deletes(u) || old.wholeDigest(u.id) != next.wholeDigest(u.id)) {
-				s.changed[u.id] = true
+			if !rel.isEmpty() && (next.deletes(rel) || old.wholeDigest(rel.id) != next.wholeDigest(rel.id)) {
+				s.changed[rel.id] = true
 			}
 		}
-		for _, u := range next.units {
-			if !u.isEmpty() && cmp.Or(old.byID[u.id], &unit{}).isEmpty() {
-				s.changed[u.id] = true
+		for _, rel := range next.releases {
+			if !rel.isEmpty() && cmp.Or(old.byID[rel.id], &release{}).isEmpty() {
+				s.changed[rel.id] = true
 			}
 		}
 	}
@@ -86,7 +86,7 @@ func (s *revisions) checkTrees(problems *input.Problems) {
 		if !same(t.Only, first.Only) || !same(t.Skip, first.Skip) {
 			problems.Add(t.Pos, "an upgrade cannot change only or skip; set them where %s is first installed", s.name)
 		}
-		empty = empty && !slices.ContainsFunc(t.unread, isInside) && !slices.ContainsFunc(t.units, func(u *unit) bool { return !u.isEmpty() })
+		empty = empty && !slices.ContainsFunc(t.unread, isInside) && !slices.ContainsFunc(t.releases, func(rel *release) bool { return !rel.isEmpty() })
 	}
 	s.checkFlaws(!empty, problems)
 	if empty && len(last.flaws) == 0 {
@@ -103,7 +103,7 @@ func (s *revisions) takesEveryChange() bool {
 	return len(only) == 0 || slices.ContainsFunc(only, func(t scenario.Text) bool { return isChangedWord(t) || t.Value == "*" })
 }
 
-// findSelected finds the units that are installed for their own sake.
+// findSelected finds the releases that are installed for their own sake.
 func (s *revisions) findSelected(problems *input.Problems) {
 	only := s.trees[0].Only
 	if len(only) == 0 {
@@ -127,32 +127,32 @@ func (s *revisions) findSelected(problems *input.Problems) {
 	}
 }
 
-func (s *revisions) installs(u *unit) bool {
-	return u != nil && (s.installedFully[u.id] && (u.isChart() || u.deployed.Fault != nil) || slices.ContainsFunc(u.owned, s.installsObject))
+func (s *revisions) installs(rel *release) bool {
+	return rel != nil && (s.installedFully[rel.id] && (rel.isChart() || rel.deployed.Fault != nil) || slices.ContainsFunc(rel.owned, s.installsObject))
 }
 
 // refuseClashes finds two releases that are meant for different clusters, and would overwrite each other in one.
 func (s *revisions) refuseClashes(t *tree, problems *input.Problems) {
-	owners := map[object.Key]*unit{}
-	for _, u := range s.orders[t].units {
-		if !s.installs(u) {
+	owners := map[object.Key]*release{}
+	for _, rel := range s.orders[t].releases {
+		if !s.installs(rel) {
 			continue
 		}
 		var keys []object.Key
-		for _, h := range u.charts() {
+		for _, h := range rel.charts() {
 			keys = append(keys, object.Ref{Kind: "Release", Namespace: h.Namespace, Name: h.Release}.In("helm.sh"))
 		}
-		for _, o := range s.objectsOf(u) {
+		for _, o := range s.objectsOf(rel) {
 			if object.IsWorkload(o.Object) {
 				keys = append(keys, o.key)
 			}
 		}
 		for _, key := range keys {
-			if other := owners[key]; other != nil && other.cluster != u.cluster {
-				problems.Add(u.at, "%s and %s install the same objects in different clusters; choose one with --only %s, "+
-					"or with only in a scenario", other.id, u.id, s.names[u.id])
+			if other := owners[key]; other != nil && other.cluster != rel.cluster {
+				problems.Add(rel.at, "%s and %s install the same objects in different clusters; choose one with --only %s, "+
+					"or with only in a scenario", other.id, rel.id, s.names[rel.id])
 			}
-			owners[key] = u
+			owners[key] = rel
 		}
 	}
 }
@@ -170,10 +170,10 @@ func (s *session) comparePlain(ctx context.Context, old, next side) {
 			return
 		}
 		r := &reader{session: s, tree: newTree(v, at)}
-		u := &unit{id: id, name: v.Name, at: v.Pos, deployed: source.Deployed{Component: v.Component}}
-		r.add(u)
+		rel := &release{id: id, name: v.Name, at: v.Pos, deployed: source.Deployed{Component: v.Component}}
+		r.add(rel)
 		for _, ref := range localPaths(v.Component) {
-			r.watch(u, source.Locate(ref))
+			r.watch(rel, source.Locate(ref))
 		}
 		trees = append(trees, r.tree)
 	}

@@ -17,7 +17,7 @@ import (
 // skippedEntry is what a search of a folder did not read.
 type skippedEntry struct {
 	input.Entry
-	// owner is the id of the unit whose folder it is in.
+	// owner is the id of the release whose folder it is in.
 	owner string
 	// isOtherData is true of YAML that holds no object, where Flux takes all YAML for objects.
 	isOtherData bool
@@ -80,7 +80,7 @@ func (r *reader) whySkipped(entry skippedEntry) (left *source.LeftOutError, sum 
 
 // nameReplaced records each object that a folder writes again in another way, as with an overlay for each
 // environment. Only the last is installed, so a change to an earlier one would seem to change nothing.
-func (r *reader) nameReplaced(owner *unit, objects []object.Object) {
+func (r *reader) nameReplaced(owner *release, objects []object.Object) {
 	last := make(map[object.Key]object.Object, len(objects))
 	for _, o := range objects {
 		last[o.Key()] = o

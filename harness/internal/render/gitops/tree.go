@@ -14,9 +14,9 @@ import (
 // tree is one path, at one revision.
 type tree struct {
 	side
-	files *place
-	units []*unit
-	byID  map[string]*unit
+	files    *place
+	releases []*release
+	byID     map[string]*release
 	// exists is false if the revision lacks the path.
 	exists bool
 	// unread is what could not be read, and flaws is what is wrong outside any one release.
@@ -28,7 +28,7 @@ type tree struct {
 	// remarks are notes that belong to no release.
 	remarks []string
 
-	// readBy holds the ids of the units that read each file or chart folder.
+	// readBy holds the ids of the releases that read each file or chart folder.
 	// watchedBy holds the same of the files and folders that they may read.
 	readBy, watchedBy map[string][]string
 	// manifestFiles are those that objects are written in.
@@ -41,18 +41,18 @@ type tree struct {
 	byName, byNamespace map[string][]*owned
 }
 
-// unit is what a tool installs as one: a Helm release, an Application, or a Kustomization's own objects.
-type unit struct {
+// release is what a tool installs as one: a Helm release, an Application, or a Kustomization's own objects.
+type release struct {
 	// id is the same at each revision, such as "HelmRelease traefik/traefik".
 	id string
-	// name is as it was declared. Other units may have the same.
+	// name is as it was declared. Other releases may have the same.
 	name      string
 	at        input.Pos
 	namespace string
 	// parent declares it. It is nil for the root.
-	parent   *unit
-	children []*unit
-	// dependsOn holds ids. Each stands for that unit and all that it declares.
+	parent   *release
+	children []*release
+	// dependsOn holds ids. Each stands for that release and all that it declares.
 	dependsOn []string
 	// wave orders it among the Applications of its parent.
 	wave int
@@ -66,12 +66,12 @@ type unit struct {
 	owned []*owned
 	byKey map[object.Key]*owned
 	// split holds its objects of custom kinds, which must follow the releases that define them.
-	split *unit
+	split *release
 	// chart and version are for people.
 	chart, version string
 	notes          []string
 
-	// prunes is true if it deletes the objects and the units that it no longer has.
+	// prunes is true if it deletes the objects and the releases that it no longer has.
 	prunes bool
 	// kept is true if its parent never deletes it, and cascades if deleting it deletes what it installed.
 	kept, cascades bool
@@ -88,18 +88,18 @@ type unit struct {
 	isIgnored func(path string) bool
 
 	rendered *rendering
-	// followed is true if the units that its chart declares are in the tree.
+	// followed is true if the releases that its chart declares are in the tree.
 	followed bool
 }
 
-// owned is a written object with its unit, and the key that it will have in the cluster.
+// owned is a written object with its release, and the key that it will have in the cluster.
 type owned struct {
 	object.Object
-	key  object.Key
-	unit *unit
+	key     object.Key
+	release *release
 }
 
-// The ids of the units that no object declares. A chart in a folder has its path after its id.
+// The ids of the releases that no object declares. A chart in a folder has its path after its id.
 const (
 	rootID  = "manifests"
 	chartID = "chart"
@@ -108,26 +108,26 @@ const (
 
 func newTree(v side, at *place) *tree {
 	return &tree{
-		side: v, files: at, byID: map[string]*unit{}, settings: map[object.Ref]object.Object{},
+		side: v, files: at, byID: map[string]*release{}, settings: map[object.Ref]object.Object{},
 		readBy: map[string][]string{}, watchedBy: map[string][]string{}, manifestFiles: map[string]bool{},
 	}
 }
 
-func (t *tree) add(u *unit) {
-	t.units, t.byID[u.id] = append(t.units, u), u
-	if u.parent != nil {
-		u.parent.children = append(u.parent.children, u)
+func (t *tree) add(rel *release) {
+	t.releases, t.byID[rel.id] = append(t.releases, rel), rel
+	if rel.parent != nil {
+		rel.parent.children = append(rel.parent.children, rel)
 	}
 }
 
 // index gives each written object its key.
 func (t *tree) index(scopes object.Scopes) {
 	t.byName, t.byNamespace = map[string][]*owned{}, map[string][]*owned{}
-	for _, u := range t.units {
-		u.byKey = make(map[object.Key]*owned, len(u.objects))
-		for _, written := range u.objects {
-			o := &owned{written, scopes.Place(written, u.namespace).Key(), u}
-			u.owned, u.byKey[o.key] = append(u.owned, o), o
+	for _, rel := range t.releases {
+		rel.byKey = make(map[object.Key]*owned, len(rel.objects))
+		for _, written := range rel.objects {
+			o := &owned{written, scopes.Place(written, rel.namespace).Key(), rel}
+			rel.owned, rel.byKey[o.key] = append(rel.owned, o), o
 			name := strings.TrimPrefix(o.key.Namespace+"/"+o.key.Name, "/")
 			t.byName[name] = append(t.byName[name], o)
 			for _, namespace := range o.namespaces() {
@@ -145,31 +145,33 @@ func (o *owned) namespaces() []string {
 	return append(subjectNamespaces(o.Object), o.key.Namespace)
 }
 
-func (u *unit) isChart() bool { return u.deployed.Helm != nil || u.deployed.Charts != nil }
+func (rel *release) isChart() bool { return rel.deployed.Helm != nil || rel.deployed.Charts != nil }
 
-func (u *unit) isEmpty() bool { return !u.isChart() && len(u.objects) == 0 && u.deployed.Fault == nil }
-
-func (u *unit) isPart() bool { return u.parent != nil && u.parent.split == u }
-
-// isUnder reports whether u is the other unit, or is declared by it at any depth.
-func (u *unit) isUnder(other *unit) bool {
-	return u != nil && (u == other || u.parent.isUnder(other))
+func (rel *release) isEmpty() bool {
+	return !rel.isChart() && len(rel.objects) == 0 && rel.deployed.Fault == nil
 }
 
-// withDescendants gives the unit, and all that it declares.
-func (u *unit) withDescendants() []*unit {
-	all := []*unit{u}
-	for _, child := range u.children {
+func (rel *release) isPart() bool { return rel.parent != nil && rel.parent.split == rel }
+
+// isUnder reports whether rel is the other release, or is declared by it at any depth.
+func (rel *release) isUnder(other *release) bool {
+	return rel != nil && (rel == other || rel.parent.isUnder(other))
+}
+
+// withDescendants gives the release, and all that it declares.
+func (rel *release) withDescendants() []*release {
+	all := []*release{rel}
+	for _, child := range rel.children {
 		all = append(all, child.withDescendants()...)
 	}
 	return all
 }
 
-// needs gives the units that u's tool waits for before it installs u.
-func (t *tree) needs(u *unit) (needed []*unit) {
-	for waiter := u; waiter != nil; waiter = waiter.parent {
+// needs gives the releases that rel's tool waits for before it installs rel.
+func (t *tree) needs(rel *release) (needed []*release) {
+	for waiter := rel; waiter != nil; waiter = waiter.parent {
 		for _, group := range t.awaitedBy(waiter) {
-			if !u.isUnder(group) {
+			if !rel.isUnder(group) {
 				needed = append(needed, group.withDescendants()...)
 			}
 		}
@@ -177,38 +179,38 @@ func (t *tree) needs(u *unit) (needed []*unit) {
 	return needed
 }
 
-func (t *tree) awaitedBy(u *unit) (awaited []*unit) {
-	for _, id := range u.dependsOn {
+func (t *tree) awaitedBy(rel *release) (awaited []*release) {
+	for _, id := range rel.dependsOn {
 		if t.byID[id] != nil {
 			awaited = append(awaited, t.byID[id])
 		}
 	}
-	isApplication := func(u *unit) bool { return strings.HasPrefix(u.id, "Application ") }
-	if !isApplication(u) {
+	isApplication := func(rel *release) bool { return strings.HasPrefix(rel.id, "Application ") }
+	if !isApplication(rel) {
 		return awaited
 	}
-	for _, other := range u.parent.children {
-		if other.wave < u.wave && isApplication(other) && other.cluster == u.cluster {
+	for _, other := range rel.parent.children {
+		if other.wave < rel.wave && isApplication(other) && other.cluster == rel.cluster {
 			awaited = append(awaited, other)
 		}
 	}
 	return awaited
 }
 
-// deployed gives a unit with some of its objects, and the settings that the scenario has for the whole tree.
-func (t *tree) deployed(u *unit, name string, objects []object.Object) *source.Deployed {
-	d := u.deployed
-	d.Pos, d.Name, d.Objects = u.at, name, objects
+// deployed gives a release with some of its objects, and the settings that the scenario has for the whole tree.
+func (t *tree) deployed(rel *release, name string, objects []object.Object) *source.Deployed {
+	d := rel.deployed
+	d.Pos, d.Name, d.Objects = rel.at, name, objects
 	d.Settings = scenario.Settings{
-		Namespace: u.namespace, Images: t.Images, Load: t.Load, Patches: t.Patches, Certificates: t.Certificates,
+		Namespace: rel.namespace, Images: t.Images, Load: t.Load, Patches: t.Patches, Certificates: t.Certificates,
 	}
 	return &d
 }
 
-// digestOf is the same for two versions of a unit that install the same, with these of its objects.
-func (t *tree) digestOf(u *unit, objects []*owned) string {
-	d := t.deployed(u, "", nil)
-	d.Pos, d.Tool, d.Helm, d.Charts = input.Pos{}, "", nil, slices.Clone(u.charts())
+// digestOf is the same for two versions of a release that install the same, with these of its objects.
+func (t *tree) digestOf(rel *release, objects []*owned) string {
+	d := t.deployed(rel, "", nil)
+	d.Pos, d.Tool, d.Helm, d.Charts = input.Pos{}, "", nil, slices.Clone(rel.charts())
 	for i, h := range d.Charts {
 		d.Charts[i].Pos, d.Charts[i].Chart.Pos = input.Pos{}, input.Pos{}
 		if isLocal(h) {
@@ -220,14 +222,14 @@ func (t *tree) digestOf(u *unit, objects []*owned) string {
 	for i, o := range objects {
 		contents[i] = o.Content()
 	}
-	return digest(d, contents, u.files, d.Fault == nil)
+	return digest(d, contents, rel.files, d.Fault == nil)
 }
 
-// wholeDigest is empty for a unit that the tree lacks, or that installs nothing.
+// wholeDigest is empty for a release that the tree lacks, or that installs nothing.
 func (t *tree) wholeDigest(id string) string {
-	u := cmp.Or(t.byID[id], &unit{})
-	if u.isEmpty() {
+	rel := cmp.Or(t.byID[id], &release{})
+	if rel.isEmpty() {
 		return ""
 	}
-	return t.digestOf(u, u.owned)
+	return t.digestOf(rel, rel.owned)
 }

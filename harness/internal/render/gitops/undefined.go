@@ -14,8 +14,8 @@ func (s *revisions) dropUndefined(isWholeStack bool) {
 		return
 	}
 	for _, t := range s.trees {
-		for _, u := range t.units {
-			if s.installedFully[u.id] && u.isChart() && u.rendered != nil && u.rendered.err != nil {
+		for _, rel := range t.releases {
+			if s.installedFully[rel.id] && rel.isChart() && rel.rendered != nil && rel.rendered.err != nil {
 				return // it may be the one that defines them
 			}
 		}
@@ -30,8 +30,8 @@ func (s *revisions) dropUndefined(isWholeStack bool) {
 	}
 	dropped, kept := map[string]bool{}, map[string]bool{}
 	for _, t := range s.trees {
-		for _, u := range t.units {
-			for _, o := range filter(s.objectsOf(u), s.isUndefined) {
+		for _, rel := range t.releases {
+			for _, o := range filter(s.objectsOf(rel), s.isUndefined) {
 				if kind := o.key.GroupKind().String(); changed[o.key] {
 					kept[kind] = true
 				} else {

@@ -28,7 +28,7 @@ type unread struct {
 	id, field string
 	// digest changes when its effect could.
 	digest string
-	owner  *unit
+	owner  *release
 	// files are the files and folders that it is made from.
 	files []string
 	// mayRead reports whether it may be made from some other file too. It is nil if its declaration shows that it is not.
@@ -60,7 +60,7 @@ func (r *reader) cannotRead(o object.Object, u unread) {
 }
 
 // madeFrom gives an unread that changes with the files at the paths.
-func (r *reader) madeFrom(owner *unit, paths ...string) unread {
+func (r *reader) madeFrom(owner *release, paths ...string) unread {
 	u := unread{owner: owner}
 	for _, path := range paths {
 		h := r.files.hashFilesAndReferences(path)
@@ -86,7 +86,7 @@ var generators = map[string]string{
 }
 
 // replaceUnreadable records an object that cannot be read. It gives a stand-in for a Secret, and false for any other.
-func (r *reader) replaceUnreadable(owner *unit, o object.Object) (object.Object, bool) {
+func (r *reader) replaceUnreadable(owner *release, o object.Object) (object.Object, bool) {
 	kind := o.GroupVersionKind().GroupKind().String()
 	if advice, ok := generators[kind]; ok {
 		u := r.madeFrom(owner, r.pathsIn(o)...)
@@ -166,7 +166,7 @@ func (r *reader) pathsIn(o object.Object) (paths []string) {
 	return slices.Compact(paths)
 }
 
-func (r *reader) helmfile(owner *unit, path string) {
+func (r *reader) helmfile(owner *release, path string) {
 	r.claim(owner, path)
 	u := r.madeFrom(owner, filepath.Dir(path))
 	u.id, u.mayRead, u.Unread = "helmfile "+strings.TrimPrefix(path, r.files.path), anyFile, Unread{

@@ -17,23 +17,23 @@ type Version struct {
 	Releases []*source.Deployed
 
 	tree *tree
-	// units is by the names of the releases.
-	units map[string]*unit
+	// releases is by the names of the releases.
+	releases map[string]*release
 }
 
 func (s *revisions) version(t *tree) *Version {
-	v := &Version{Component: s.name, tree: t, units: map[string]*unit{}}
+	v := &Version{Component: s.name, tree: t, releases: map[string]*release{}}
 	var last *source.Deployed
-	for _, u := range s.orders[t].units {
-		installedElsewhere := slices.ContainsFunc(s.trees, func(other *tree) bool { return s.installs(other.byID[u.id]) })
-		if !s.installs(u) && (!installedElsewhere || u.isChart() || t.isUnread(u.id)) {
+	for _, rel := range s.orders[t].releases {
+		installedElsewhere := slices.ContainsFunc(s.trees, func(other *tree) bool { return s.installs(other.byID[rel.id]) })
+		if !s.installs(rel) && (!installedElsewhere || rel.isChart() || t.isUnread(rel.id)) {
 			continue
 		}
-		chosen := s.objectsOf(u)
-		d := t.deployed(u, s.names[u.id], objectsIn(chosen))
-		d.Digest, d.Alongside = t.digestOf(u, chosen), !s.orders[t].awaited[u]
-		v.Releases, v.units[d.Name] = append(v.Releases, d), u
-		if s.installs(u) {
+		chosen := s.objectsOf(rel)
+		d := t.deployed(rel, s.names[rel.id], objectsIn(chosen))
+		d.Digest, d.Alongside = t.digestOf(rel, chosen), !s.orders[t].awaited[rel]
+		v.Releases, v.releases[d.Name] = append(v.Releases, d), rel
+		if s.installs(rel) {
 			last = d
 		}
 	}
@@ -52,20 +52,22 @@ func objectsIn(list []*owned) (objects []object.Object) {
 
 // Deletes reports whether the tool deletes what a release of an older version installed. It does so when it deletes
 // the release's declaration, even if something else then declares the same again.
-func (v *Version) Deletes(name string, older *Version) bool { return v.tree.deletes(older.units[name]) }
-
-func (t *tree) deletes(u *unit) bool {
-	if u.parent == nil || u.kept || !u.cascades || t.isUnread(u.parent.id) {
-		return false
-	}
-	if t.deletes(u.parent) {
-		return true
-	}
-	parent := t.byID[u.parent.id]
-	return t.byID[u.id] == nil && !t.isUnread(u.id) && parent != nil && parent.deployed.Fault == nil && parent.prunes
+func (v *Version) Deletes(name string, older *Version) bool {
+	return v.tree.deletes(older.releases[name])
 }
 
-// isUnread reports whether the tree declares a unit whose content is not known.
+func (t *tree) deletes(rel *release) bool {
+	if rel.parent == nil || rel.kept || !rel.cascades || t.isUnread(rel.parent.id) {
+		return false
+	}
+	if t.deletes(rel.parent) {
+		return true
+	}
+	parent := t.byID[rel.parent.id]
+	return t.byID[rel.id] == nil && !t.isUnread(rel.id) && parent != nil && parent.deployed.Fault == nil && parent.prunes
+}
+
+// isUnread reports whether the tree declares a release whose content is not known.
 func (t *tree) isUnread(id string) bool {
 	return slices.ContainsFunc(t.unread, func(u unread) bool { return u.id == id && u.field == "" })
 }
@@ -73,9 +75,9 @@ func (t *tree) isUnread(id string) bool {
 // Written gives every written object of the tree, installed or not, with the namespace of its release.
 func (v *Version) Written() iter.Seq2[object.Object, string] {
 	return func(yield func(object.Object, string) bool) {
-		for _, u := range v.tree.units {
-			for _, o := range u.objects {
-				if !yield(o, u.namespace) {
+		for _, rel := range v.tree.releases {
+			for _, o := range rel.objects {
+				if !yield(o, rel.namespace) {
 					return
 				}
 			}
