@@ -33,6 +33,6 @@ steps:
       # The injector selects namespaces by another label, so the user's pods get no sidecar.
       # https://github.com/istio/istio/issues/32746
       mesh: {helm: {values: {next: true}}}
-      # The broker runs as another user, who may not open its files.
-      # https://github.com/camunda/camunda-platform-helm/issues/1602
+      # The store no longer runs as root, and may not open its files.
+      # https://github.com/mariadb-operator/mariadb-operator/issues/863
       broker: {helm: {values: {next: true}}}

@@ -157,7 +157,7 @@ func (c comparison) mayBeLeftover(node *Node, r Reference) bool {
 	}
 	isNew := func(service *Node) bool { return c.before.nodes[service.Key] == nil }
 	switchedOff := c.after.nodes[r.To] == nil &&
-		!slices.ContainsFunc(c.after.selectable[[2]string{"Service", r.To.Namespace}], isNew)
+		!slices.ContainsFunc(c.after.selectable[scope{kind: "Service", namespace: r.To.Namespace}], isNew)
 	namesNew := slices.ContainsFunc(node.Names, func(other Reference) bool {
 		return other.InText && c.before.problem(node, other) != "" && c.after.problem(node, other) == ""
 	})

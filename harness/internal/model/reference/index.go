@@ -20,9 +20,10 @@ type Index struct {
 	made  map[object.Key]bool
 	// names holds every reference by the object that it names.
 	names map[object.Key][]Reference
-	// selectable holds the Services and the workloads, by kind and namespace. No namespace means all of them.
-	selectable  map[[2]string][]*Node
-	policies    map[string][]*Node
+	// selectable holds the Services and the workloads by kind, namespace and label.
+	selectable map[scope][]*Node
+	// isolating holds the policies that select each workload.
+	isolating   map[*Node][]*Node
 	collectors  []*Node
 	podWebhooks []PodWebhook
 	// inhabited holds the namespaces in which some object is.
@@ -30,13 +31,17 @@ type Index struct {
 	selectors map[string]labels.Selector
 }
 
+// scope is a kind, and perhaps a namespace, and in that perhaps a label with its value.
+type scope struct{ kind, namespace, label, value string }
+
 // NewIndex takes nil for an empty graph.
 func NewIndex(graph *Graph) *Index {
 	x := &Index{
 		graph: cmp.Or(graph, &Graph{}), nodes: map[object.Key]*Node{}, made: map[object.Key]bool{},
-		names: map[object.Key][]Reference{}, selectable: map[[2]string][]*Node{}, policies: map[string][]*Node{},
-		inhabited: map[string]bool{}, selectors: map[string]labels.Selector{},
+		names: map[object.Key][]Reference{}, selectable: map[scope][]*Node{},
+		inhabited: map[string]bool{}, selectors: map[string]labels.Selector{}, isolating: map[*Node][]*Node{},
 	}
+	var policies []*Node
 	for i := range x.graph.Nodes {
 		node := &x.graph.Nodes[i]
 		x.nodes[node.Key], x.inhabited[node.Namespace] = node, true
@@ -53,18 +58,48 @@ func NewIndex(graph *Graph) *Index {
 		case node.Pods != nil:
 			x.addSelectable("Pod", node)
 		case node.Policy != nil:
-			x.policies[node.Namespace] = append(x.policies[node.Namespace], node)
+			policies = append(policies, node)
 		case node.Collects != nil:
 			x.collectors = append(x.collectors, node)
+		}
+	}
+	for _, policy := range policies {
+		for _, workload := range x.selected("Pod", Selector{policy.Policy.Pods, []string{policy.Namespace}}) {
+			x.isolating[workload] = append(x.isolating[workload], policy)
 		}
 	}
 	return x
 }
 
 func (x *Index) addSelectable(kind string, node *Node) {
-	for _, scope := range [][2]string{{kind, node.Namespace}, {kind, ""}} {
-		x.selectable[scope] = append(x.selectable[scope], node)
+	scopes := []scope{{kind: kind}, {kind: kind, namespace: node.Namespace}}
+	for label, value := range node.labels() {
+		scopes = append(scopes, scope{kind, node.Namespace, label, value})
 	}
+	for _, s := range scopes {
+		x.selectable[s] = append(x.selectable[s], node)
+	}
+}
+
+func (n *Node) labels() map[string]string {
+	if n.Pods != nil {
+		return n.Pods.Labels
+	}
+	return n.Labels
+}
+
+// candidates gives the fewest nodes among which a selector's matches must be, so that it is not tried on all.
+func (x *Index) candidates(kind, namespace, selector string) []*Node {
+	fewest, parsed := x.selectable[scope{kind: kind, namespace: namespace}], x.parse(selector)
+	requirements, _ := parsed.Requirements()
+	for _, r := range requirements {
+		value, exact := parsed.RequiresExactMatch(r.Key())
+		if labelled := x.selectable[scope{kind, namespace, r.Key(), value}]; exact && namespace != "" &&
+			len(labelled) < len(fewest) {
+			fewest = labelled
+		}
+	}
+	return fewest
 }
 
 // Node gives an object's node, or an empty one.
@@ -157,12 +192,8 @@ func (x *Index) selected(kind string, selector Selector) (found []*Node) {
 		namespaces = []string{""}
 	}
 	for _, namespace := range namespaces {
-		for _, node := range x.selectable[[2]string{kind, namespace}] {
-			has := node.Labels
-			if node.Pods != nil {
-				has = node.Pods.Labels
-			}
-			if x.matches(selector.Labels, has) {
+		for _, node := range x.candidates(kind, namespace, selector.Labels) {
+			if x.matches(selector.Labels, node.labels()) {
 				found = append(found, node)
 			}
 		}
@@ -182,6 +213,10 @@ func (x *Index) backends(service *Node) []*Node {
 }
 
 func (x *Index) matches(selector string, has map[string]string) bool {
+	return x.parse(selector).Matches(labels.Set(has))
+}
+
+func (x *Index) parse(selector string) labels.Selector {
 	if x.selectors[selector] == nil {
 		parsed, err := labels.Parse(selector)
 		if err != nil {
@@ -189,7 +224,7 @@ func (x *Index) matches(selector string, has map[string]string) bool {
 		}
 		x.selectors[selector] = parsed
 	}
-	return x.selectors[selector].Matches(labels.Set(has))
+	return x.selectors[selector]
 }
 
 func (x *Index) namespaceLabels(name string) map[string]string {

@@ -27,7 +27,7 @@ func (c comparison) droppedByWebhooks() (breaks []Break) {
 		successors := slices.DeleteFunc(slices.Clone(c.after.podWebhooks), func(now PodWebhook) bool {
 			return !sameServer(now) && c.before.nodes[now.Service] != nil
 		})
-		for _, workload := range c.after.selectable[[2]string{"Pod", ""}] {
+		for _, workload := range c.after.selectable[scope{kind: "Pod"}] {
 			was := c.before.nodes[workload.Key]
 			covers := func(now PodWebhook) bool { return c.after.covers(now, workload) }
 			isReported := func(b Break) bool { return b.From == workload.Key && b.To == old.Service }

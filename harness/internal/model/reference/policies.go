@@ -66,9 +66,9 @@ func peersOf(all []networkingv1.NetworkPolicyPeer) (peers []Peer) {
 
 // blocker gives a policy that keeps a workload from having a connection, or nil if it may. A nil peer is anybody.
 func (x *Index) blocker(direction networkingv1.PolicyType, workload, peer *Node, port Port) (isolating *Node) {
-	for _, policy := range x.policies[workload.Namespace] {
+	for _, policy := range x.isolating[workload] {
 		rules, isolates := policy.Policy.Rules[direction]
-		if !isolates || workload.Pods.HostNetwork || !x.matches(policy.Policy.Pods, workload.Pods.Labels) {
+		if !isolates || workload.Pods.HostNetwork {
 			continue
 		}
 		isPeer := func(p Peer) bool {
@@ -142,7 +142,7 @@ func (x *Index) passage(client, service *Node, port Port) (p passage) {
 
 // blockedByPolicies finds the Services' ports that no client can reach any more, and the clients that are shut out.
 func (c comparison) blockedByPolicies() (breaks []Break) {
-	if len(c.after.policies) == 0 {
+	if len(c.after.isolating) == 0 {
 		return nil
 	}
 	for i := range c.after.graph.Nodes {
