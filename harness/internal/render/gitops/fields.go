@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
@@ -91,6 +93,12 @@ func fieldsOf(o object.Object) map[string]fieldValues {
 			rules.walk("spec", value, rules.read, add)
 		} else if !slices.Contains([]string{"apiVersion", "kind", "metadata", "status"}, name) {
 			add(name, unknownField, value)
+		}
+	}
+	metadata, _ := o.Object["metadata"].(map[string]any)
+	for name, value := range metadata {
+		if typeOfField(reflect.TypeFor[metav1.ObjectMeta](), name) == nil {
+			add("metadata."+name, unknownField, value)
 		}
 	}
 	if rules.versions != nil && !slices.Contains(rules.versions, o.GroupVersionKind().Version) {

@@ -2,28 +2,60 @@ package gitops_test
 
 import (
 	"fmt"
+	"strings"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 )
 
-// BenchmarkOneChangeAmongManyReleases should take about the same time for a release at each size.
-func BenchmarkOneChangeAmongManyReleases(b *testing.B) {
-	for _, n := range []int{100, 400} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			fleet(b)
-			many := files{}
-			for i := range n {
-				name := fmt.Sprint("app-", i)
-				many["cluster/"+name+".yaml"] = kustomization(name, "more/"+name, "prune: true, dependsOn: [{name: infra}]")
-				many["more/"+name+"/kustomization.yaml"] = "resources: [all.yaml]"
-				many["more/"+name+"/all.yaml"] = documents(helmRelease(name, "charts/app", "values: {tag: 1}"), configMap(name, name, ""))
-			}
-			commit(b, many)
-			replace(b, "more/app-7/all.yaml", "tag: 1", "tag: 2")
-			for b.Loop() {
-				require.Equal(b, []string{"app-7"}, names(loaded(b, "cluster", sinceHead).Plan.Stages[1]))
-			}
-		})
+// BenchmarkDiffOfOneChange should cost at most 3 s for 500 Kustomizations, and at most 12 times as much for ten times
+// the input. Each app has ten objects.
+func BenchmarkDiffOfOneChange(b *testing.B) {
+	for _, shape := range []string{"Kustomizations", "Kustomizations in one namespace", "plain folders"} {
+		for _, n := range []int{50, 500} {
+			b.Run(fmt.Sprint(shape, "/", n), func(b *testing.B) {
+				many, path := files{}, "cluster"
+				for i := range n {
+					name := fmt.Sprint("app-", i)
+					namespace := name
+					if strings.HasSuffix(shape, "one namespace") {
+						namespace = "default"
+					}
+					texts := []string{deployment(namespace, name, "app:1")}
+					for j := range 9 {
+						texts = append(texts, configMap(namespace, fmt.Sprint(name, "-", j), "a: b"))
+					}
+					many["apps/"+name+"/all.yaml"] = documents(texts...)
+					many["cluster/"+name+".yaml"] = kustomization(name, "apps/"+name, "prune: true")
+				}
+				if shape == "plain folders" {
+					path = "apps"
+				}
+				repository(b, many)
+				replace(b, "apps/app-7/all.yaml", "app:1", "app:2")
+				start := processorTime(b)
+				for b.Loop() {
+					b.Setenv("REHEARSE_CACHE", b.TempDir())
+					report := diff.New()
+					report.Add(loaded(b, path, sinceHead).Plan, nil, nil)
+					require.Equal(b, []diff.Move{{Component: report.Steps[0].Images[0].Component, From: "app:1", To: "app:2"}}, report.Steps[0].Images)
+				}
+				b.ReportMetric((processorTime(b)-start).Seconds()/float64(b.N), "cpu-s/op")
+			})
+		}
 	}
+}
+
+// processorTime includes that of git.
+func processorTime(b *testing.B) (total time.Duration) {
+	for _, who := range []int{syscall.RUSAGE_SELF, syscall.RUSAGE_CHILDREN} {
+		var usage syscall.Rusage
+		require.NoError(b, syscall.Getrusage(who, &usage))
+		total += time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	}
+	return total
 }
