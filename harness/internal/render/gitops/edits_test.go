@@ -92,10 +92,12 @@ var editables = map[string]editable{
 			"apps/settings.yaml": withoutNamespace("ConfigMap", "settings", "data: {a: b}"),
 			"apps/claim.yaml":    withoutNamespace("PersistentVolumeClaim", "data", "spec: {storageClassName: fast}"),
 		}),
-		harmless: harmlessInChart + `|revisionHistoryLimit$|^rename (apps|argo)/|chart/values\.yaml|^add-key envs/prod|` +
+		harmless: harmlessInChart + `|revisionHistoryLimit$|^rename (apps|argo)/|chart/values\.yaml|^add-key envs/prod|Chart\.yaml name$|` +
 			// With no finalizer, deleting an Application leaves what it installed.
 			`argo/all\.yaml metadata\.(name|namespace)$|^(delete|move) argo/all\.yaml|^drop \S+ spec\.source\.targetRevision$`,
-		unreached: `^(value|add-key|drop|rename|delete) (other/|envs/test)|^add-file (other|envs)$|^move (other/\S+|envs/test\.yaml) to (other|envs)$`,
+		unreached: `^(value|add-key|drop|rename|delete) (other/|envs/test)|^add-file (other|envs)$|` +
+			// Argo CD skips YAML that names no kind.
+			`^move (other/\S+|envs/test\.yaml) to (other|envs)$|^move envs/test\.yaml to (apps|argo)$`,
 	},
 	"chart": {
 		path:      "chart",

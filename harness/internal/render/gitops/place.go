@@ -88,7 +88,7 @@ func (s *session) findPlace(ctx context.Context, v side) (*place, error) {
 		p.root = p.copy.Root
 	}
 	// Git ignores the path, and it was asked for all the same.
-	if v.At.Value == "" && exists(written) && !exists(filepath.Join(p.root, inside)) {
+	if v.At.Value == "" && exists(written) && !exists(filepath.Join(p.root, inside)) && repository.Ignores(ctx, inside) {
 		p.copy, p.root = nil, repository.Root
 	}
 	p.repositoryRoot, p.path = p.root, filepath.Join(p.root, inside)

@@ -141,3 +141,9 @@ func YAMLWith(ctx context.Context, dir string, isCopy bool, texts ...string) ([]
 	}
 	return fields(out), err
 }
+
+// Ignores reports whether Git ignores a path from the root, or all that is in it.
+func (r Repository) Ignores(ctx context.Context, path string) bool {
+	_, err := r.git(ctx, nil, "check-ignore", "--no-index", "--", path, filepath.Join(path, "any.yaml"))
+	return err == nil
+}
