@@ -10,6 +10,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 type (
@@ -99,7 +100,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions) ([]*Scenario
 // When the context ends, the evidence is saved and the cluster is deleted before Run returns.
 func (s *Scenario) Run(ctx context.Context, options RunOptions) Result {
 	result, _ := s.loaded.Run(ctx, options, nil)
-	return result
+	return secret.HideIn(result)
 }
 
 // Clean deletes the clusters that earlier runs kept or lost, and names them. It touches no other.

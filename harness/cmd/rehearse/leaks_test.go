@@ -28,7 +28,7 @@ const mark = "Sup3rS3cret"
 var spellings = []string{
 	"%s", "hunter2-%s", `"p@ss/w:rd#%s"`, `'it''s %s'`, `"a\"b\\%s"`, "42/%s", "a,%s", "a=%s", "%s%%zz",
 	"*%s", "&%s", "!%s", "!!int %s", "!!binary %s!", "@%s", "%%%s", `"%s`, `"\q%s"`, "[%s]", "[%s", "{%s}", "{a: %s}",
-	"{{ %s }}", `"{{ %s"`, `"${%s"`, `"${%s}"`, "%s: x", "? %s", "|%s", "%s\xff", "- %s",
+	"{{ %s }}", `"{{ %s"`, `"${%s"`, `"a${%s}"`, "%s: x", "? %s", "|%s", "%s\xff", "- %s",
 }
 
 // lineEdits break the text around a password.

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -82,7 +81,7 @@ func listCommand() *cobra.Command {
 			for i := range cells {
 				cells[i].Differences = nil // a job's matrix has a limit on its size
 			}
-			return json.NewEncoder(cmd.OutOrStdout()).Encode(map[string][]listed{"include": cells}) // one line, for $GITHUB_OUTPUT
+			return report.PrintJSON(cmd.OutOrStdout(), map[string][]listed{"include": cells}, "") // one line, for $GITHUB_OUTPUT
 		case "images":
 			printer(cmd).Lines(images)
 			return nil

@@ -87,13 +87,6 @@ func parseSet(pairs []string) (map[string]string, error) {
 	return set, nil
 }
 
-// withoutSecrets hides, in a command's error, the passwords of URLs and the values of --set that may be secrets.
-func withoutSecrets(cmd *cobra.Command, err error) string {
-	pairs, _ := cmd.Flags().GetStringArray("set") // not every command has it
-	set, _ := parseSet(pairs)                     // its error is the one being printed
-	return suite.ScrubberOf(set).Text(err.Error())
-}
-
 func (f *loadFlags) parse() (err error) {
 	f.options.Set, err = parseSet(f.set)
 	if err != nil {

@@ -96,8 +96,7 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 	secret.Forget()
 	secret.LearnArguments(args)
 
-	cmd, err := root.ExecuteContextC(ctx)
-	result := exit{finding.ExitBadInput, err}
+	result := exit{finding.ExitBadInput, root.ExecuteContext(ctx)}
 	if result.error == nil {
 		return finding.ExitPass
 	}
@@ -105,7 +104,7 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 		result = coded
 	}
 	if result.error != nil {
-		root.PrintErrln(withoutSecrets(cmd, errors.New(secret.HideError(result.Error()))))
+		root.PrintErrln(secret.HideError(result.Error()))
 	}
 	return result.code
 }

@@ -77,10 +77,11 @@ func TestNoErrorRepeatsAPassword(t *testing.T) {
 func TestInitWritesAStandInForAPasswordOfSet(t *testing.T) {
 	t.Chdir(t.TempDir())
 	write(t, "prod/apps.yaml", fluxKustomization("  postBuild: {substituteFrom: [{kind: Secret, name: vars}]}"))
-	write(t, "apps/login.yaml", secretWith(`stringData: {a: "${DB_PASSWORD}", b: "${LOGIN}"}`))
+	write(t, "apps/login.yaml", secretWith(`stringData: {a: "${DB_PASSWORD}", b: "login ${LOGIN} now"}`))
 	write(t, "apps/web.yaml", strings.ReplaceAll(workloadWith("web", "web", ""), "web:1", "web:${TAG}"))
 	commitAll(t)
-	output := exits(t, 0, "init", "prod", "rehearsal", "--base=HEAD", "--only=*",
+	write(t, "apps/web.yaml", read(t, "apps/web.yaml")+"args: [changed]")
+	output := exits(t, 0, "init", "prod", "rehearsal", "--base=HEAD",
 		"--set=DB_PASSWORD=a-pa55word", "--set=LOGIN=b-pa55word", "--set=TAG=7")
 	assert.Contains(t, output, "DB_PASSWORD may be secret")
 	assert.NotContains(t, output+read(t, "rehearsal/scenario.yaml"), "pa55word")
@@ -114,4 +115,17 @@ func TestAMessageWithoutItsValueStillSaysWhereAndWhat(t *testing.T) {
 		assert.Contains(t, output, want)
 		assert.NotContains(t, output, "A1b")
 	}
+}
+
+func TestASchemasReferenceIsReadFromTheMirror(t *testing.T) {
+	t.Chdir(t.TempDir())
+	plant(t, soundTree, "")
+	plant(t, passwordSchema(`{"$ref": "https://schemas.example.test/password.json"}`), "")
+	write(t, "mirror/other", "")
+	args := []string{"diff", "chart", "chart", "--mirror=mirror"}
+	assert.Contains(t, exits(t, 2, args...), "https://schemas.example.test/password.json is not in the mirror")
+	write(t, "mirror/schemas.example.test/password.json", `{"minLength": 8}`)
+	assert.Contains(t, exits(t, 2, args...), "at '/auth/password': minLength: got 4, want 8")
+	write(t, "mirror/schemas.example.test/password.json", `{"minLength": 4}`)
+	exits(t, 0, args...)
 }

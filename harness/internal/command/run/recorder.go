@@ -20,13 +20,6 @@ type recorder struct {
 	dir string
 }
 
-// conceal hides values wherever they may later show.
-func (r *recorder) conceal(secrets [][]byte) {
-	for _, value := range secrets {
-		secret.LearnSecretValue("", value)
-	}
-}
-
 // clear removes an earlier run's evidence, and nothing else that may share its folder.
 func (r *recorder) clear() error {
 	if err := outdir.RemoveEvidence(r.dir); err != nil {

@@ -40,10 +40,8 @@ type Options struct {
 	Progress     Progress
 	// Rerun is the command that runs the scenario again.
 	Rerun string
-	// Scrubber knows the secrets that the plan does not. It may be nil.
-	Scrubber *evidence.Scrubber
-	Then     Then
-	Hold     *Hold
+	Then  Then
+	Hold  *Hold
 }
 
 // runner is one run, from before its cluster exists until after it is gone.
@@ -68,7 +66,6 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (result.Scenar
 	options.Progress = scrubbedProgress{options.Progress}
 	r := &runner{Options: options, plan: p}
 	r.recorder = &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value)}
-	r.recorder.conceal(append(p.Secrets(), p.SecretSettings()...))
 	run.AddError(r.run(ctx))
 	run.AddError(r.recorder.write())
 

@@ -15,6 +15,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -64,6 +65,9 @@ type Machine struct {
 
 // Open reads the machine's configuration.
 func Open(options LoadOptions) (*Machine, error) {
+	for name, value := range options.Set {
+		secret.Learn(map[string]any{name: value})
+	}
 	if info, err := os.Stat(options.Mirror); options.Mirror != "" && (err != nil || !info.IsDir()) {
 		return nil, input.Problems{{Message: "the mirror " + options.Mirror + " is not a folder"}}
 	}
@@ -154,7 +158,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 		first := suite.Scenarios[0]
 		first.Warnings = append(first.Warnings, scenario.PassedOver(paths)...)
 	}
-	return suite, cmp.Or(context.Cause(ctx), problems.Err())
+	return suite, cmp.Or(context.Cause(ctx), hideInProblems(problems))
 }
 
 // One loads a path that must come to one scenario, or one cell.

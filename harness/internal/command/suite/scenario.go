@@ -17,6 +17,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -44,7 +45,6 @@ func (s *Scenario) render(ctx context.Context, in plan.Input, fetcher *source.Fe
 	s.input = in
 	s.Plan, err = plan.Build(ctx, in, s.Machine.forPlan(fetcher))
 	if s.Plan == nil {
-		s.scrubTitles()
 		return err
 	}
 	var problems input.Problems
@@ -60,12 +60,11 @@ func (s *Scenario) render(ctx context.Context, in plan.Input, fetcher *source.Fe
 	s.Warnings = nil
 	for _, warning := range warnings {
 		// A chart may be rendered twice: once to choose what to install.
-		if warning = s.Plan.Reading.Label(warning); !slices.Contains(s.Warnings, warning) {
+		if warning = secret.HideError(s.Plan.Reading.Label(warning)); !slices.Contains(s.Warnings, warning) {
 			s.Warnings = append(s.Warnings, warning)
 		}
 	}
-	s.scrubTitles()
-	return s.scrubProblems(problems.Err())
+	return problems.Err()
 }
 
 // Vary renders a changed input under a longer name. It expects nothing, so that its verdict is that of its findings.
@@ -110,7 +109,7 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (
 	result, seen := run.Scenario(ctx, s.Plan, run.Options{
 		NewCluster: s.Machine.NewCluster,
 		Out:        options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress,
-		Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict), Scrubber: s.Machine.scrubber(),
+		Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict),
 	})
 	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
 	result.Notes, result.Differences = slices.Concat(result.Notes, s.Warnings, s.accounting()), s.Plan.Reading.Differences
@@ -180,7 +179,7 @@ func (s *Scenario) RunWithRetries(ctx context.Context, options RunOptions, retri
 			err = outdir.MoveEvidence(filepath.Join(options.Out, last.Evidence), filepath.Join(options.Out, kept))
 		}
 		if err != nil {
-			last.Notes = append(last.Notes, "not tried again: "+err.Error())
+			last.Notes = append(last.Notes, "not tried again: "+secret.HideError(err.Error()))
 			return last
 		}
 		options.Progress.Done(last.Name, "trying again after an infrastructure error: "+last.Errors[0])

@@ -1,14 +1,11 @@
 package suite
 
 import (
-	"errors"
 	"regexp"
-	"slices"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
@@ -19,50 +16,16 @@ var notInEnvName = regexp.MustCompile(`[^A-Z0-9_]`)
 // and the command stops if that is not set.
 func (s *Scenario) setArgument(name string) string {
 	value := s.Machine.Set[name]
-	holdsValue := func(data []byte) bool {
-		return strings.TrimSpace(string(data)) == value || slices.Contains(secret.Inside(string(data)), value)
-	}
-	if secret.MayBe(name, value) || value != "" && slices.ContainsFunc(s.Plan.Secrets(), holdsValue) {
+	if secret.MayBe(name, value) || secret.IsKnown(value) {
 		return shellescape.Quote(name) + `="${SECRET_` + notInEnvName.ReplaceAllString(strings.ToUpper(name), "_") + `:?}"`
 	}
 	return shellescape.Quote(name + "=" + value)
 }
 
-func (m *Machine) scrubber() *evidence.Scrubber { return ScrubberOf(m.Set) }
-
-// ScrubberOf hides the values of --set that may be secrets.
-func ScrubberOf(set map[string]string) *evidence.Scrubber {
-	scrubber := new(evidence.Scrubber)
-	for _, value := range secret.Among(set) {
-		scrubber.Learn([]byte(value))
+// hideInProblems is for the errors of rendering, in which a chart may quote a value that it refuses.
+func hideInProblems(problems input.Problems) error {
+	for i := range problems {
+		problems[i].Message = secret.HideError(problems[i].Message)
 	}
-	return scrubber
-}
-
-// scrubTitles is for the text that a variable can reach, and that no run scrubs.
-func (s *Scenario) scrubTitles() {
-	scrubber := s.Machine.scrubber()
-	for i := range s.Warnings {
-		s.Warnings[i] = scrubber.Text(s.Warnings[i])
-	}
-	if s.Plan == nil {
-		return
-	}
-	for i := range s.Plan.Stages {
-		s.Plan.Stages[i].Title = scrubber.Text(s.Plan.Stages[i].Title)
-	}
-}
-
-// scrubProblems is for the errors of rendering, in which a chart may quote a value that it refuses.
-func (s *Scenario) scrubProblems(err error) error {
-	problems, isBadInput := errors.AsType[input.Problems](err)
-	if s.Plan == nil || !isBadInput {
-		return err
-	}
-	scrubber := s.Plan.Scrubber()
-	clean := slices.Clone(problems)
-	for i := range clean {
-		clean[i].Message = scrubber.Text(clean[i].Message)
-	}
-	return clean
+	return problems.Err()
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -79,9 +80,8 @@ func New() *Report {
 	return &Report{APIVersion: scenario.APIVersion, Steps: []Step{}, Unread: []string{}, Notes: []string{}, Differences: []result.Difference{}}
 }
 
-// Add compares a plan's steps, and keeps what its rendering could not read.
+// Add compares a plan's steps, and keeps what its rendering could not read. It keeps no secret.
 func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
-	secrets := newScrubber(p)
 	for _, step := range compareSteps(p) {
 		switch {
 		case !p.Compares:
@@ -91,17 +91,27 @@ func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
 		default:
 			step.Title = p.Scenario.File + ": " + step.Title
 		}
-		secrets.step(&step)
-		r.Steps = append(r.Steps, step)
+		for i, risk := range step.Risks {
+			step.Risks[i].Details = each(secret.HideQuoted, risk.Details)
+		}
+		r.Steps = append(r.Steps, secret.HideIn(step))
 	}
 	for _, problem := range unread {
-		r.Unread = append(r.Unread, secrets.credentials.Text(problem.Error()))
+		r.Unread = append(r.Unread, secret.HideError(problem.Error()))
 	}
-	r.Notes = append(r.Notes, scrubbed(secrets.all, notes)...)
+	r.Notes = append(r.Notes, each(secret.HideError, notes)...)
 	for _, d := range p.Reading.Differences {
-		d.Reason = secrets.credentials.Text(d.Reason)
+		d.Reason = secret.HideError(d.Reason)
 		r.Differences = append(r.Differences, d)
 	}
+}
+
+func each(hide func(string) string, texts []string) []string {
+	hidden := make([]string, len(texts))
+	for i, text := range texts {
+		hidden[i] = hide(text)
+	}
+	return hidden
 }
 
 // compareSteps compares each step with the stack before it. It leaves out those that apply and delete nothing.

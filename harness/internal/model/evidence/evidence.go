@@ -10,7 +10,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
-// UnscrubbedText is free text from the cluster or from a command. It may hold a secret until a Scrubber has seen it.
+// UnscrubbedText is free text from the cluster or from a command. It may hold a secret until Run.Scrub has seen it.
 type UnscrubbedText string
 
 // Run is one scenario's evidence.

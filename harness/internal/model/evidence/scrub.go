@@ -2,33 +2,9 @@ package evidence
 
 import (
 	"reflect"
-	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
-
-// Scrubber is left for the callers that do not use package secret yet.
-type Scrubber struct{ values secret.Values }
-
-// Learn adds one value of a Secret.
-func (s *Scrubber) Learn(value []byte) {
-	s.values.Add(string(value))
-	for _, inner := range secret.Inside(string(value)) {
-		s.values.Add(inner)
-	}
-}
-
-// Text scrubs one string.
-func (s *Scrubber) Text(text string) string {
-	hidden := text
-	for _, span := range s.values.Find(text) {
-		hidden = strings.ReplaceAll(hidden, text[span.From:span.To], secret.Redacted)
-	}
-	return secret.Hide(hidden)
-}
-
-// Run is run.Scrub.
-func (s *Scrubber) Run(run *Run) { run.Scrub() }
 
 // Scrub hides the secrets in every UnscrubbedText field, however deep, so that a new field cannot be forgotten.
 func (r *Run) Scrub() {

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 // Limits on a scenario or configuration file, far above real use.
@@ -46,6 +47,8 @@ func parseTree(path string, data []byte) (*yaml.Node, error) {
 			return nil, input.Problems{{Pos: input.Pos{File: path, Line: doc.Content[0].Line}, Message: "a second document; a file holds only one"}}
 		default:
 			root = doc.Content[0]
+			secret.LearnYAML(root)
+			secret.LearnPath(path)
 		}
 	}
 }

@@ -72,13 +72,22 @@ func LearnPath(path string) {
 	})
 }
 
-// IsKnown reports whether a value is a secret that was learned, however short, or holds one.
+// IsKnown reports whether a value is a secret that was learned, however short, or holds one. So is a part of one, such
+// as of a file in a Secret, unless it looks like a word, a host, a path or a version.
 func IsKnown(value string) bool {
+	if HideQuoted(value) != value {
+		return true
+	}
 	mu.RLock()
-	level := known.levels[strings.TrimSpace(value)]
-	isKnown := level != notHidden && !known.isPublic(value)
-	mu.RUnlock()
-	return isKnown || HideQuoted(value) != value
+	defer mu.RUnlock()
+	value = strings.TrimSpace(value)
+	mayBePart := len(value) >= shortest && !IsWord(value) && !structured.MatchString(value)
+	for text := range known.levels {
+		if text == value || mayBePart && strings.Contains(text, value) {
+			return !known.isPublic(value)
+		}
+	}
+	return false
 }
 
 func learn(find func(*finder)) {

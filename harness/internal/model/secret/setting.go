@@ -67,8 +67,8 @@ func levelOf(key keyKind, value string) level {
 
 var (
 	// A variable, a template or the path of a file stands for a secret, and is none.
-	reference = regexp.MustCompile(`^(\$\{\w+\}?|\$[A-Z_][A-Z0-9_]*|\$\([\w ./-]*\)?|\{\{( .*)?|\{\{.*\}\}|` +
-		`<[\w :/#-]+>|%\w|[.~]*(/[a-z0-9_.-]+){2,})$`)
+	reference = regexp.MustCompile(`^(\$\{\w+\}|\$[A-Z_][A-Z0-9_]*|\$\([\w ./-]*\)?|\{\{|\{\{.*\}\}|<[\w :/#-]+>|%\w|` +
+		`[.~]*(/[a-z0-9_.-]+){2,})$`)
 	nameLike = regexp.MustCompile(`^([a-z0-9./:_@,-]+|[A-Z0-9_]+|[A-Za-z]+)$`)
 	word     = regexp.MustCompile(`^([A-Z]?[a-z]{1,15}|[A-Z]{1,15}|[\d.]{1,15})$`)
 )
@@ -179,14 +179,4 @@ var tokenStarts = []string{
 
 func containsAny(text string, parts ...string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
-}
-
-// Among gives the values that may be secrets, of those that were given for variables.
-func Among(variables map[string]string) (values []string) {
-	for name, value := range variables {
-		var f finder
-		f.tree(name, value)
-		values = append(values, f.atLeast(inQuotes)...)
-	}
-	return values
 }

@@ -189,9 +189,14 @@ func (f *finder) literals(list any) {
 	}
 }
 
+var variable = regexp.MustCompile(`^\$\{\w+\}$`)
+
 // secretValue reads one value of a Secret. Whatever its key says, it is hidden in quoted text.
 func (f *finder) secretValue(key, value string) {
 	start, text := len(f.found), strings.TrimSpace(value)
+	if variable.MatchString(text) { // the Secret is read again once it is substituted
+		return
+	}
 	f.add(value, inQuotes)
 	if f.setting(key, text) && looksRandom(text) {
 		f.add(text, everywhere)

@@ -38,7 +38,6 @@ func (s *revisions) describe() {
 			}
 		}
 		reading.note(t.remarks...)
-		reading.Secrets = append(reading.Secrets, t.secrets...)
 	}
 }
 

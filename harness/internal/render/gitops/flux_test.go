@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 func TestAKustomizationIsBuiltAsFluxBuildsIt(t *testing.T) {
@@ -33,7 +34,7 @@ func TestAKustomizationIsBuiltAsFluxBuildsIt(t *testing.T) {
 	} {
 		assert.Contains(t, text, want)
 	}
-	assert.Contains(t, s.Plan.Secrets(), []byte("hunter2hunter2"))
+	assert.True(t, secret.IsKnown("hunter2hunter2"))
 }
 
 func TestAHelmReleaseIsRenderedAsFluxRendersIt(t *testing.T) {

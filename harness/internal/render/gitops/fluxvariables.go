@@ -64,9 +64,6 @@ func (r *reader) dataOf(o object.Object) map[string]string {
 	data := map[string]string{}
 	for key, value := range object.SecretData(o) {
 		data[key] = string(value)
-		if !IsStandIn(value) {
-			r.secrets = append(r.secrets, value)
-		}
 	}
 	return data
 }

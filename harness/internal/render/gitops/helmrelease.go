@@ -18,6 +18,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -263,6 +264,9 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 			more, err := source.ParseValues("", []byte(text))
 			if err != nil {
 				return nil, fmt.Errorf("the key %s of %s does not hold values, as a YAML map", key, id)
+			}
+			if o.GetKind() == "Secret" {
+				secret.LearnSecretValues(more)
 			}
 			values = source.MergeValues(values, more)
 		}

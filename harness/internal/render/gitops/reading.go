@@ -21,8 +21,6 @@ type Reading struct {
 	Unread []Unread
 	// Differences is filled by Account.
 	Differences []result.Difference
-	// Secrets are values that went from a Secret into a chart's values or a variable.
-	Secrets [][]byte
 
 	*labels
 	// components and versions hold what the scenario's entries stand for. Each entry is in one of them.

@@ -56,8 +56,5 @@ func standInSecret(o object.Object, name, secretType string, keys []string) obje
 	return secret
 }
 
-// IsStandIn reports whether a Secret's value is ours, in the place of one that cannot be read.
-func IsStandIn(value []byte) bool { return bytes.HasPrefix(value, []byte(standIn)) }
-
 // standInFor differs for each value, so that a switch from one to another shows.
 func standInFor(names ...string) string { return standIn + "-" + digest(names)[:6] }

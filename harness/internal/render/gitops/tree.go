@@ -24,7 +24,6 @@ type tree struct {
 	flaws  []flaw
 	// settings holds Flux's and Argo CD's own objects.
 	settings map[object.Ref]object.Object
-	secrets  [][]byte
 	// remarks are notes that belong to no release.
 	remarks []string
 

@@ -11,11 +11,12 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 const (
 	// standIn begins each value that cannot be read. It is no ordinary word, so that reports can leave it readable.
-	standIn = "rehearse-stand-in"
+	standIn = secret.StandInPrefix
 
 	giveSecret = "give test values in a Secret of the same name, under overlay in the scenario that init --base writes"
 	renderIt   = "render it with its own tool at both revisions, and rehearse the output as manifests"

@@ -17,6 +17,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	hiding "github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
@@ -183,7 +184,7 @@ func TestSelfSignedCertificatesVerifyAndLast(t *testing.T) {
 	_, err = pair.Leaf.Verify(x509.VerifyOptions{Roots: roots, DNSName: "hook.shop.svc"})
 	require.NoError(t, err)
 	assert.Equal(t, secret, find(t, p.Stages[1].Releases[0], "Secret shop/tls"))
-	assert.Contains(t, p.Secrets(), decoded(secret, "data", "tls.key"))
+	assert.Equal(t, "[redacted]\n", hiding.Hide(string(decoded(secret, "data", "tls.key"))))
 }
 
 func TestOwnRBACLeavesNoneOfTheChartsRoles(t *testing.T) {

@@ -24,7 +24,12 @@ func planOutside(t *testing.T, name string) *Plan {
 }
 
 func TestAnUpgradeLooksUpWhatTheInstallMade(t *testing.T) {
-	passwords := planOutside(t, "cases/inputs/lookup/scenario.yaml").Secrets()
+	var passwords [][]byte
+	for _, stage := range planOutside(t, "cases/inputs/lookup/scenario.yaml").Stages {
+		for _, release := range stage.Releases {
+			passwords = append(passwords, object.SecretValues(release.All())...)
+		}
+	}
 	require.Len(t, passwords, 2)
 	assert.Len(t, passwords[0], 10)
 	assert.Equal(t, passwords[0], passwords[1])

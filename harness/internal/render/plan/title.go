@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -32,7 +33,7 @@ func title(step scenario.Step, moves []string) string {
 		// Not the command's text, which may hold a credential.
 		add("run", "the command on "+path.Base(step.Where()))
 	}
-	return cmp.Or(step.Name, strings.TrimSpace(verb+" "+strings.Join(names, ", ")))
+	return cmp.Or(secret.HideQuoted(step.Name), strings.TrimSpace(verb+" "+strings.Join(names, ", ")))
 }
 
 // describeMove names a component with the versions that it moves between, where the objects show them.

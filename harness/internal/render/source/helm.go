@@ -43,7 +43,9 @@ type Chart struct {
 	files    []*loader.BufferedFile
 	values   scenario.Values
 	skipCRDs bool
-	target   Target
+	// fetcher is for the schemas that values.schema.json refers to.
+	fetcher *Fetcher
+	target  Target
 	// LooksUp is true if a template called lookup. lookedUp holds what it found of the scenario's other objects.
 	LooksUp  bool
 	lookedUp []map[string]any
@@ -114,7 +116,7 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 	for _, f := range loaded.Raw {
 		into.Chart.files = append(into.Chart.files, &loader.BufferedFile{Name: f.Name, Data: f.Data})
 	}
-	into.Chart.skipCRDs, into.Chart.target = h.SkipCRDs, target
+	into.Chart.skipCRDs, into.Chart.target, into.Chart.fetcher = h.SkipCRDs, target, r.Fetcher
 	if err := cmp.Or(context.Cause(ctx), into.template(ctx)); err != nil {
 		return err
 	}

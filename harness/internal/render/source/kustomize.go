@@ -18,6 +18,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 // Build is one run of kustomize. It writes nothing, and needs no helm program for helmCharts.
@@ -109,7 +110,7 @@ func (f *buildFiles) run(file string, in Inputs) ([]object.Object, error) {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
 	built, err := krusty.MakeKustomizer(options).Run(f, f.root)
-	err = cmp.Or(f.fault, err)
+	err = cmp.Or(f.fault, secret.Error(err))
 	if _, added := f.added[file]; added && err != nil {
 		return nil, err
 	} else if err != nil {
@@ -117,7 +118,7 @@ func (f *buildFiles) run(file string, in Inputs) ([]object.Object, error) {
 	}
 	text, err := built.AsYaml()
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		return nil, fmt.Errorf("%s: %w", file, secret.Error(err))
 	}
 	objects, err := in.parse(f.ctx, file, text)
 	for i, o := range objects {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	yamlv3 "go.yaml.in/yaml/v3"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 // buildFiles is what kustomize sees: the real files, with kustomizations edited and charts rendered.
@@ -127,6 +129,7 @@ func (f *buildFiles) add(dir string, objects []object.Object) (string, error) {
 }
 
 func (f *buildFiles) edit(file string, data []byte) ([]byte, error) {
+	learnKustomization(data)
 	var k types.Kustomization
 	if err := k.Unmarshal(data); err != nil {
 		return data, nil //nolint:nilerr // kustomize reports it
@@ -169,6 +172,14 @@ func (f *buildFiles) edit(file string, data []byte) ([]byte, error) {
 	}
 	k.HelmCharts, k.HelmGlobals = nil, nil
 	return yaml.Marshal(k)
+}
+
+// learnKustomization reads it as plain YAML, since one that kustomize refuses has secrets too.
+func learnKustomization(data []byte) {
+	var root yamlv3.Node
+	if yamlv3.Unmarshal(data, &root) == nil {
+		secret.LearnYAML(&root)
+	}
 }
 
 func (f *buildFiles) download(dir, url string) (string, error) {

@@ -24,6 +24,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/helmengine"
 )
 
@@ -61,6 +62,9 @@ func (rel *Release) template(ctx context.Context) error {
 		return err
 	}
 	if err := rel.Chart.readCRDs(loaded); err != nil {
+		return err
+	}
+	if err := rel.Chart.fetcher.checkValues(ctx, loaded, values); err != nil {
 		return err
 	}
 	for {
@@ -161,7 +165,7 @@ func (l *lookups) render(ctx context.Context, loaded *chart.Chart, values chartu
 	if _, ok := errors.AsType[helmengine.ProcessError](err); ok {
 		return nil, UnreachableError{err} // it is not bad input
 	}
-	return files, err
+	return files, secret.Error(err)
 }
 
 // GetClientFor implements engine.ClientProvider.

@@ -53,7 +53,8 @@ func (rel *Release) scope(loaded *chart.Chart, values chartutil.Values) (chartut
 	options := chartutil.ReleaseOptions{
 		Name: rel.Chart.Release, Namespace: rel.Namespace, Revision: 1, IsInstall: !target.Upgrade, IsUpgrade: target.Upgrade,
 	}
-	return chartutil.ToRenderValues(loaded, values, options, capabilities)
+	const skipSchemas = true // checkValues has read them
+	return chartutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, skipSchemas)
 }
 
 func (c *Chart) readCRDs(loaded *chart.Chart) error {
