@@ -61,6 +61,7 @@ expect:
   - {kind: lost, cause: deleted, object: Namespace tenant-a}
   - {kind: lost, cause: deleted, object: ConfigMap tenant-a/settings, message: "*along with Namespace tenant-a"}
   - {kind: abandoned, group: relay.example.test}
+  - {kind: unhealthy, cause: no-new-work, step: 1, object: Item ticket/first}
   - {kind: unhealthy, cause: not-reconciled, step: 2, object: Item ticket/first}
   - {kind: removed-api, subject: "*:atlas:app"}
   - {kind: removed-api, object: Item atlas/first}
