@@ -47,7 +47,7 @@ func (l *ledger) changes(step evidence.Step) result.Changes {
 		Added: slices.Sorted(maps.Keys(added)), Changed: slices.Sorted(maps.Keys(changed)),
 		Removed: slices.Sorted(maps.Keys(removed)), Images: l.imageChanges(before, step.Observations()),
 	}
-	changes.TakenAway = l.takenAway(step.Settled)
+	changes.TakenAway, changes.Risks = l.takenAway(step.Settled), l.otherRisks(step.Index)
 	if len(keys) > 0 {
 		changes.Keys = keys
 	}

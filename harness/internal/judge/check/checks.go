@@ -33,6 +33,7 @@ var checks = []check{
 	{"network", network},
 	{"services", services},
 	{"references", dangling},
+	{"references", declarations},
 	{"drains", webhookDeadlocks},
 	{"services", webhooks},
 	{"apis", failingCalls},

@@ -1,14 +1,10 @@
 package diff
 
 import (
-	"os"
 	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
-
-	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 )
 
 const (
@@ -32,25 +28,19 @@ const (
 func trees(t *testing.T, declaration string, old, now files) Step {
 	t.Helper()
 	t.Setenv("REHEARSE_CACHE", t.TempDir())
-	var paths []string
-	for _, app := range []files{old, now} {
-		root := t.TempDir()
-		app["../cluster/app.yaml"] = declaration
+	among := files{}
+	for root, app := range map[string]files{"old": old, "new": now} {
+		among[root+"/cluster/app.yaml"] = declaration
 		for name, text := range app {
-			file := filepath.Join(root, "app", name)
-			require.NoError(t, os.MkdirAll(filepath.Dir(file), 0o700))
-			require.NoError(t, os.WriteFile(file, []byte(text), 0o600))
+			among[filepath.Join(root, "app", name)] = text
 		}
-		paths = append(paths, filepath.Join(root, "cluster"))
 	}
-	machine, err := suite.Open(suite.LoadOptions{})
-	require.NoError(t, err)
-	both, err := machine.Between(t.Context(), paths[0], paths[1], suite.Sides{Kubernetes: "1.31"})
-	require.NoError(t, err)
-	report := New()
-	report.Add(both.Plan, nil, nil)
-	return report.Steps[0]
+	return stepsOf(t, byTrees, among)[0]
 }
+
+const byTrees = `stack: {kubernetes: 1.31, fleet: {gitops: old/cluster, only: [changed]}}
+steps: [{upgrade: {fleet: {gitops: new/cluster}}}]
+`
 
 func TestEachToolPrunesAndForcesInItsOwnWay(t *testing.T) {
 	const lostClaim, immutable = "failing lost/deleted PersistentVolumeClaim default/data", "failing upgrade-failed/immutable "

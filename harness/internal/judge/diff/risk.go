@@ -30,6 +30,11 @@ type Risk struct {
 	What string `json:"-"`
 
 	on *plan.Object
+	// fails is true if it is failing, or would be without its allowance.
+	fails bool
+	// onlyByReading and identity are as in evidence.Risk.
+	onlyByReading bool
+	identity      string
 }
 
 // Subject is what the message starts with.
@@ -58,7 +63,7 @@ func (c *change) report(r Risk) {
 		r.Status = finding.Failing
 	}
 	r.Message = strings.TrimSpace(r.Subject() + " " + r.What)
-	f.Message = r.Message
+	f.Message, r.fails = r.Message, r.Status == finding.Failing
 	for _, allowance := range c.allow {
 		if allowance.Matches(f) {
 			r.Status, r.Reason = finding.Allowed, allowance.Reason

@@ -19,6 +19,8 @@ type Changes struct {
 	Keys map[string][]string `json:"keys,omitempty"`
 	// TakenAway are the permissions that accounts had before the step, and no longer have.
 	TakenAway []rbac.TakenAway `json:"takenAway,omitempty"`
+	// Risks are those that diff gives for the step, and of which the run made no finding.
+	Risks []string `json:"risks,omitempty"`
 }
 
 // ImageChange is an image that gave way to another. From is empty for a new one, and To for one that is no longer run.
