@@ -10,6 +10,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/live"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
@@ -62,6 +63,7 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (result.Scenar
 		APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict,
 		Rerun: evidence.UnscrubbedText(options.Rerun), Allow: p.Allow, Expect: s.Expect,
 		Availability: p.Availability(), Planned: len(p.Stages), Images: map[string]string{}, Kept: options.Keep,
+		Risks: diff.ForRun(p),
 	}
 	options.Progress = scrubbedProgress{options.Progress}
 	r := &runner{Options: options, plan: p}

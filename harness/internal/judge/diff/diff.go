@@ -17,6 +17,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -53,7 +54,7 @@ type Step struct {
 // checks each add their risks to a change.
 var checks = []func(*change){
 	deletedData, refusedAdoptions, immutableFields, unservedAPIs, changedCRDs, staleCRDs, customObjects, blockingBudgets,
-	danglingBindings,
+	danglingBindings, references,
 }
 
 // change is one step, with the stack before and after it.
@@ -61,6 +62,8 @@ type change struct {
 	index         int
 	stage         plan.Stage
 	before, after *plan.State
+	// oldTrees and newTrees are the gitops trees that the stage moves.
+	oldTrees, newTrees []*gitops.Version
 	// writes and deletions are the stage's changes to objects, in order.
 	writes    []plan.ObjectChange
 	deletions []deletion
@@ -116,12 +119,13 @@ func each(hide func(string) string, texts []string) []string {
 
 // compareSteps compares each step with the stack before it. It leaves out those that apply and delete nothing.
 func compareSteps(p *plan.Plan) (steps []Step) {
-	afterCommand, decoded := false, map[*plan.Object]*definition{}
+	afterCommand, decoded, trees := false, map[*plan.Object]*definition{}, treeVersions{}
 	for i, stage := range p.Stages {
 		c := &change{
 			index: i, stage: stage, before: stage.Before, after: stage.After,
 			decoded: decoded, afterCommand: afterCommand, optIn: p.OptsIn(), allow: p.Allow,
 		}
+		c.oldTrees, c.newTrees = trees.advance(stage)
 		afterCommand = afterCommand || stage.Run != nil
 		if i > 0 && stage.Run == nil && stage.Wait == nil && stage.Restart == nil {
 			c.collect(stage.Changes...)

@@ -12,11 +12,11 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
-// versions holds the latest version of each gitops component.
-type versions map[string]*gitops.Version
+// treeVersions holds the latest version of each gitops component.
+type treeVersions map[string]*gitops.Version
 
 // advance takes a stage in. It gives the trees that the stage moves, as they were and as they become.
-func (v versions) advance(stage plan.Stage) (old, next []*gitops.Version) {
+func (v treeVersions) advance(stage plan.Stage) (old, next []*gitops.Version) {
 	if stage.Rollback != nil {
 		clear(v)
 	}

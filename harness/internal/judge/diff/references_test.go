@@ -14,8 +14,8 @@ func withContainer(fields string) string {
 
 func TestReferences(t *testing.T) {
 	const (
-		removed  = " dangling/target-removed Deployment default/web"
-		missing  = "warning dangling/target-missing Deployment default/web"
+		removed  = " dangling/removed Deployment default/web"
+		missing  = "warning dangling/missing Deployment default/web"
 		database = "{apiVersion: db.test/v1, kind: Database, metadata: {name: orders}}"
 		ingress  = `{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web},
   spec: {ingressClassName: nginx}}`
@@ -48,12 +48,12 @@ func TestWhatFluxIsTold(t *testing.T) {
 	old := side(kustomization, settings)
 
 	step := trees(t, "", old, side(edit(kustomization, "name: app", "name: renamed"), settings))
-	assert.Equal(t, "failing dangling/target-removed Kustomization flux-system/other", brief(step))
+	assert.Equal(t, "failing dangling/removed Kustomization flux-system/other", brief(step))
 	assert.True(t, step.Risks[0].onlyByReading)
 
 	moved := edit(kustomization, "targetNamespace: default", "targetNamespace: shop")
 	step = trees(t, "", old, side(moved, docs(settings, deployment)))
-	assert.Equal(t, "warning dangling/target-missing ConfigMap shop/settings", brief(step), "one for the namespace")
+	assert.Equal(t, "warning dangling/missing ConfigMap shop/settings", brief(step), "one for the namespace")
 	step = trees(t, "", old, side(moved, docs(settings, "{apiVersion: v1, kind: Namespace, metadata: {name: shop}}")))
 	assert.Empty(t, brief(step))
 }

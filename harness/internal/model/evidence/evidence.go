@@ -34,6 +34,8 @@ type Run struct {
 	// Planned counts the steps that the scenario has, with the starting stack.
 	Planned int    `json:"planned"`
 	Steps   []Step `json:"steps,omitempty"`
+	// Risks are what the rendered objects showed, before there was a cluster.
+	Risks []Risk `json:"risks,omitempty"`
 	// Operations are what the run did to nodes.
 	Operations []Operation `json:"disruptions,omitempty"`
 	// APIServerStarts run from each start to the server's first readiness.
