@@ -53,7 +53,7 @@ func (r *backendReader) read(ctx context.Context, s *stack) ([]evidence.BackendR
 		}
 		for _, b := range backends {
 			probe := cmp.Or(b.httpProbe(), shown, earlier.probe)
-			if probe == nil && s.portNamed(at.service, "http") != at.port {
+			if probe == nil && !s.isDeclaredHTTP(at) {
 				continue
 			}
 			probe = cmp.Or(probe, &corev1.HTTPGetAction{})
@@ -70,11 +70,22 @@ func (r *backendReader) read(ctx context.Context, s *stack) ([]evidence.BackendR
 			}
 		}
 	}
-	replies, err := batch.send(ctx, r.nodes)
-	for i, reply := range replies {
-		requests[i].Reply = reply
+	results, err := batch.send(ctx, r.nodes)
+	for i, result := range results {
+		requests[i].Reply = replyOf(result)
 	}
 	return requests, err
+}
+
+// isDeclaredHTTP reports whether a port's name or its appProtocol says that it speaks plain HTTP.
+func (s *stack) isDeclaredHTTP(at servicePort) bool {
+	isIt := func(port corev1.ServicePort) bool {
+		protocol, _, _ := strings.Cut(*cmp.Or(port.AppProtocol, &port.Name), "-")
+		return port.Port == at.port && protocol == "http"
+	}
+	return slices.ContainsFunc(s.services, func(service corev1.Service) bool {
+		return serviceRef(service.Namespace, service.Name) == at.service && slices.ContainsFunc(service.Spec.Ports, isIt)
+	})
 }
 
 func compareServicePorts(a, b servicePort) int {
@@ -146,9 +157,9 @@ func (b *batch) add(to backend, url string) {
 	b.probes = append(b.probes, kind.Probe{Address: to.address(), URL: url, Timeout: timing.RequestTimeout})
 }
 
-// send gives the replies in the order of the requests.
-func (b *batch) send(ctx context.Context, nodes WorkNodes) ([]evidence.Reply, error) {
-	replies := make([]evidence.Reply, len(b.probes))
+// send gives the results in the order of the requests.
+func (b *batch) send(ctx context.Context, nodes WorkNodes) ([]kind.ProbeResult, error) {
+	all := make([]kind.ProbeResult, len(b.probes))
 	var jobs []func() error
 	gets := map[string][]int{}
 	for i, probe := range b.probes {
@@ -158,7 +169,7 @@ func (b *batch) send(ctx context.Context, nodes WorkNodes) ([]evidence.Reply, er
 		}
 		jobs = append(jobs, func() error {
 			result, err := nodes.Probe(ctx, b.nodes[i], probe)
-			replies[i].Error = replyOf(result).Error
+			all[i] = kind.ProbeResult{Exit: result.Exit, Error: result.Error}
 			return err
 		})
 	}
@@ -170,12 +181,12 @@ func (b *batch) send(ctx context.Context, nodes WorkNodes) ([]evidence.Reply, er
 			}
 			results, err := nodes.GetAll(ctx, node, probes)
 			for i, result := range results {
-				replies[indexes[i]] = replyOf(result)
+				all[indexes[i]] = result
 			}
 			return err
 		})
 	}
-	return replies, inParallel(len(jobs), func(i int) error { return jobs[i]() })
+	return all, inParallel(len(jobs), func(i int) error { return jobs[i]() })
 }
 
 func replyOf(result kind.ProbeResult) evidence.Reply {

@@ -43,9 +43,12 @@ func (r *routeReader) keep(requests []evidence.RouteRequest) {
 func (r *routeReader) read(
 	ctx context.Context, s *stack, custom contents, reads []evidence.Read,
 ) ([]evidence.RouteRequest, error) {
-	gateways := gatewayObjects(custom, "Gateway")
-	rules := append(s.ingressRules(), httpRouteRules(gatewayObjects(custom, "HTTPRoute"), gateways)...)
-	requests := r.requestsFor(s, rules)
+	gateways := objectsOf(custom, "Gateway", gatewayGroup)
+	requests := r.requestsFor(s, slices.Concat(
+		s.ingressRules(),
+		httpRouteRules(objectsOf(custom, "HTTPRoute", gatewayGroup), gateways),
+		s.traefikRules(objectsOf(custom, "IngressRoute", "traefik.io", "traefik.containo.us")),
+	))
 	if len(requests) == 0 {
 		return nil, nil
 	}
@@ -53,39 +56,38 @@ func (r *routeReader) read(
 	order := slices.SortedFunc(maps.Keys(entrances), func(a, b evidence.Entrance) int {
 		return compareServicePorts(servicePort{a.Through, a.Port}, servicePort{b.Through, b.Port})
 	})
-	// The last request is for a host that no rule names. A server that answers it too does not look at the host.
-	asked := append(slices.Clone(requests), evidence.RouteRequest{Path: "/"})
-	var batch batch
+	// A server that also answers a host that no rule names does not look at the host.
+	control := evidence.RouteRequest{Path: "/"}
+	var visits []visit
 	for _, e := range order {
-		for _, request := range asked {
-			if to := entrances[e]; to.pod != nil {
-				host := strings.Replace(cmp.Or(string(request.Host), anyHost), "*", "rehearse", 1)
-				batch.add(to, e.Scheme+"://"+host+string(request.Path))
-			}
+		for _, request := range append(slices.Clip(requests), control) {
+			visits = append(visits, visitFor(e, request))
 		}
 	}
-	replies, err := batch.send(ctx, r.nodes)
-	if err != nil {
+	client := routeClient{nodes: r.nodes, entrances: entrances, order: order}
+	if err := client.fetch(ctx, visits); err != nil {
 		return nil, err
 	}
 	hasCatchAll := slices.ContainsFunc(requests, func(r evidence.RouteRequest) bool { return r.Host == "" })
 	for _, e := range order {
-		own := slices.Repeat([]evidence.Reply{{Error: "the controller has no ready pod on that port"}}, len(asked))
-		if entrances[e].pod != nil {
-			own, replies = replies[:len(asked)], replies[len(asked):]
-		}
 		// A controller may redirect or refuse every host, or have a rule for every host.
-		control := own[len(requests)]
-		differs := func(reply evidence.Reply) bool {
-			return reply.Served() && (reply.Status != control.Status || hasCatchAll && (e.Port == 80 || e.Port == 443))
+		forAnyHost := client.reply(visitFor(e, control))
+		differs := func(request evidence.RouteRequest) bool {
+			reply := client.reply(visitFor(e, request))
+			return reply.Served() && (reply.Status != forAnyHost.Status || hasCatchAll && (e.Port == 80 || e.Port == 443))
 		}
-		if r.proven[e] || slices.ContainsFunc(own[:len(requests)], differs) {
+		if r.proven[e] || slices.ContainsFunc(requests, differs) {
 			for i := range requests {
-				requests[i].Replies = append(requests[i].Replies, evidence.RouteReply{Entrance: e, Reply: own[i]})
+				requests[i].Replies = append(requests[i].Replies, client.reply(visitFor(e, requests[i])))
 			}
 		}
 	}
 	return requests, nil
+}
+
+func visitFor(e evidence.Entrance, request evidence.RouteRequest) visit {
+	host := strings.Replace(cmp.Or(string(request.Host), anyHost), "*", "rehearse", 1)
+	return visit{e, e.Scheme + "://" + host + string(request.Path)}
 }
 
 // requestsFor also repeats the last observation's requests whose rule is gone, since clients may still send them.
@@ -116,7 +118,7 @@ func (r *routeReader) findEntrances(
 ) map[evidence.Entrance]backend {
 	controllers, homes := map[evidence.Ref]bool{}, map[string]bool{}
 	for _, read := range reads {
-		if read.Resource == "ingresses" || read.Resource == "httproutes" {
+		if slices.Contains([]string{"ingresses", "httproutes", "ingressroutes"}, read.Resource) {
 			controllers[read.Caller.Workload], homes[read.Caller.Workload.Namespace] = true, true
 		}
 	}

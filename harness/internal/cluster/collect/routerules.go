@@ -14,7 +14,7 @@ import (
 
 const gatewayGroup = "gateway.networking.k8s.io"
 
-// routeRule is one host and path of an Ingress or an HTTPRoute.
+// routeRule is one host and path of an Ingress, an HTTPRoute or an IngressRoute.
 type routeRule struct {
 	route      evidence.Ref
 	host, path string
@@ -56,10 +56,10 @@ func (s *stack) portNamed(service evidence.Ref, name string) int32 {
 	return 0
 }
 
-// gatewayObjects gives the Gateway API's objects of one kind, in the order of their names.
-func gatewayObjects(custom contents, kind string) (found []unstructured.Unstructured) {
+// objectsOf gives the objects of one kind, in the order of their names.
+func objectsOf(custom contents, kind string, groups ...string) (found []unstructured.Unstructured) {
 	for _, o := range custom.objects {
-		if o.GetKind() == kind && o.GroupVersionKind().Group == gatewayGroup {
+		if o.GetKind() == kind && slices.Contains(groups, o.GroupVersionKind().Group) {
 			found = append(found, o)
 		}
 	}

@@ -36,9 +36,9 @@ func scrape(ctx context.Context, nodes WorkNodes, s *stack, custom contents) ([]
 		all.addMonitor(monitor)
 	}
 	all.addAnnotated()
-	replies, err := all.batch.send(ctx, nodes)
-	for i, reply := range replies {
-		all.scrapes[i].Reply = reply
+	results, err := all.batch.send(ctx, nodes)
+	for i, result := range results {
+		all.scrapes[i].Reply = replyOf(result)
 	}
 	return all.scrapes, err
 }

@@ -95,6 +95,60 @@ func TestRoutesGoThroughTheServiceThatTellsHostsApart(t *testing.T) {
 	assert.Contains(t, second, first[0])
 }
 
+func TestTraefikRules(t *testing.T) {
+	for match, want := range map[string]string{
+		"Host(`a`, `b`)": "a/ b/",
+		"(Host(`a`) || Host(`b`)) && PathPrefix(`/x`) && !Path(`/x/y`)": "a/x b/x",
+		"Method(`GET`) && Path(`/users/{id:[0-9]+}`)":                   "/users/1",
+		"Host(`a`) && Header(`X-Canary`, `yes`)":                        "",
+		"Host(`a`) && Method(`POST`)":                                   "",
+	} {
+		route := map[string]any{"spec": map[string]any{"routes": []any{map[string]any{"match": match}}}}
+		var got []string
+		for _, rule := range (&stack{}).traefikRules([]unstructured.Unstructured{{Object: route}}) {
+			got = append(got, rule.host+rule.path)
+		}
+		assert.Equal(t, want, strings.Join(got, " "), match)
+	}
+}
+
+// redirector answers each URL that it holds with a redirect, and any other with 404.
+type redirector struct {
+	WorkNodes
+	to map[string]string
+}
+
+func (r redirector) GetAll(_ context.Context, _ string, probes []kind.Probe) (results []kind.ProbeResult, _ error) {
+	for _, p := range probes {
+		result := kind.ProbeResult{Status: 404}
+		if r.to[p.URL] != "" {
+			result = kind.ProbeResult{Status: 302, Location: r.to[p.URL]}
+		}
+		results = append(results, result)
+	}
+	return results, nil
+}
+
+func TestRedirectsAreFollowedOnTheSameHostOnly(t *testing.T) {
+	plain, secure := evidence.Entrance{Port: 80, Scheme: "http"}, evidence.Entrance{Port: 443, Scheme: "https"}
+	pod := backend{pod: &corev1.Pod{}}
+	c := routeClient{
+		entrances: map[evidence.Entrance]backend{plain: pod, secure: pod}, order: []evidence.Entrance{plain, secure},
+		nodes: redirector{to: map[string]string{
+			"http://a/loop": "https://a:443/loop", "https://a/loop": "http://a/loop",
+			"http://a/moved": "http://a/next?x=1", "http://a/next?x=1": "http://a/gone",
+			"http://a/login": "https://other/", "http://a/port": "https://a:8443/",
+		}},
+	}
+	for url, want := range map[string]evidence.Reply{
+		"http://a/loop": {Error: "the redirects go round in a loop"}, "http://a/moved": {Status: 404},
+		"http://a/login": {}, "http://a/port": {},
+	} {
+		require.NoError(t, c.fetch(t.Context(), []visit{{plain, url}}))
+		assert.Equal(t, want, c.reply(visit{plain, url}).End, url)
+	}
+}
+
 // largeVolume has a database beside many uploads, and the same database again in a new folder.
 func largeVolume(uploads int, started time.Time) *kind.Folder {
 	folder := &kind.Folder{}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/client-go/util/cert"
 )
 
 // localNode has an engine that runs a node's commands on this machine.
@@ -50,7 +51,12 @@ func TestGetAll(t *testing.T) {
 		get(secure, "https://shop.test/old"), get(closed, "http://shop.test/old"), get(plain, "http://shop.test:99999/"),
 	})
 	require.NoError(t, err)
-	assert.Equal(t, []ProbeResult{{Status: 200}, {Status: 404}, {Status: 302}}, results[:3])
+	assert.Equal(t, []ProbeResult{{Status: 200}, {Status: 404}}, results[:2])
+	assert.Equal(t, http.StatusFound, results[2].Status)
+	assert.Equal(t, "https://shop.test/gone", results[2].Location)
+	shown, err := cert.ParseCertsPEM([]byte(results[2].Certificates))
+	require.NoError(t, err)
+	assert.True(t, shown[0].Equal(secure.Certificate()))
 	for _, failed := range results[3:] {
 		assert.NotZero(t, failed.Exit)
 		assert.NotEmpty(t, failed.Error)

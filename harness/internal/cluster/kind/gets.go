@@ -12,6 +12,9 @@ import (
 // getsAtOnce is high because a server that is down may make every request wait for its timeout.
 const getsAtOnce = 50
 
+// answerMark begins what curl says of each request, which takes many lines if it has certificates.
+const answerMark = "answer to "
+
 // getScript ignores curl's exit status, which is that of one of its requests.
 var getScript = fmt.Sprintf(
 	"curl -q --silent --no-progress-meter --parallel --parallel-immediate --parallel-max %d --config - || true",
@@ -25,17 +28,21 @@ func (c *Cluster) GetAll(ctx context.Context, node string, probes []Probe) ([]Pr
 	var longest time.Duration
 	for i, p := range probes {
 		longest = max(longest, p.Timeout)
+		certificates := ""
+		if strings.HasPrefix(p.URL, "https:") {
+			certificates = "%{certs}" // curl before 7.88 leaves it out
+		}
 		sections = append(sections, fmt.Sprintf(`url = "%s"
 connect-to = "::%s"
 max-time = %g
-write-out = "%d %%{http_code} %%{errormsg}\n"
+write-out = "\n%s%d\t%%{http_code}\t%%{errormsg}\t%%{redirect_url}\n%s"
 output = /dev/null
 noproxy = "*"
 user-agent = rehearse
 insecure
 no-sessionid
 globoff
-`, escapeURL(p.URL), p.Address, p.Timeout.Seconds(), i))
+`, escapeURL(p.URL), p.Address, p.Timeout.Seconds(), answerMark, i, certificates))
 	}
 	rounds := time.Duration(len(probes)/getsAtOnce + 1)
 	ctx, cancel := context.WithTimeoutCause(ctx, rounds*longest+engineTimeout, ErrNoAnswer)
@@ -46,12 +53,14 @@ globoff
 		return nil, fmt.Errorf("sending requests from %s: %w", node, err)
 	}
 	results, answered := make([]ProbeResult, len(probes)), 0
-	for line := range strings.Lines(output.String()) {
-		fields := strings.SplitN(strings.TrimSuffix(line, "\n"), " ", 3)
+	for answer := range strings.SplitSeq(output.String(), "\n"+answerMark) {
+		line, certificates, _ := strings.Cut(answer, "\n")
+		fields := strings.SplitN(line, "\t", 4)
 		i, err := strconv.Atoi(fields[0])
-		if err != nil || len(fields) < 3 || i < 0 || i >= len(results) {
+		if err != nil || len(fields) < 4 || i < 0 || i >= len(results) {
 			continue
 		}
+		results[i] = ProbeResult{Location: fields[3], Certificates: certificates}
 		results[i].Status, _ = strconv.Atoi(fields[1]) // curl wrote it
 		// A stream has a status, and then runs into the timeout. That is an answer.
 		if results[i].Status == 0 {

@@ -35,7 +35,9 @@ type ProbeResult struct {
 	Status  int
 	HasBody bool
 	Error   string
-	// Certificates is the server's chain, as PEM.
+	// Location is the whole URL that a redirect names. Only GetAll gives it.
+	Location string
+	// Certificates is the server's chain, as PEM, perhaps with other text between the blocks.
 	Certificates string
 }
 

@@ -26,7 +26,7 @@ func describeReply(r evidence.Reply) string {
 
 func isServed(r evidence.RouteReply) bool { return r.Served() }
 
-// routes finds the Ingresses and HTTPRoutes that their controller served before the step, and does not now.
+// routes finds the hosts and paths that their controller served before the step, and does not now.
 func routes(m *moment) {
 	if m.now.Work == nil {
 		return
@@ -41,7 +41,7 @@ func routes(m *moment) {
 	found := map[evidence.Ref]*routeFault{}
 	var order []*routeFault
 	for _, now := range m.now.Work.Routes {
-		fault := compareRoute(settled[now.Number], now)
+		fault := m.compareRoute(settled[now.Number], now)
 		if fault == nil || slices.Contains(drained[now.Number].Replies, fault.now) {
 			continue
 		}
@@ -67,47 +67,6 @@ func (m *moment) routesByNumber(o *evidence.Observation) map[int]evidence.RouteR
 	return requests
 }
 
-// routeFault is the first request of one route that is served no longer.
-type routeFault struct {
-	request  evidence.RouteRequest
-	was, now evidence.RouteReply
-	// harmless is true if the change may well be meant.
-	harmless bool
-	// others are the route's other hosts and paths with a fault.
-	others []evidence.UnscrubbedText
-}
-
-// compareRoute gives nil if a request is served as well as it was.
-func compareRoute(before, now evidence.RouteRequest) *routeFault {
-	replyAt := func(r evidence.RouteRequest, at evidence.Entrance) (evidence.RouteReply, bool) {
-		i := slices.IndexFunc(r.Replies, func(reply evidence.RouteReply) bool { return reply.Entrance == at })
-		if i < 0 {
-			gone := evidence.Reply{Error: "the controller no longer has that port"}
-			return evidence.RouteReply{Entrance: at, Reply: gone}, false
-		}
-		return r.Replies[i], true
-	}
-	works := func(r evidence.RouteReply) bool { return r.Served() && r.Status/100 != 3 }
-	for _, reply := range now.Replies {
-		if was, _ := replyAt(before, reply.Entrance); reply.Served() && !was.Served() && reply.Status < 400 {
-			return nil // it has moved to another controller, or to TLS
-		}
-	}
-	var fault *routeFault
-	for _, was := range before.Replies {
-		reply, exists := replyAt(now, was.Entrance)
-		switch {
-		case !was.Served(), !exists && slices.ContainsFunc(now.Replies, isServed):
-		case isBroken(reply.Reply):
-			harmless := now.Withdrawn || slices.ContainsFunc(now.Replies, works)
-			return &routeFault{request: now, was: was, now: reply, harmless: harmless}
-		case was.Status < 400 && reply.Status >= 400:
-			fault = &routeFault{request: now, was: was, now: reply, harmless: true} // it may now want a login
-		}
-	}
-	return fault
-}
-
 // workloadsOn gives the workloads behind Services. A reference that is no Service is itself a workload.
 func (m *moment) workloadsOn(services ...evidence.Ref) (workloads []evidence.Ref) {
 	for _, service := range services {
@@ -127,7 +86,7 @@ func (m *moment) reportRoute(fault *routeFault) {
 	workloads := m.workloadsOn(hops...)
 	// A drain also empties each emptyDir, and a program whose database was in one may then answer 500.
 	excusedByDrain := m.afterDrain() &&
-		(!slices.ContainsFunc(workloads, m.firstRestartedByDrain) || fault.now.Status == http.StatusInternalServerError)
+		(!slices.ContainsFunc(workloads, m.firstRestartedByDrain) || fault.now.Last().Status == http.StatusInternalServerError)
 	meant := m.isNamed(request.Route) || m.isNamed(evidence.Ref{Kind: "Namespace", Name: request.Route.Namespace})
 	if excusedByDrain || meant || m.unhealthy.lackImages(workloads) {
 		return
@@ -135,12 +94,12 @@ func (m *moment) reportRoute(fault *routeFault) {
 	f := m.about(finding.Unavailable, request.Route, finding.Route)
 	f.Cause, f.Count = finding.Route, 1+len(fault.others)
 	url := fmt.Sprintf("%s://%s%s", fault.was.Scheme, cmp.Or(request.Host, "*"), request.Path)
-	f.Message = fmt.Sprintf("%s: %s now gets %s", request.Route, url, describeReply(fault.now.Reply))
+	f.Message = fmt.Sprintf("%s: %s now gets %s", request.Route, url, fault.gets)
 	if len(fault.others) > 0 {
 		f.Message += fmt.Sprintf(", and %s too", words.Plural(len(fault.others), "other path"))
 	}
 	f.Quote = fmt.Sprintf("through %s:%d; before the step it got %s",
-		through, fault.was.Port, describeReply(fault.was.Reply))
+		through, fault.was.Port, describeReply(fault.was.Last()))
 	var causes []*finding.Finding
 	for _, hop := range hops {
 		cause := m.unhealthy[hop]
@@ -150,13 +109,15 @@ func (m *moment) reportRoute(fault *routeFault) {
 		fault.harmless = fault.harmless || emptied || m.isNamed(hop)
 		causes = append(causes, cause)
 	}
-	controllers := slices.Concat(
-		m.controllersOf("ingresses.networking.k8s.io"), m.controllersOf("httproutes.gateway.networking.k8s.io"))
+	var controllers []evidence.Ref
+	for _, kind := range routeKinds {
+		controllers = append(controllers, m.controllersOf(crdName(kind.resource, kind.group))...)
+	}
 	controllers = slices.DeleteFunc(controllers, func(w evidence.Ref) bool { return w.Namespace != through.Namespace })
 	causes = append(causes, m.troubleOf(slices.Concat(workloads, controllers))...)
 	switch {
 	case request.Withdrawn:
-		f.Advice = "no Ingress or HTTPRoute has this host and path any more"
+		f.Advice = "no route has this host and path any more"
 		// A chart that drops a route with its values unchanged has stopped reading one of them.
 		owner := m.before.declarationOf(request.Route).Component
 		fault.harmless = !slices.Contains(m.step.SameValues, owner) || slices.ContainsFunc(request.Replies, isServed)
@@ -170,9 +131,20 @@ func (m *moment) reportRoute(fault *routeFault) {
 	m.mayRecover(f)
 }
 
+var routeKinds = []struct{ kind, resource, group string }{
+	{"Ingress", "ingresses", "networking.k8s.io"},
+	{"HTTPRoute", "httproutes", "gateway.networking.k8s.io"},
+	{"IngressRoute", "ingressroutes", "traefik.io"},
+	{"IngressRoute", "ingressroutes", "traefik.containo.us"},
+}
+
 func (x *inventory) declarationOf(route evidence.Ref) *evidence.Declaration {
-	group := map[string]string{"Ingress": "networking.k8s.io", "HTTPRoute": "gateway.networking.k8s.io"}[route.Kind]
-	return cmp.Or(x.objects[route.In(group)].Declared, &evidence.Declaration{})
+	for _, kind := range routeKinds {
+		if declared := x.objects[route.In(kind.group)].Declared; declared != nil && kind.kind == route.Kind {
+			return declared
+		}
+	}
+	return &evidence.Declaration{}
 }
 
 // coverRoutes counts each host and path once, whichever of its requests was served.

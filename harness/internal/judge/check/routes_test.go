@@ -53,6 +53,34 @@ func TestRoutes(t *testing.T) {
 		u.step.Drained.Inventory.Calls.Reads[0].Caller.UID = "evicted and replaced"
 		routed(u.step.Drained.Inventory, status)
 	}
+	redirected := func(was, now int) func(upgrade) {
+		return func(u upgrade) {
+			routed(u.before, 302).Replies[0].End = replyWith(was)
+			routed(u.now, 302).Replies[0].End = replyWith(now)
+		}
+	}
+	certified := func(was, now evidence.Certificate) func(upgrade) {
+		return func(u upgrade) {
+			routed(u.before, 200, 200).Replies[1].Certificate = was
+			routed(u.now, 200, 200).Replies[1].Certificate = now
+		}
+	}
+	opened := func(byBackend int) func(upgrade) {
+		return func(u upgrade) {
+			from([]int{401}, 200)(u)
+			u.before.Work.Backends = []evidence.BackendRequest{{Service: cart, Path: "/", Reply: replyWith(byBackend)}}
+		}
+	}
+	cases{
+		"a redirect ends in a 404":       {fails, redirected(200, 404)},
+		"a redirect never ends":          {fails, redirected(200, 0)},
+		"a redirect ended badly before":  {"pass:", redirected(500, 500)},
+		"a bad request":                  {fails, from([]int{200}, 400)},
+		"another host's certificate":     {fails, certified(evidence.ForHost, evidence.ForOtherHost)},
+		"it never had its certificate":   {"pass:", certified(evidence.ForOtherHost, evidence.ForOtherHost)},
+		"the controller's login is gone": {fails, opened(200)},
+		"the program's login is gone":    {warns, opened(401)},
+	}.run(t)
 	cases{
 		"still served":           {"pass:", from([]int{200}, 302)},
 		"not found":              {fails, from([]int{200}, 404)},

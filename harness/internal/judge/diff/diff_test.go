@@ -86,7 +86,7 @@ func TestWhatMoves(t *testing.T) {
 	assert.Equal(t, []Move{{"app", "", "db:9"}, {"app", "", "pre-upgrade:1"}, {"app", "old.test/web:1", "new.test/web:2"}}, step.Images)
 	assert.Equal(t, Objects{
 		Added: []string{"Database default/db"}, Removed: []string{"ConfigMap default/old"}, Changed: []string{"Deployment default/web"},
-		Orphaned: []string{}, Recreated: []string{}, Hooks: []string{"Pod default/pre-upgrade", "Pod default/test"},
+		Orphaned: []string{}, Hooks: []string{"Pod default/pre-upgrade", "Pod default/test"},
 	}, step.Objects)
 	assert.Empty(t, step.Risks)
 }

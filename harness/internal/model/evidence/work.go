@@ -1,6 +1,9 @@
 package evidence
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Work is what the stack was measured to be doing, from its nodes.
 type Work struct {
@@ -25,7 +28,7 @@ func (r Reply) Served() bool {
 	return r.Status > 0 && r.Status < 400 || r.Status == 401 || r.Status == 403 || r.Status == 405
 }
 
-// RouteRequest is a GET for one host and path of an Ingress or an HTTPRoute.
+// RouteRequest is a GET for one host and path of an Ingress, an HTTPRoute or an IngressRoute.
 type RouteRequest struct {
 	// Number is the same for each request of one host, rule and variant in a run. Those may be secrets, and be scrubbed.
 	Number int `json:"number"`
@@ -38,7 +41,7 @@ type RouteRequest struct {
 	Variant RouteVariant   `json:"variant,omitempty"`
 	// Services are those that the rule leads to.
 	Services []Ref `json:"services,omitempty"`
-	// Withdrawn is true if the last observation had the rule, and no Ingress or HTTPRoute has it now.
+	// Withdrawn is true if the last observation had the rule, and no route has it now.
 	Withdrawn bool `json:"withdrawn,omitempty"`
 	// Replies has one for each port of a controller that has served any route.
 	Replies []RouteReply `json:"replies,omitempty"`
@@ -67,7 +70,22 @@ type Entrance struct {
 type RouteReply struct {
 	Entrance
 	Reply
+	// End is what came of following a redirect on the same host. It is zero if none was followed.
+	End         Reply       `json:"end,omitzero"`
+	Certificate Certificate `json:"certificate,omitempty"`
 }
+
+// Last is the answer that a browser ends with.
+func (r RouteReply) Last() Reply { return cmp.Or(r.End, r.Reply) }
+
+// Certificate says whom a server's certificate names. It is empty if none was seen.
+type Certificate string
+
+// Whether it names the host that was asked for.
+const (
+	ForHost      Certificate = "for-host"
+	ForOtherHost Certificate = "for-other-host"
+)
 
 // BackendRequest went to one Ready pod behind a Service's port.
 type BackendRequest struct {
