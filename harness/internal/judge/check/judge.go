@@ -37,6 +37,7 @@ func Judge(run *evidence.Run) result.Scenario {
 	}
 	l.prove()
 	l.addNotes()
+	l.tellOfFitting(&judged)
 	l.tellOfPulls()
 	judged.Checked = l.checked()
 	judged.Findings, judged.Timeline = l.list(), l.timeline()

@@ -31,6 +31,7 @@ type Run struct {
 	Images map[string]string `json:"images,omitempty"`
 	// Pulls is how the other images came.
 	Pulls Pulls `json:"pulls,omitzero"`
+	Fitting
 	// Planned counts the steps that the scenario has, with the starting stack.
 	Planned int    `json:"planned"`
 	Steps   []Step `json:"steps,omitempty"`

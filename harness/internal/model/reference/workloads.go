@@ -13,12 +13,17 @@ import (
 
 func readWorkload(r *reading) {
 	r.podTemplate(decode[corev1.PodTemplateSpec](r.content, "spec", "template"))
-	r.Pods.Stopped = textAt(r.content, "spec", "replicas") == "0"
+	r.Pods.Stopped = textAt(r.content, "spec", "replicas") == "0" && !r.isHeldBack()
+}
+
+// isHeldBack is true of a workload that has pods in the real cluster, and that a rehearsal applies with none.
+func (r *reading) isHeldBack() bool {
+	return textAt(r.content, "metadata", "annotations", object.NotStartedMark) != ""
 }
 
 func readCronJob(r *reading) {
 	r.podTemplate(decode[corev1.PodTemplateSpec](r.content, "spec", "jobTemplate", "spec", "template"))
-	r.Pods.Stopped = isTrueAt(r.content, "spec", "suspend")
+	r.Pods.Stopped = isTrueAt(r.content, "spec", "suspend") && !r.isHeldBack()
 }
 
 // readPod keeps only what others select. Nothing starts a pod a second time, so its own names no longer matter.
@@ -160,6 +165,9 @@ func (r *reading) volume(v corev1.Volume, mounts []corev1.VolumeMount) {
 	switch {
 	case v.PersistentVolumeClaim != nil:
 		r.name(Reference{Field: field, To: r.local("PersistentVolumeClaim", v.PersistentVolumeClaim.ClaimName)})
+	case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
+		class := cmp.Or(v.Ephemeral.VolumeClaimTemplate.Spec.StorageClassName, new(""))
+		r.name(Reference{Field: field, To: keyOf("StorageClass.storage.k8s.io", "", *class), Need: Wanted})
 	case mounts == nil: // The kubelet skips a volume that no container mounts.
 	case v.Secret != nil:
 		files("Secret", v.Secret.SecretName, v.Secret.Items, v.Secret.Optional)

@@ -54,6 +54,9 @@ func (r Report) Tally() string {
 	if len(counted) > 0 || parts == nil {
 		parts = append(parts, fmt.Sprintf("%d pass, %d fail, %d error", count[finding.Pass], count[finding.Fail], count[finding.Error]))
 	}
+	if slices.ContainsFunc(counted, func(s Scenario) bool { return len(s.NotStarted) > 0 }) {
+		parts = append(parts, "some releases were "+AppliedNotStarted)
+	}
 	for _, shard := range r.MissingShards {
 		parts = append(parts, "shard "+shard.String()+" is missing")
 	}

@@ -36,11 +36,15 @@ type Scenario struct {
 	// NotReproduced says how the findings differ from those expected.
 	NotReproduced []string `json:"notReproduced"`
 	// Notes bear on how far to trust the verdict, and change nothing.
-	Notes   []string          `json:"notes"`
-	Steps   []Step            `json:"steps"`
-	Images  map[string]string `json:"images"`
-	Strict  bool              `json:"strict"`
-	Seconds float64           `json:"seconds"`
+	Notes []string `json:"notes"`
+	// Adapted lists what stands in for each thing that the starting stack needs and kind lacks.
+	Adapted []Adaptation `json:"adapted,omitempty"`
+	// NotStarted lists what was applied with no pods.
+	NotStarted []NotStarted      `json:"notStarted,omitempty"`
+	Steps      []Step            `json:"steps"`
+	Images     map[string]string `json:"images"`
+	Strict     bool              `json:"strict"`
+	Seconds    float64           `json:"seconds"`
 	// Started is when the starting stack's install began. Reports of the first release lack it.
 	Started time.Time `json:"started,omitzero"`
 	// Checked says what the verdict covers. Reports of the first release lack it.

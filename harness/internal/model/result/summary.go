@@ -26,7 +26,9 @@ func (s Scenario) Badge() string {
 	for _, more := range []struct {
 		holds bool
 		text  string
-	}{{s.NotRun, "not run"}, {len(s.Attempts) > 0, "retried"}, {s.Change != "", string(s.Change)}} {
+	}{
+		{s.NotRun, "not run"}, {len(s.NotStarted) > 0, AppliedNotStarted}, {len(s.Attempts) > 0, "retried"}, {s.Change != "", string(s.Change)},
+	} {
 		if more.holds {
 			text += ", " + words.Printable(more.text)
 		}

@@ -50,6 +50,14 @@ func Patience(settle time.Duration, startingStack bool) time.Duration {
 	return usual
 }
 
+// Starting in kind.
+const (
+	// RefusedPull is how long a pod of the starting stack is given to get its image. The kubelet tries again after 10 s.
+	RefusedPull = 15 * time.Second
+	// StartWatch is the pause between two looks for what can never start.
+	StartWatch = 2 * time.Second
+)
+
 // Recovery is how long a controller, a Service or an API may stay broken, with no change, after the pods are healthy.
 func Recovery(settle time.Duration) time.Duration { return 2 * Patience(settle, false) }
 

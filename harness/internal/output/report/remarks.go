@@ -54,6 +54,11 @@ func remarksOf(s result.Scenario) (remarks []remark) {
 		text := fmt.Sprintf("attempt %d could not tell: %s", i+1, strings.Join(attempt.Errors, "; "))
 		remarks = append(remarks, remark{Label: "retried", Text: withoutMiddle(text, longestError)})
 	}
+	for _, n := range s.NotStarted {
+		if !n.KeepsFromPassing() { // The others are among the errors.
+			remarks = append(remarks, remark{Label: "not started", Text: n.Name + ": " + withoutMiddle(n.Why, longestError)})
+		}
+	}
 	for _, f := range s.Fixed {
 		remarks = append(remarks, remark{Label: "fixed", Text: f.Message})
 	}
@@ -76,6 +81,9 @@ func remarksOf(s result.Scenario) (remarks []remark) {
 		for _, text := range outages(step) {
 			remarks = append(remarks, remark{Label: fmt.Sprint("step ", step.Step), Text: text, Minor: true})
 		}
+	}
+	for _, a := range s.Adapted {
+		remarks = append(remarks, remark{Label: "adapted", Text: a.String(), Minor: true})
 	}
 	for _, note := range s.Notes {
 		remarks = append(remarks, remark{Label: "note", Text: note, Minor: true})

@@ -89,6 +89,9 @@ func subheading(s result.Scenario) string {
 	case s.Verdict == finding.Fail && len(s.NotReproduced) > 0:
 		parts = append(parts, "not reproduced")
 	}
+	if len(s.NotStarted) > 0 {
+		parts = append(parts, s.Unstarted())
+	}
 	parts = append(parts, fmt.Sprintf("%.0fs", s.Seconds))
 	if !s.Started.IsZero() {
 		parts = append(parts, date(s.Started))

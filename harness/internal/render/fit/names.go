@@ -1,0 +1,204 @@
+package fit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/cert"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/reference"
+)
+
+// name is an object that nothing declares, or one key of a Secret or a ConfigMap.
+type name struct {
+	object.Key
+	key string
+}
+
+func (n name) String() string {
+	if n.key != "" {
+		return fmt.Sprintf("the key %s of %s", n.key, n.Key)
+	}
+	return n.Key.String()
+}
+
+// fitNames gives a stand-in to each object and each key that a pod or a claim names in vain.
+func (f *Fit) fitNames() {
+	var targets []object.Key
+	keys := map[object.Key][]string{}
+	for _, o := range f.fitted(f.stack.Start) {
+		if o.Is("Secret") && o.Annotation(standInMark) != "" {
+			targets, keys[o.Key()] = append(targets, o.Key()), nil
+		}
+	}
+	for _, n := range needed(f, f.nameReader()) {
+		targets = appendNew(targets, n.Key)
+		if n.key != "" {
+			keys[n.Key] = append(keys[n.Key], n.key)
+		}
+	}
+	for _, target := range targets {
+		f.fitName(target, keys[target])
+	}
+}
+
+// nameReader gives a function that tells what one of the stack's objects lacks.
+func (f *Fit) nameReader() func(object.Object) []name {
+	lacks := map[object.Object][]name{}
+	read := func(objects, among []Object) {
+		unresolved := f.unresolved(among)
+		for _, o := range objects {
+			lacks[o.Object] = unresolved[o.Key()]
+		}
+	}
+	read(f.stack.Start, f.stack.Start)
+	read(f.stack.Later, slices.Concat(f.stack.Start, f.stack.Later))
+	read(f.stack.Elsewhere, slices.Concat(f.stack.Elsewhere, f.stack.Start))
+	return func(o object.Object) []name { return lacks[o] }
+}
+
+// unresolved gives what each object lacks. Of two objects with one key, the later counts.
+func (f *Fit) unresolved(objects []Object) map[object.Key][]name {
+	var all []object.Object
+	for _, o := range objects {
+		all = append(all, o.Object)
+	}
+	var sources []reference.Source
+	for _, o := range object.Overlay(nil, all) {
+		isIdle := object.IsCustom(o) && f.hasNoController(o)
+		if !isIdle {
+			sources = append(sources, reference.Source{Object: o})
+		}
+	}
+	makers, lacks := reference.NewMakers(sources), map[object.Key][]name{}
+	for from, r := range reference.NewIndex(reference.Read(sources, nil)).Unresolved() {
+		declared := f.start[r.To]
+		isKeyOfStandIn := r.Key != "" && declared.Unstructured != nil && declared.Annotation(standInMark) != ""
+		// A program that makes a Secret often leaves alone one that exists.
+		if isKeyOfStandIn && r.Need != reference.Optional || keepsFromStarting(from, r) && !makers.MayMake(r) {
+			lacks[from.Key] = append(lacks[from.Key], name{r.To, r.Key})
+		}
+	}
+	return lacks
+}
+
+func keepsFromStarting(from *reference.Node, r reference.Reference) bool {
+	switch r.To.Kind {
+	case "StorageClass":
+		return r.To.Name != kindClass
+	case "Secret", "ConfigMap", "ServiceAccount", "PersistentVolumeClaim", "PriorityClass", "RuntimeClass":
+		return from.Pods != nil && (r.Need == reference.Required || r.Need == reference.Presumed)
+	}
+	return false
+}
+
+func (f *Fit) fitName(target object.Key, keys []string) {
+	withKeys := ""
+	if len(keys) > 0 {
+		withKeys = ", with the keys that are read: " + strings.Join(keys, ", ")
+	}
+	if declared := f.start[target]; declared.Unstructured != nil {
+		f.edits = append(f.edits, func(o object.Object) {
+			if o.Key() == target {
+				addKeys(o, keys)
+			}
+		})
+		if declared.Annotation(standInMark) != "" {
+			f.adapt(target.String()+", whose values cannot be read", "made-up values"+withKeys)
+		} else {
+			f.adapt("keys that "+target.String()+" does not declare", "made-up values for "+strings.Join(keys, ", "))
+		}
+		return
+	}
+	o, gets := standIn("v1", target.Ref, map[string]any{}), "an account with no permissions"
+	switch target.Kind {
+	case "Secret", "ConfigMap":
+		if f.isCertificate(target, keys) {
+			addCertificate(o)
+		}
+		addKeys(o, keys)
+		gets = "made-up values" + withKeys
+	case "PersistentVolumeClaim":
+		o.Object["spec"] = map[string]any{
+			"accessModes": []any{"ReadWriteOnce"},
+			"resources":   map[string]any{"requests": map[string]any{"storage": "1Gi"}},
+		}
+		gets = emptyVolume
+	case "StorageClass":
+		o.SetAPIVersion("storage.k8s.io/v1")
+		o.Object["allowVolumeExpansion"] = true
+		useKindStorage(o)
+		gets = kindStorage
+	case "PriorityClass":
+		o.SetAPIVersion("scheduling.k8s.io/v1")
+		o.Object["value"], gets = int64(0), "a class of that name, with the default priority"
+	case "RuntimeClass":
+		o.SetAPIVersion("node.k8s.io/v1")
+		o.Object["handler"], gets = kindRuntime, "a class of that name, with kind's own runtime"
+	}
+	// A class cannot be changed, so one that a later step declares is made as that step has it.
+	i := slices.IndexFunc(f.stack.Later, func(later Object) bool { return later.Key() == target })
+	if i >= 0 && target.Kind == "PriorityClass" {
+		o = f.stack.Later[i].Copy()
+	}
+	f.Objects = append(f.Objects, o)
+	f.adapt(target.String(), gets)
+}
+
+// isCertificate tells a Secret that a program will parse as one.
+func (f *Fit) isCertificate(target object.Key, keys []string) bool {
+	issues := func(o Object) bool {
+		return o.Is("Certificate.cert-manager.io") && o.GetNamespace() == target.Namespace &&
+			o.Text("spec.secretName") == target.Name
+	}
+	return target.Kind == "Secret" &&
+		(slices.Contains(keys, corev1.TLSPrivateKeyKey) || slices.ContainsFunc(f.stack.Start, issues))
+}
+
+func addCertificate(secret object.Object) {
+	certificate, key, err := cert.GenerateSelfSignedCertKey(secret.GetName(), nil, nil)
+	if err == nil { // Without them the pod says what it lacks.
+		secret.Object["stringData"] = map[string]any{
+			corev1.TLSCertKey: string(certificate), corev1.TLSPrivateKeyKey: string(key), "ca.crt": string(certificate),
+		}
+	}
+}
+
+// namespace is one that nothing declares.
+type namespace string
+
+func (n namespace) String() string { return "Namespace " + string(n) }
+
+// fitNamespaces makes those that the stand-ins are in, and those that an object names and its release does not make.
+func (f *Fit) fitNamespaces() {
+	exists := map[string]bool{"": true, "default": true, "kube-system": true, "kube-public": true, "kube-node-lease": true}
+	made := map[string]bool{}
+	for _, o := range slices.Concat(f.stack.Start, f.stack.Later) {
+		if o.Is("Namespace") {
+			made[o.GetName()] = true
+		}
+	}
+	for _, release := range f.stack.Releases {
+		made[release.Namespace] = true
+	}
+	needs := needed(f, func(o object.Object) []namespace {
+		if exists[o.GetNamespace()] || made[o.GetNamespace()] {
+			return nil
+		}
+		return []namespace{namespace(o.GetNamespace())}
+	})
+	for _, n := range needs {
+		f.adapt(n.String(), "an empty namespace")
+	}
+	for _, o := range f.Objects {
+		if !exists[o.GetNamespace()] {
+			needs = appendNew(needs, namespace(o.GetNamespace()))
+		}
+	}
+	for _, n := range needs {
+		f.Objects = append(f.Objects, standIn("v1", object.Ref{Kind: "Namespace", Name: string(n)}, map[string]any{}))
+	}
+}
