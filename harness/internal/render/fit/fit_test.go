@@ -101,7 +101,7 @@ func TestOnlyWhatTheOldRevisionNeedsGetsAStandIn(t *testing.T) {
 		assert.Contains(t, provided(t, f, document), gets, document)
 		assert.Len(t, f.Adapted, 1, document)
 		assert.NotContains(t, fmt.Sprint(f.Adapted, f.Objects, f.Labels, f.Devices, f.Folders, f.Cluster), "typo", document)
-		assert.Contains(t, fmt.Sprint(sent(t, f, next)), "typo", document)
+		assert.Contains(t, fmt.Sprint(sent(t, f, next).Object), "typo", document)
 		assert.Contains(t, fmt.Sprint(f.Unmet["app"]), "typo", document)
 
 		assert.Empty(t, New(stackOf(t, []string{document}, document)).Unmet, document)
@@ -133,7 +133,7 @@ func TestWhatKindHasIsLeftAlone(t *testing.T) {
 
 func TestANewReleaseMayNeedWhatAnotherOldOneDoes(t *testing.T) {
 	s := stackOf(t, nil, claimWith("storageClassName: fast"))
-	s.Elsewhere = parse(t, strings.Replace(claimWith("storageClassName: fast"), "data", "other", 1))
+	s.Elsewhere = parse(t, strings.Replace(claimWith("storageClassName: fast"), "name: data", "name: other", 1))
 	f := New(s)
 	assert.Empty(t, f.Unmet)
 	assert.Equal(t, "StorageClass fast", f.Objects[0].String())
