@@ -34,6 +34,12 @@ type (
 	Checked = result.Checked
 	// Coverage is what the checks of one area looked at.
 	Coverage = result.Coverage
+	// Workload counts what a changed workload was seen to do.
+	Workload = result.Workload
+	// Difference is a file that differs between two revisions.
+	Difference = result.Difference
+	// DifferenceState says what became of a Difference.
+	DifferenceState = result.DifferenceState
 	// Watched is how long a step was watched.
 	Watched = result.Watched
 	// Requests sums up one of the scenario's requests.

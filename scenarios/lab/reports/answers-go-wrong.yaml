@@ -37,7 +37,7 @@ steps:
       # Clients get the controller's own certificate. Here a second default TLSStore is the cause.
       # https://github.com/traefik/traefik-helm-chart/issues/635
       secure: {helm: {values: {next: true}}}
-      # The Service keeps its UDP port, and loses the TCP one.
+      # The Service keeps its UDP port, and loses the TCP one. No object names that, so it is only a warning.
       # https://github.com/coredns/helm/issues/212
       dns: {helm: {values: {next: true}}}
       # The database is Ready, and takes no connection from the network.
@@ -51,6 +51,6 @@ expect:
   - {kind: unavailable, cause: route, object: Ingress mail/mail}
   - {kind: unavailable, object: Ingress portal/portal}
   - {kind: unavailable, cause: route, object: Ingress secure/secure}
-  - {kind: unreachable, cause: port, object: Service dns/dns}
+  - {kind: unreachable, cause: port, object: Service dns/dns, status: warning}
   - {kind: unreachable, cause: port, object: Service db/db}
   - {kind: lost, cause: left-behind, namespace: registry}

@@ -120,7 +120,8 @@ func (m *moment) reportRoute(fault *routeFault) {
 		f.Advice = "no route has this host and path any more"
 		// A chart that drops a route with its values unchanged has stopped reading one of them.
 		owner := m.before.declarationOf(request.Route).Component
-		fault.harmless = !slices.Contains(m.step.SameValues, owner) || slices.ContainsFunc(request.Replies, isServed)
+		fault.harmless = !slices.Contains(m.step.SameValues, owner) || slices.ContainsFunc(request.Replies, isServed) ||
+			m.wereRetired(request.Services)
 	case fault.now.Status == http.StatusNotFound && cmp.Or(causes...) == nil:
 		f.Advice = "check that the controller still takes this route: its class, its namespace and its annotations"
 	}
@@ -129,6 +130,16 @@ func (m *moment) reportRoute(fault *routeFault) {
 	}
 	m.reportEffect(f, causes)
 	m.mayRecover(f)
+}
+
+// wereRetired reports whether Services went along with their workloads, and no new one came in their place.
+func (m *moment) wereRetired(services []evidence.Ref) bool {
+	isInItsPlace := func(now evidence.Service) bool {
+		_, existed := m.before.services[now.Ref]
+		return slices.Contains(services, now.Ref) || !existed && now.Namespace == services[0].Namespace
+	}
+	return len(services) > 0 && !slices.ContainsFunc(m.now.Services, isInItsPlace) &&
+		!slices.ContainsFunc(m.workloadsOn(services...), m.seen.State.Has)
 }
 
 var routeKinds = []struct{ kind, resource, group string }{

@@ -95,6 +95,11 @@ func TestRoutes(t *testing.T) {
 		"it now wants a login":   {warns, from([]int{200}, 401)},
 		"the user removed it":    {warns, withdrawn},
 		"the chart removed it":   {fails, func(u upgrade) { withdrawn(u); u.step.SameValues = []string{"app"} }},
+		"the chart removed all of that part": {warns, func(u upgrade) {
+			withdrawn(u)
+			u.step.SameValues = []string{"app"}
+			u.now.Work.Routes[0].Services = []evidence.Ref{{Kind: "Service", Namespace: "shop", Name: "retired"}}
+		}},
 		"a delete step named it": {"pass:", func(u upgrade) {
 			withdrawn(u)
 			u.step.Named = []evidence.Key{shopIngress.In("")}
