@@ -47,6 +47,8 @@ type Step struct {
 	Images      []Move    `json:"images"`
 	Permissions rbac.Diff `json:"permissions"`
 	Objects     Objects   `json:"objects"`
+	// Fields says how each changed object and hook differs.
+	Fields []ChangedObject `json:"fields"`
 	// Differs is false if the step would leave the cluster as it is.
 	Differs bool `json:"differs"`
 }
@@ -97,6 +99,7 @@ func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
 		for i, risk := range step.Risks {
 			step.Risks[i].Details = each(secret.HideQuoted, risk.Details)
 		}
+		step.Fields = changedFields(p.Stages[step.Step])
 		r.Steps = append(r.Steps, secret.HideIn(step))
 	}
 	for _, problem := range unread {

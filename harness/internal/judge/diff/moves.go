@@ -3,7 +3,6 @@ package diff
 import (
 	"cmp"
 	"path"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -115,9 +114,8 @@ func (c *change) objects() Objects {
 		return append([]string{}, names(s.Where(func(o *plan.Object) bool { return o.Origin != plan.FromHook && test(o) }))...)
 	}
 	var objects Objects
-	isSame, deleted := map[string]bool{}, map[object.Key]bool{}
+	deleted := map[object.Key]bool{}
 	for _, planned := range c.stage.Changes {
-		isSame[planned.Name] = !planned.Differs
 		for _, key := range planned.Hooks {
 			if !planned.IsTransient() {
 				objects.Hooks = append(objects.Hooks, key.String())
@@ -129,10 +127,7 @@ func (c *change) objects() Objects {
 	}
 	objects.Added = list(c.after, func(o *plan.Object) bool { return c.before.Objects[o.Key] == nil })
 	objects.Removed = list(c.before, func(o *plan.Object) bool { return c.after.Objects[o.Key] == nil })
-	objects.Changed = list(c.after, func(o *plan.Object) bool {
-		old := c.before.Objects[o.Key]
-		return old != nil && old != o && !isSame[o.Component] && !reflect.DeepEqual(old.Content(), o.Content())
-	})
+	objects.Changed = append([]string{}, names(changedObjects(c.stage))...)
 	objects.Orphaned = list(c.after, func(o *plan.Object) bool {
 		return c.before.Objects[o.Key] == o && c.before.IsOwned(o.Key) && !c.after.IsOwned(o.Key)
 	})

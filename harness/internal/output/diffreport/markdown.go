@@ -16,6 +16,8 @@ const (
 	longestComment  = 60_000
 	mostRows        = 40
 	mostPermissions = 80
+	// leastForFields lets the first of very many steps show some fields, where an even share would show none.
+	leastForFields = 4_000
 )
 
 // part is a piece of a comment that is shown whole or not at all.
@@ -23,6 +25,8 @@ type part struct {
 	text string
 	// rank says which parts a long comment keeps: the lowest.
 	rank int
+	// fieldsOf is set for a part that has no text yet. It takes the room that all others leave.
+	fieldsOf *diff.Step
 }
 
 const (
@@ -38,16 +42,16 @@ const (
 func Markdown(r *diff.Report) string {
 	var parts []part
 	if len(r.Unread) > 0 {
-		parts = append(parts, part{"**Not compared**\n\n" + report.CodeBlock("text", shorten(r.Unread, mostRows)), rankFailing})
+		parts = append(parts, part{text: "**Not compared**\n\n" + report.CodeBlock("text", shorten(r.Unread, mostRows)), rank: rankFailing})
 	}
 	for _, step := range r.Steps {
 		parts = append(parts, partsOf(r, step, len(r.Steps) > 1)...)
 	}
 	if len(r.Notes) > 0 {
-		parts = append(parts, part{"**Notes**\n\n" + report.CodeBlock("text", shorten(r.Notes, mostRows)), rankHeading})
+		parts = append(parts, part{text: "**Notes**\n\n" + report.CodeBlock("text", shorten(r.Notes, mostRows)), rank: rankHeading})
 	}
 	if counts := result.CountDifferences(r.Differences); counts != "" {
-		parts = append(parts, part{folded(capitalised(counts), shorten(differenceLines(r.Differences), mostRows)), rankRest})
+		parts = append(parts, part{text: folded(capitalised(counts), shorten(differenceLines(r.Differences), mostRows)), rank: rankRest})
 	}
 	out, leftOut := "## rehearse diff: "+verdict(r)+"\n\n", false
 	for _, p := range fit(parts) {
@@ -76,7 +80,7 @@ func fit(parts []part) []part {
 	for rank := range rankRest + 1 {
 		for i, p := range parts {
 			switch {
-			case p.rank != rank:
+			case p.rank != rank, p.fieldsOf != nil:
 			case len(p.text) < room:
 				room -= len(p.text) + 1
 			default:
@@ -84,31 +88,41 @@ func fit(parts []part) []part {
 			}
 		}
 	}
+	waiting := len(slices.DeleteFunc(slices.Clone(parts), func(p part) bool { return p.fieldsOf == nil }))
+	for i, p := range parts {
+		if p.fieldsOf != nil {
+			parts[i].text = fieldsMarkdown(*p.fieldsOf, max(room/waiting, min(room, leastForFields)))
+			room, waiting = room-len(parts[i].text)-1, waiting-1
+		}
+	}
 	return parts
 }
 
 func partsOf(r *diff.Report, s diff.Step, numbered bool) []part {
-	title := part{"### " + code(heading(s, numbered)) + "\n", rankHeading}
+	title := part{text: "### " + code(heading(s, numbered)) + "\n", rank: rankHeading}
 	var parts []part
 	for _, risk := range s.Risks {
 		rank := rankWarning
 		if risk.Status == finding.Failing {
 			rank, title.rank = rankFailing, rankFailing
 		}
-		parts = append(parts, part{riskMarkdown(risk), rank})
+		parts = append(parts, part{text: riskMarkdown(risk), rank: rank})
 	}
 	if moves := slices.Concat(s.Versions, s.Images); len(moves) > 0 {
-		parts = append(parts, part{moveTable(moves), rankMoves})
+		parts = append(parts, part{text: moveTable(moves), rank: rankMoves})
 	}
 	permissions := slices.Concat(report.Gained("gained:", s.Permissions), report.Lost("lost:", s.Permissions))
 	if len(permissions) > 0 {
-		parts = append(parts, part{folded(countPermissions(s), shorten(permissions, mostPermissions)), rankRest})
+		parts = append(parts, part{text: folded(countPermissions(s), shorten(permissions, mostPermissions)), rank: rankRest})
 	}
-	if objects := objectLines(s.Objects); len(objects) > 0 {
-		parts = append(parts, part{folded("Objects: "+countObjects(s.Objects), objects), rankRest})
+	if objects := objectLines(s); len(objects) > 0 {
+		parts = append(parts, part{text: folded("Objects: "+countObjects(s.Objects), objects), rank: rankRest})
+	}
+	if len(s.Fields) > 0 {
+		parts = append(parts, part{fieldsOf: &s})
 	}
 	if parts == nil {
-		parts = []part{{capitalised(nothingToShow(r, s)) + ".\n", rankHeading}}
+		parts = []part{{text: capitalised(nothingToShow(r, s)) + ".\n", rank: rankHeading}}
 	}
 	return append([]part{title}, parts...)
 }

@@ -37,7 +37,7 @@ func Text(r *diff.Report) (lines []string) {
 			report.Under("images:", prefixed("  ", moveLines(step.Images))),
 			report.Gained("permissions gained:", step.Permissions),
 			report.Lost("permissions lost:", step.Permissions),
-			report.Under("objects: "+countObjects(step.Objects), prefixed("  ", objectLines(step.Objects))),
+			report.Under("objects: "+countObjects(step.Objects), prefixed("  ", append(objectLines(step), fieldsText(step)...))),
 		)
 		if len(body) == 0 {
 			body = []string{nothingToShow(r, step)}
@@ -121,10 +121,17 @@ func countObjects(o diff.Objects) string {
 	return tally
 }
 
-func objectLines(o diff.Objects) []string {
+// objectLines names the objects that have no fields to show.
+func objectLines(s diff.Step) []string {
+	hasFields := map[string]bool{}
+	for _, o := range s.Fields {
+		hasFields[o.Object] = true
+	}
+	o := s.Objects
+	hooks := slices.DeleteFunc(slices.Clone(o.Hooks), func(name string) bool { return hasFields[name] })
 	lines := slices.Concat(
 		prefixed("- ", o.Removed), prefixed("made anew: ", o.Recreated), prefixed("not pruned: ", o.Orphaned),
-		prefixed("+ ", o.Added), prefixed("~ ", o.Changed), prefixed("hook: ", o.Hooks),
+		prefixed("+ ", o.Added), prefixed("hook: ", hooks),
 	)
 	return shorten(lines, mostObjects)
 }
