@@ -39,6 +39,8 @@ type LoadOptions struct {
 	Settle time.Duration
 	// Rollback adds "rollback: all" after each scenario's last upgrade of a component.
 	Rollback bool
+	// Helm is 3 or 4, for the charts that name no version of Helm themselves. Zero leaves it to the scenario.
+	Helm int
 
 	// Base is a Git revision. The one path is then a chart, a kustomization, manifests or a GitOps tree: at that
 	// revision it is the starting stack, and the working tree is the upgrade.
@@ -57,7 +59,7 @@ func (o LoadOptions) internal() suite.LoadOptions {
 	return suite.LoadOptions{
 		Set: o.Set, Mirror: o.Mirror, AllowMissing: o.AllowMissing, Config: o.Config, Settle: o.Settle, Rollback: o.Rollback,
 		Base: o.Base, Kubernetes: o.Kubernetes, Namespace: o.Namespace, Skip: o.Skip, Release: o.Release, Values: o.Values,
-		AllowUnread: o.AllowUnread,
+		AllowUnread: o.AllowUnread, Helm: o.Helm,
 	}
 }
 

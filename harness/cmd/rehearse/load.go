@@ -28,6 +28,9 @@ func addSourceFlags(cmd *cobra.Command) *loadFlags {
 	f := &loadFlags{}
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override a variable, as `NAME=VALUE`; may be repeated")
 	cmd.Flags().StringVar(&f.options.Mirror, "mirror", "", "serve every URL from `DIR`/HOST/PATH, with no network")
+	cmd.Flags().IntVar(&f.options.Helm, "helm", 0, "render and install charts with Helm `3|4` (default 4)")
+	cmd.Flags().BoolVar(&f.options.NoStrictVariables, "no-strict-variables", false,
+		"in a Flux tree, take an undefined variable for an empty one, as Flux did before 2.9")
 	addConfigFlag(cmd, &f.options.Config)
 	return f
 }

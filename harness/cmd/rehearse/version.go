@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -20,8 +21,10 @@ func version() string {
 	}
 	text := fmt.Sprintf("%s %s/%s", cmp.Or(released, info.Main.Version, "(devel)"), runtime.GOOS, runtime.GOARCH)
 	for _, dep := range info.Deps {
-		if name := map[string]string{"sigs.k8s.io/kind": "kind", "helm.sh/helm/v3": "Helm"}[dep.Path]; name != "" {
-			text += ", " + name + " " + dep.Version
+		if dep.Path == "sigs.k8s.io/kind" {
+			text += ", kind " + dep.Version
+		} else if strings.HasPrefix(dep.Path, "helm.sh/helm/") {
+			text += ", Helm " + dep.Version
 		}
 	}
 	return text

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"helm.sh/helm/v3/pkg/releaseutil"
+	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -95,7 +95,7 @@ func (in *Installer) MakeNamespaces(ctx context.Context, objects []object.Object
 	for _, o := range objects {
 		if !made[o.GetNamespace()] {
 			made[o.GetNamespace()] = true
-			if err := in.applyOne(ctx, namespaceObject(o.GetNamespace()), "", namespaceManager); err != nil {
+			if err := in.applyOne(ctx, namespaceObject(o.GetNamespace()), "", sender{manager: namespaceManager}); err != nil {
 				return err
 			}
 		}
@@ -105,19 +105,19 @@ func (in *Installer) MakeNamespaces(ctx context.Context, objects []object.Object
 
 func (in *Installer) apply(ctx context.Context, objects []object.Object, namespace, manager string) error {
 	if namespace != metav1.NamespaceDefault {
-		if err := in.applyOne(ctx, namespaceObject(namespace), "", namespaceManager); err != nil {
+		if err := in.applyOne(ctx, namespaceObject(namespace), "", sender{manager: namespaceManager}); err != nil {
 			return err
 		}
 	}
 	for _, o := range byRank(objects) {
-		if err := in.applyOne(ctx, o.Copy(), namespace, manager); err != nil {
+		if err := in.applyOne(ctx, o.Copy(), namespace, sender{manager: manager}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (in *Installer) applyOne(ctx context.Context, o object.Object, namespace, manager string) error {
+func (in *Installer) applyOne(ctx context.Context, o object.Object, namespace string, by sender) error {
 	source.PreferLoaded(o, in.Loaded)
 	// What "kubectl get -o yaml" leaves in a file, and the server would refuse.
 	o.SetResourceVersion("")
@@ -130,7 +130,7 @@ func (in *Installer) applyOne(ctx context.Context, o object.Object, namespace, m
 	err := await(ctx, func() (string, error) {
 		client, err := in.client(o, namespace)
 		if err == nil {
-			_, err = client.Apply(ctx, o.GetName(), o.Unstructured, metav1.ApplyOptions{FieldManager: manager, Force: true})
+			err = by.send(ctx, client, o.Unstructured)
 		}
 		if err == nil || !notServedYet(o, err) || time.Now().After(giveUp) {
 			return "", err

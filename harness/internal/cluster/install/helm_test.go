@@ -133,7 +133,7 @@ func TestHelmsHooksAreEditedLikeItsOtherObjects(t *testing.T) {
 
 func TestAHookThatFailsOrHangsIsHelmsError(t *testing.T) {
 	for want, program := range map[string]fakecluster.Program{
-		"job migrate failed: BackoffLimitExceeded": {Crashes: fakecluster.Always},
+		"Job/default/migrate not ready. status: Failed": {Crashes: fakecluster.Always},
 		"failed pre-install":                       {NeverReady: true},
 	} {
 		onBench(t, func(t *testing.T, b *bench) {

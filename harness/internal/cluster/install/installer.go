@@ -102,16 +102,13 @@ func (in *Installer) Install(ctx context.Context, change *plan.Change, release *
 		change: change, release: release, objects: object.Overlay(old.objects, in.placed(release.Objects, release.Namespace)),
 	}
 	objects := release.Objects
-	revision, stored := in.revisions[release.Name][release.Order]
 	switch {
 	case release.Chart == nil && release.Deployed != nil:
 		objects, err = in.sync(ctx, release)
 	case release.Chart == nil:
 		err = in.apply(ctx, objects, release.Namespace, componentManager)
-	case release.Rollback && stored:
-		objects, err = in.helmRollback(ctx, release, revision)
 	default:
-		objects, err = in.helm(ctx, release, upgrade)
+		objects, err = in.helm(ctx, release, change.Helm, upgrade)
 	}
 	if err != nil {
 		return 0, err
@@ -130,6 +127,9 @@ func (in *Installer) Install(ctx context.Context, change *plan.Change, release *
 		if before[key] != fingerprint {
 			changed++
 		}
+	}
+	if change.ChangesHelm() {
+		changed++ // Helm's record of the release
 	}
 	return changed, err
 }

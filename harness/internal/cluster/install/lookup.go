@@ -2,11 +2,14 @@ package install
 
 import (
 	"context"
-	"net/http"
 
-	"k8s.io/client-go/rest"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -15,17 +18,34 @@ import (
 func (in *Installer) Rendered(ctx context.Context, release *source.Release) *source.Release {
 	ctx, cancel := context.WithTimeout(ctx, timing.SampleTimeout)
 	defer cancel()
-	config := rest.CopyConfig(in.config)
-	// Helm's lookup takes no context.
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return withContext{ctx, next} })
-	return release.On(config)
+	if release.Chart != nil && release.Chart.LooksUp {
+		in.mapper.Reset()
+	}
+	return release.On(ctx, in.lookUp)
 }
 
-type withContext struct {
-	ctx  context.Context
-	next http.RoundTripper
-}
-
-func (w withContext) RoundTrip(request *http.Request) (*http.Response, error) {
-	return w.next.RoundTrip(request.WithContext(w.ctx))
+func (in *Installer) lookUp(ctx context.Context, q helm.Query) (map[string]any, error) {
+	gvk := schema.FromAPIVersionAndKind(q.APIVersion, q.Kind)
+	mapping, err := in.mapper.RESTMapping(gvk.GroupKind(), gvk.Version)
+	if err != nil {
+		return nil, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		q.Namespace = ""
+	}
+	client := in.dynamic.Resource(mapping.Resource).Namespace(q.Namespace)
+	if q.Name == "" {
+		list, err := client.List(ctx, metav1.ListOptions{})
+		if err != nil {
+			return nil, err
+		}
+		return list.UnstructuredContent(), nil
+	}
+	found, err := client.Get(ctx, q.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return found.Object, nil
 }

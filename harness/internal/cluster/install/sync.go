@@ -45,25 +45,31 @@ func (in *Installer) sync(ctx context.Context, rel *source.Release) ([]object.Ob
 }
 
 func (in *Installer) syncOne(ctx context.Context, rel *source.Release, o object.Object) error {
-	placed := in.placed([]object.Object{o}, rel.Namespace)
-	if rel.Handling(o).Hook {
-		if err := in.remove(ctx, placed); err != nil {
-			return err
-		}
-	}
-	if rel.Handling(o).CreateOnly {
+	placed, by := in.placed([]object.Object{o}, rel.Namespace), sender{componentManager, rel.Handling(o)}
+	var err error
+	switch {
+	case by.Hook:
+		err = in.remove(ctx, placed)
+	case by.CreateOnly:
 		if found, err := in.live(ctx, placed[0]); found != nil || err != nil {
 			return err
 		}
+	case by.Recreates():
+		err = in.remove(ctx, placed)
+	case by.Method == source.ServerSide && rel.Tool() == source.ArgoCD:
+		err = in.takeOverFields(ctx, placed[0])
 	}
-	err := in.applyOne(ctx, o, rel.Namespace, componentManager)
-	if !apierrors.IsInvalid(err) || !rel.Handling(o).Force {
+	if err != nil {
+		return err
+	}
+	err = in.applyOne(ctx, o, rel.Namespace, by)
+	if !apierrors.IsInvalid(err) || !by.Force {
 		return err
 	}
 	if err := in.remove(ctx, placed); err != nil {
 		return err
 	}
-	return in.applyOne(ctx, o, rel.Namespace, componentManager)
+	return in.applyOne(ctx, o, rel.Namespace, by)
 }
 
 // awaitWave waits for a wave's hooks to end. If another wave follows, it waits for its Jobs and workloads too.

@@ -10,11 +10,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"helm.sh/helm/v3/pkg/action"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage"
-	"helm.sh/helm/v3/pkg/storage/driver"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage"
+	"helm.sh/helm/v4/pkg/storage/driver"
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -136,8 +136,7 @@ func TestSecretsBecomeVariables(t *testing.T) {
 	require.NoError(t, err, "the stand-ins will do")
 	p, err := planOf(t, d, map[string]string{"db_auth_password": "real", "web_pin": "0123"})
 	require.NoError(t, err)
-	_, values, err := p.Stages[0].Releases[1].Chart.Load()
-	require.NoError(t, err)
+	_, values := p.Stages[0].Releases[1].Chart.Inputs()
 	assert.Equal(t, "postgres://web:real@db.db/shop", values["url"])
 	assert.Equal(t, "0123", values["pin"])
 }

@@ -8,8 +8,10 @@ import (
 	"maps"
 	"slices"
 
-	"helm.sh/helm/v3/pkg/release"
-	"helm.sh/helm/v3/pkg/storage/driver"
+	anyrelease "helm.sh/helm/v4/pkg/release"
+	"helm.sh/helm/v4/pkg/release/common"
+	release "helm.sh/helm/v4/pkg/release/v1"
+	"helm.sh/helm/v4/pkg/storage/driver"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -63,10 +65,10 @@ func (c *Cluster) readRevisions(ctx context.Context, core typedcorev1.CoreV1Inte
 	decode := func(where metav1.ObjectMeta, data []byte) {
 		stored, err := driver.NewSecrets(oneSecret{data: data}).List(isWhole)
 		if err != nil || len(stored) == 0 {
-			c.note("%s/%s is left out: it does not hold a release that Helm 3 can read", where.Namespace, where.Name)
+			c.note("%s/%s is left out: it does not hold a release that Helm can read", where.Namespace, where.Name)
 			return
 		}
-		revisions = append(revisions, stored...)
+		revisions = append(revisions, stored[0].(*release.Release))
 	}
 	err = each(ctx, core.Secrets("").List, current, func(o runtime.Object) {
 		if secret, ok := o.(*corev1.Secret); ok {
@@ -87,8 +89,9 @@ func (c *Cluster) readRevisions(ctx context.Context, core typedcorev1.CoreV1Inte
 	return revisions, nil
 }
 
-func isWhole(r *release.Release) bool {
-	return r.Info != nil && r.Chart != nil && r.Chart.Metadata != nil
+func isWhole(stored anyrelease.Releaser) bool {
+	r, ok := stored.(*release.Release)
+	return ok && r.Info != nil && r.Chart != nil && r.Chart.Metadata != nil
 }
 
 // oneSecret lets Helm decode the releases one by one, since it passes over what it cannot decode in silence.
@@ -106,7 +109,7 @@ func (c *Cluster) keepDeployed(revisions []*release.Release) {
 	latest, deployed := map[string]*release.Release{}, map[string]*release.Release{}
 	for _, r := range revisions {
 		latest[fullName(r)] = r
-		if r.Info.Status == release.StatusDeployed {
+		if r.Info.Status == common.StatusDeployed {
 			deployed[fullName(r)] = r
 		}
 	}
@@ -122,7 +125,7 @@ func (c *Cluster) keepDeployed(revisions []*release.Release) {
 		c.Releases = append(c.Releases, used)
 	}
 	slices.SortStableFunc(c.Releases, func(a, b *release.Release) int {
-		return a.Info.FirstDeployed.Compare(b.Info.FirstDeployed.Time)
+		return a.Info.FirstDeployed.Compare(b.Info.FirstDeployed)
 	})
 }
 

@@ -13,7 +13,8 @@ import (
 	"text/template"
 
 	"go.yaml.in/yaml/v3"
-	"helm.sh/helm/v3/pkg/chartutil"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	release "helm.sh/helm/v4/pkg/release/v1"
 	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
@@ -51,6 +52,8 @@ type Component struct {
 	Chart, Version           string
 	// Folder holds the stored chart. If there is none, RepoVariable has no value yet.
 	Folder, RepoVariable string
+	// ClientSide is true of a release that Helm 3 installed, or that Helm 4 was told to patch.
+	ClientSide bool
 	// Values is YAML, indented for its place.
 	Values string
 }
@@ -103,6 +106,7 @@ func kubernetesVersion(reported string) (string, error) {
 func (d *Draft) add(s stored, secrets *Variables) error {
 	chart := s.Chart.Metadata
 	c := Component{Name: d.nameFor(s), Release: s.Name, Namespace: s.Namespace, Chart: chart.Name, Version: chart.Version}
+	c.ClientSide = s.ApplyMethod != string(release.ApplyMethodServerSideApply)
 	hide := concealer{secrets, c.Name, SecretsOf(s.objects)}
 	values := map[string]any{}
 	if s.Config != nil {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
@@ -61,7 +62,7 @@ func texts(values ...string) []scenario.Text { return scenario.Texts(input.Pos{}
 func (m *Machine) tree(path, revision string, o Sides) scenario.Component {
 	return scenario.Component{
 		Name: TreeName, GitOps: scenario.Text{Value: path}, At: scenario.Text{Value: revision},
-		Only: texts(o.Only...), Skip: texts(m.Skip...),
+		Only: texts(o.Only...), Skip: texts(m.Skip...), StrictVariables: new(!m.NoStrictVariables),
 		Settings: scenario.Settings{Namespace: o.Namespace, VarsFiles: texts(o.Vars...)},
 	}
 }
@@ -118,6 +119,9 @@ func (o LoadOptions) comparisonFlags(only []string) (words []string) {
 	add("--release", o.Release)
 	add("--values", o.Values...)
 	add("--skip", o.Skip...)
+	if o.NoStrictVariables {
+		words = append(words, "--no-strict-variables")
+	}
 	if o.Base != "" {
 		add("--only", only...)
 	}
@@ -125,7 +129,10 @@ func (o LoadOptions) comparisonFlags(only []string) (words []string) {
 }
 
 // NoChange reports whether the scenario compares two revisions that install the same. It then needs no cluster.
-func (s *Scenario) NoChange() bool { return s.Plan.NoChange() && !s.isVariant }
+func (s *Scenario) NoChange() bool {
+	// A declaration may be at fault though no object changes. Only a run makes a finding of that.
+	return s.Plan.NoChange() && !s.isVariant && len(diff.ForRun(s.Plan)) == 0
+}
 
 // NoChangeNote is the reason for a pass with no cluster.
 const NoChangeNote = "no change in what is deployed, so no cluster was made"

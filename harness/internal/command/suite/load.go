@@ -37,6 +37,10 @@ type LoadOptions struct {
 	Settle time.Duration
 	// Rollback adds "rollback: all" after each scenario's last upgrade of a component.
 	Rollback bool
+	// Helm is 3 or 4, for the charts that name no version of Helm themselves. Zero leaves it to the scenario.
+	Helm int
+	// NoStrictVariables takes a Flux variable that nothing sets for an empty one. It goes with Base.
+	NoStrictVariables bool
 
 	// Base is a Git revision. The one path is then a chart, a kustomization, manifests or a GitOps tree: at that
 	// revision it is the starting stack, and the working tree is the upgrade.
@@ -70,6 +74,9 @@ func Open(options LoadOptions) (*Machine, error) {
 	}
 	if info, err := os.Stat(options.Mirror); options.Mirror != "" && (err != nil || !info.IsDir()) {
 		return nil, input.Problems{{Message: "the mirror " + options.Mirror + " is not a folder"}}
+	}
+	if !scenario.IsHelmMajor(options.Helm) {
+		return nil, input.Problems{{Message: fmt.Sprintf("--helm takes 3 or 4, not %d", options.Helm)}}
 	}
 	config, err := scenario.LoadConfig(cmp.Or(options.Config, os.Getenv("REHEARSE_CONFIG")))
 	newCluster := run.Kind(config.Engine, stateDir(), filepath.Join(cacheDir(), "images"))

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"al.essio.dev/pkg/shellescape"
@@ -42,7 +43,7 @@ type Scenario struct {
 
 func (s *Scenario) render(ctx context.Context, in plan.Input, fetcher *source.Fetcher) (err error) {
 	fetcher.Warn = func(message string) { s.Warnings = append(s.Warnings, message) }
-	s.input = in
+	s.input, in.Scenario.Helm.Major = in, cmp.Or(s.Machine.Helm, in.Scenario.Helm.Major)
 	s.Plan, err = plan.Build(ctx, in, s.Machine.forPlan(fetcher))
 	if s.Plan == nil {
 		return err
@@ -150,6 +151,9 @@ func (s *Scenario) rerun(strict bool) string {
 	}
 	if settle := s.Machine.Settle; settle > 0 {
 		words = append(words, "--settle", settle.String())
+	}
+	if s.Machine.Helm != 0 {
+		words = append(words, "--helm", strconv.Itoa(s.Machine.Helm))
 	}
 	if s.Machine.Rollback {
 		words = append(words, "--rollback")

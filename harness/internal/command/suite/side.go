@@ -81,6 +81,7 @@ func (m *Machine) Between(ctx context.Context, old, next string, o Sides) (*Scen
 	s.Plan, err = plan.Between(ctx, plan.Pair{
 		Title: source.Public(old) + " → " + source.Public(next), Old: before, New: after,
 		Vars: m.variables(), VarsFiles: texts(o.Vars...), AsInstalls: o.AsInstalls, Unnamed: DefaultRelease,
+		Helm: scenario.HelmDefaults{Major: m.Helm},
 	}, m.forPlan(fetcher))
 	return s, err
 }

@@ -20,6 +20,10 @@ var refusals = []struct {
 	{finding.Immutable, regexp.MustCompile(invalidObject + `.*(immutable|(may|can) ?not (be )?change|` +
 		`updates to .* forbidden|can ?not be less than)`)},
 	{finding.Invalid, regexp.MustCompile(invalidObject)},
+	{finding.Invalid, regexp.MustCompile(`failed to create typed patch object \((?P<namespace>[^/]*)/(?P<name>[^;]+); ` +
+		`(?:(?P<group>[a-z0-9.-]*)/)?\w+, Kind=(?P<kind>\w+)\)`)},
+	{finding.Conflict, regexp.MustCompile(`conflict occurred while applying object (?P<namespace>[^/]*)/(?P<name>\S+) ` +
+		`(?P<group>[a-z0-9.-]*)/\w+, Kind=(?P<kind>\w+)`)},
 	{finding.NotOwned, regexp.MustCompile(`(?P<kind>\w+) "(?P<name>[^"]+)" in namespace "(?P<namespace>[^"]*)" ` +
 		`exists and cannot be imported`)},
 	{finding.StoredManifest, regexp.MustCompile(`current release manifest contains removed kubernetes api`)},

@@ -1,7 +1,7 @@
 package diff
 
 import (
-	"helm.sh/helm/v3/pkg/release"
+	release "helm.sh/helm/v4/pkg/release/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"

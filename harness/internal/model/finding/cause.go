@@ -101,7 +101,10 @@ const (
 
 // Causes of an upgrade-failed finding.
 const (
-	StoredVersion Cause = "stored-version"
+	StoredVersion     Cause = "stored-version"
+	Conflict          Cause = "conflict"
+	UndefinedVariable Cause = "undefined-variable"
+	NotDeployed       Cause = "not-deployed"
 )
 
 // Causes that only diff gives.

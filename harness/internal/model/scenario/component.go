@@ -9,15 +9,16 @@ import (
 // Component is a chart, a set of manifests, a GitOps tree, or a version of a built-in component.
 type Component struct {
 	input.Pos
-	Name      string
-	Version   Text      `yaml:"version" shorthand:"true" doc:"A release of a built-in component, such as 1.18.12."`
-	With      Overrides `yaml:"with" doc:"Overrides of a built-in component."`
-	Manifests []Text    `yaml:"manifests" doc:"Files, folders, kustomizations, .j2 templates and URLs. A later object replaces an earlier one of the same name."`
-	Helm      *Helm     `yaml:"helm" doc:"A Helm release."`
-	GitOps    Text      `yaml:"gitops" doc:"A folder or file. The releases that Flux or Argo CD would install from there."`
-	Only      []Text    `yaml:"only" doc:"With gitops: install just these releases, and what they need. * matches any text, and changed means those that an upgrade changes."`
-	Skip      []Text    `yaml:"skip" doc:"With gitops: releases to leave out, even if another needs them. With gitops or helm: changes to accept, though they are not covered. * matches any text."`
-	At        Text      `yaml:"at" doc:"Read its local paths at this Git revision. null in an upgrade is the working tree."`
+	Name            string
+	Version         Text      `yaml:"version" shorthand:"true" doc:"A release of a built-in component, such as 1.18.12."`
+	With            Overrides `yaml:"with" doc:"Overrides of a built-in component."`
+	Manifests       []Text    `yaml:"manifests" doc:"Files, folders, kustomizations, .j2 templates and URLs. A later object replaces an earlier one of the same name."`
+	Helm            *Helm     `yaml:"helm" doc:"A Helm release."`
+	GitOps          Text      `yaml:"gitops" doc:"A folder or file. The releases that Flux or Argo CD would install from there."`
+	Only            []Text    `yaml:"only" doc:"With gitops: install just these releases, and what they need. * matches any text, and changed means those that an upgrade changes."`
+	Skip            []Text    `yaml:"skip" doc:"With gitops: releases to leave out, even if another needs them. With gitops or helm: changes to accept, though they are not covered. * matches any text."`
+	StrictVariables *bool     `yaml:"strictVariables" doc:"With gitops: false if your Flux takes an undefined variable for an empty one, as it did before 2.9."`
+	At              Text      `yaml:"at" doc:"Read its local paths at this Git revision. null in an upgrade is the working tree."`
 	Settings
 }
 
@@ -85,9 +86,32 @@ type Helm struct {
 	Wait        bool   `yaml:"wait" doc:"As helm --wait: post-install and post-upgrade hooks run once the release is ready."`
 	PlainHTTP   bool   `yaml:"plainHTTP" doc:"Reach an OCI registry without TLS."`
 	CAFile      Text   `yaml:"caFile" doc:"A PEM file of CAs to trust for the chart's server, beside the system's."`
+
+	Major          int   `yaml:"major" doc:"The version of Helm: 3 or 4. Default: that of --helm, or the scenario's, or 4."`
+	ServerSide     *bool `yaml:"serverSide" doc:"As Helm 4's --server-side. Default: true for an install. An upgrade keeps the release's method."`
+	ForceConflicts bool  `yaml:"forceConflicts" doc:"As Helm 4's --force-conflicts: take over the fields that something else has changed."`
+	SkipSchema     bool  `yaml:"skipSchemaValidation" doc:"Do not check the values against values.schema.json."`
+
 	// Defaults are a built-in component's values, which all others win over.
 	Defaults Values
+	// ChartValues takes the place of the chart's values.yaml, if it is not nil.
+	ChartValues Values
+	// BuildMetadata is put after a + in the chart's version.
+	BuildMetadata string
+	// KubeVersion is what the chart is told in place of the cluster's version.
+	KubeVersion string
+	// TagFilter is a regular expression. Only the tags that match it can satisfy a range.
+	TagFilter string
 }
+
+// HelmDefaults are for every chart of a scenario.
+type HelmDefaults struct {
+	input.Pos
+	Major int `yaml:"major" doc:"The version of Helm: 3 or 4. Default 4."`
+}
+
+// IsHelmMajor reports whether a number may be given as a version of Helm. Zero is the default.
+func IsHelmMajor(major int) bool { return major == 0 || major == 3 || major == 4 }
 
 // Patch changes the rendered objects that it names.
 type Patch struct {

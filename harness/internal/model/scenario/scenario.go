@@ -47,6 +47,7 @@ type Scenario struct {
 	Timeout      time.Duration     `yaml:"timeout" doc:"How long each action and each wait of a step may take. Default 5m."`
 	Settle       time.Duration     `yaml:"settle" doc:"How long the cluster must be quiet before a step is judged. Default 10s."`
 	Drain        string            `yaml:"drain" enum:"auto,always,never" doc:"When each node is drained as a trial after a step. auto, the default: if the step changed something that a drain could bring out."`
+	Helm         HelmDefaults      `yaml:"helm" doc:"For every chart, those of built-in components and GitOps trees too."`
 	Stack        Stack             `yaml:"stack" required:"true" doc:"Kubernetes, then the components in the order of their installation."`
 	Steps        []Step            `yaml:"steps" doc:"What happens to the stack, in order."`
 	CheckNetwork *bool             `yaml:"checkNetwork" doc:"Check that pods reach each other and resolve names. Default: if the stack brings its own CNI."`

@@ -45,6 +45,7 @@ func (s *Scenario) validate(problems *input.Problems) {
 		"a name has up to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
 	v.require(s.Stack.Kubernetes != nil, s.Stack.Pos, "stack needs kubernetes, such as kubernetes: 1.31")
 	v.require(s.Settle < s.Timeout, s.Pos, "settle (%s) must be shorter than timeout (%s)", s.Settle, s.Timeout)
+	v.helmMajor(s.Helm.Pos, s.Helm.Major)
 	v.stack(s.Stack)
 	for _, step := range s.Steps {
 		v.step(step)
@@ -102,6 +103,7 @@ func (v validator) stack(s Stack) {
 			continue
 		}
 		v.require(c.Only == nil && (c.Skip == nil || c.Helm != nil), c.Pos, "only goes with gitops, and skip with gitops or helm")
+		v.require(c.StrictVariables == nil, c.Pos, "strictVariables goes with gitops")
 		if c.With != nil {
 			v.require(c.Version.Value != "", c.Pos, "component %q needs a version, or helm or manifests", c.Name)
 			v.settings(c.Pos, c.With.Common().Settings)
@@ -112,9 +114,16 @@ func (v validator) stack(s Stack) {
 			"component %q has both helm and manifests; to switch, set the old one to null", c.Name)
 		if c.Helm != nil {
 			v.namespace(c.Helm.Pos, c.Helm.Namespace)
+			v.helmMajor(c.Helm.Pos, c.Helm.Major)
+			isForHelm4 := c.Helm.ForceConflicts || c.Helm.ServerSide != nil && *c.Helm.ServerSide
+			v.require(c.Helm.Major != 3 || !isForHelm4, c.Helm.Pos, "serverSide and forceConflicts need Helm 4")
 		}
 		v.settings(c.Pos, c.Settings)
 	}
+}
+
+func (v validator) helmMajor(at input.Pos, major int) {
+	v.require(IsHelmMajor(major), at, "major must be 3 or 4, not %d", major)
 }
 
 func (v validator) gitOps(c Component) {

@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -22,13 +23,25 @@ import (
 )
 
 type applicationSpec struct {
-	Source      *argoSource
-	Sources     []argoSource
-	Destination struct{ Server, Name, Namespace string }
-	SyncPolicy  struct {
+	Source         *argoSource
+	Sources        []argoSource
+	SourceHydrator struct{ DrySource *argoSource }
+	Project        string
+	Destination    struct{ Server, Name, Namespace string }
+	SyncPolicy     struct {
 		Automated   struct{ Prune bool }
 		SyncOptions []string
 	}
+}
+
+func (spec applicationSpec) sources() []argoSource {
+	switch {
+	case spec.SourceHydrator.DrySource != nil:
+		return []argoSource{*spec.SourceHydrator.DrySource}
+	case len(spec.Sources) == 0 && spec.Source != nil:
+		return []argoSource{*spec.Source}
+	}
+	return spec.Sources
 }
 
 var applicationFields = fieldRules{
@@ -37,10 +50,12 @@ var applicationFields = fieldRules{
 	harmless: []string{"info", "revisionHistoryLimit", "syncPolicy.retry", "source.name", "sources.name"},
 	// Turning on automated or prune applies, or deletes, all that was held back until then.
 	notSimulated: []string{
+		"sourceHydrator.syncSource", "sourceHydrator.hydrateTo",
 		"project", "destination.server", "destination.name", "ignoreDifferences", "syncPolicy",
 		"source.helm.version", "source.helm.passCredentials", "source.helm.skipTests", "source.kustomize.version",
 		"sources.helm.version", "sources.helm.passCredentials", "sources.helm.skipTests", "sources.kustomize.version",
 	},
+	simulatedValues: methodOptions,
 }
 
 type argoSource struct {
@@ -66,6 +81,7 @@ type argoKustomize struct {
 	Namespace, NamePrefix, NameSuffix           string
 	CommonLabels, CommonAnnotations             map[string]string
 	LabelWithoutSelector, LabelIncludeTemplates bool
+	CommonAnnotationsEnvsubst                   bool
 	Images, Components                          []string
 	Patches                                     []types.Patch
 	Replicas                                    []struct {
@@ -78,6 +94,7 @@ type argoKustomize struct {
 type application struct {
 	declaration
 	sources []argoSource
+	project string
 }
 
 func (r *reader) application(ctx context.Context, d declaration) error {
@@ -87,7 +104,7 @@ func (r *reader) application(ctx context.Context, d declaration) error {
 	}
 	rel := d.release
 	rel.namespace = spec.Destination.Namespace
-	applyAsArgoCD(rel, spec.SyncPolicy.Automated.Prune, slices.Contains(spec.SyncPolicy.SyncOptions, "Force=true"))
+	applyAsArgoCD(rel, spec.SyncPolicy.Automated.Prune, spec.SyncPolicy.SyncOptions)
 	rel.cascades = slices.ContainsFunc(d.GetFinalizers(), func(name string) bool {
 		return strings.HasPrefix(name, "resources-finalizer.argocd.argoproj.io")
 	})
@@ -95,11 +112,9 @@ func (r *reader) application(ctx context.Context, d declaration) error {
 	if rel.cluster == "in-cluster" || strings.HasPrefix(rel.cluster, "https://kubernetes.default.svc") {
 		rel.cluster = ""
 	}
-	app := application{d, spec.Sources}
-	if len(spec.Sources) == 0 && spec.Source == nil {
+	app := application{d, spec.sources(), spec.Project}
+	if len(app.sources) == 0 {
 		return errors.New("it has no source")
-	} else if len(spec.Sources) == 0 {
-		app.sources = []argoSource{*spec.Source}
 	}
 	var objects []object.Object
 	for _, s := range app.sources {
@@ -196,7 +211,7 @@ func (r *reader) argoSource(ctx context.Context, app application, s argoSource) 
 	case s.Directory == nil && source.IsChartFolder(dir) && (file == "" || s.Helm != nil):
 		return nil, r.argoChart(ctx, app, s, scenario.Helm{Chart: scenario.Text{Value: dir}})
 	case s.Directory == nil && file != "":
-		result = r.kustomize(ctx, file, s.Kustomize.edit())
+		result = r.kustomize(ctx, file, s.Kustomize.edit(app.expander(s)))
 	default:
 		result = r.argoDirectory(ctx, rel, dir, *cmp.Or(s.Directory, &argoDirectory{}))
 	}
@@ -237,6 +252,9 @@ func hasPluginFiles(dir string) bool {
 		func(name string) bool { return exists(filepath.Join(dir, name)) })
 }
 
+// skipMarker keeps Argo CD from reading a file of a directory.
+var skipMarker = []byte("+argocd:skip-file-rendering")
+
 func (r *reader) argoDirectory(ctx context.Context, rel *release, dir string, options argoDirectory) (result built) {
 	include, err := glob.Compile(cmp.Or(options.Include, "*"))
 	if err != nil {
@@ -262,6 +280,10 @@ func (r *reader) argoDirectory(ctx context.Context, rel *release, dir string, op
 		case entry.Err != nil:
 			result.err = cmp.Or(result.err, entry.Err)
 		default:
+			if text, err := r.fetcher.Read(ctx, entry.Path); err == nil && bytes.Contains(text, skipMarker) {
+				result.files = append(result.files, entry.Path)
+				continue
+			}
 			p := r.file(ctx, entry.Path)
 			result = built{append(result.objects, p.objects...), append(result.files, p.files...), cmp.Or(result.err, p.err)}
 		}
@@ -270,7 +292,16 @@ func (r *reader) argoDirectory(ctx context.Context, rel *release, dir string, op
 	return result
 }
 
-func (k argoKustomize) edit() *edit {
+func (k argoKustomize) edit(expand func(string) string) *edit {
+	expandValues := func(pairs map[string]string) {
+		for key, value := range pairs {
+			pairs[key] = expand(value)
+		}
+	}
+	expandValues(k.CommonLabels)
+	if k.CommonAnnotationsEnvsubst {
+		expandValues(k.CommonAnnotations)
+	}
 	e := &edit{
 		Namespace: k.Namespace, NamePrefix: k.NamePrefix, NameSuffix: k.NameSuffix,
 		Patches: k.Patches, Components: k.Components, Annotations: k.CommonAnnotations,
@@ -282,7 +313,7 @@ func (k argoKustomize) edit() *edit {
 		e.Replicas = append(e.Replicas, types.Replica{Name: replicas.Name, Count: int64(replicas.Count.IntValue())})
 	}
 	for _, image := range k.Images {
-		e.Images = append(e.Images, parseImage(image))
+		e.Images = append(e.Images, parseImage(expand(image)))
 	}
 	return e
 }

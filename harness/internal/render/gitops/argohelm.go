@@ -11,21 +11,23 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/strvals"
+	"github.com/bmatcuk/doublestar/v4"
+	"helm.sh/helm/v4/pkg/strvals"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 type argoHelm struct {
-	ReleaseName, Namespace  string
-	ValueFiles              []string
-	APIVersions             []string `json:"apiVersions"`
-	IgnoreMissingValueFiles bool
-	SkipCRDs                bool `json:"skipCrds"`
-	Values                  string
-	ValuesObject            map[string]any
-	Parameters              []struct {
+	ReleaseName, Namespace                        string
+	ValueFiles                                    []string
+	APIVersions                                   []string `json:"apiVersions"`
+	KubeVersion                                   string
+	IgnoreMissingValueFiles, SkipSchemaValidation bool
+	SkipCRDs                                      bool `json:"skipCrds"`
+	Values                                        string
+	ValuesObject                                  map[string]any
+	Parameters                                    []struct {
 		Name, Value string
 		ForceString bool
 	}
@@ -50,13 +52,14 @@ func (r *reader) argoChart(ctx context.Context, app application, s argoSource, h
 	h.Pos, h.Chart.Pos = rel.at, rel.at
 	h.Release, h.Namespace, h.SkipCRDs = cmp.Or(options.ReleaseName, rel.name), cmp.Or(options.Namespace, rel.namespace), options.SkipCRDs
 	r.describeChart(rel, h)
-	environment := strings.NewReplacer(
-		"$ARGOCD_APP_NAMESPACE", rel.namespace, "${ARGOCD_APP_NAMESPACE}", rel.namespace,
-		"$ARGOCD_APP_NAME", rel.name, "${ARGOCD_APP_NAME}", rel.name,
-	)
-	values := scenario.Values{}
-	for _, name := range options.ValueFiles {
-		more, err := r.argoValues(ctx, app, s, h, environment.Replace(name))
+	h.SkipSchema, h.KubeVersion = options.SkipSchemaValidation, options.KubeVersion
+	names, err := r.valueFiles(ctx, app, s, h, options)
+	if err != nil {
+		return err
+	}
+	expand, values := app.expander(s), scenario.Values{}
+	for _, name := range names {
+		more, err := r.argoValues(ctx, app, s, h, name)
 		if err != nil && (!errors.Is(err, os.ErrNotExist) || !options.IgnoreMissingValueFiles) {
 			return err
 		}
@@ -64,7 +67,6 @@ func (r *reader) argoChart(ctx context.Context, app application, s argoSource, h
 	}
 	inline := scenario.Values(options.ValuesObject)
 	if inline == nil {
-		var err error
 		if inline, err = source.ParseValues("", []byte(options.Values)); err != nil {
 			return fmt.Errorf("helm.values: %v", err) //nolint:errorlint // its lines are not a file's
 		}
@@ -75,13 +77,13 @@ func (r *reader) argoChart(ctx context.Context, app application, s argoSource, h
 		if p.ForceString {
 			parse = strvals.ParseIntoString
 		}
-		if err := parse(p.Name+"="+escapeCommas(environment.Replace(p.Value)), h.Values); err != nil {
+		if err := parse(p.Name+"="+escapeCommas(expand(p.Value)), h.Values); err != nil {
 			return fmt.Errorf("the parameter %s: %w", p.Name, err)
 		}
 	}
 	for _, p := range options.FileParameters {
 		err := strvals.ParseIntoFile(p.Name+"=file", h.Values, func([]rune) (any, error) {
-			data, err := r.argoFile(ctx, app, s, h, p.Path)
+			data, err := r.argoFile(ctx, app, s, h, expand(p.Path))
 			return string(data), err
 		})
 		if err != nil {
@@ -90,6 +92,51 @@ func (r *reader) argoChart(ctx context.Context, app application, s argoSource, h
 	}
 	rel.deployed.Charts, rel.deployed.APIs = append(rel.deployed.Charts, h), append(rel.deployed.APIs, options.APIVersions...)
 	return nil
+}
+
+// valueFiles gives the names in valueFiles, with each pattern replaced by the files that it matches. A file counts
+// once: where it is named, or else where it is first matched.
+func (r *reader) valueFiles(
+	ctx context.Context, app application, s argoSource, h scenario.Helm, options *argoHelm,
+) (names []string, err error) {
+	isPattern := func(name string) bool { return strings.ContainsAny(name, "*?[") && !strings.Contains(name, "://") }
+	written, taken := slices.Clone(options.ValueFiles), map[string]bool{}
+	for i, name := range written {
+		written[i] = app.expander(s)(name)
+		if !slices.ContainsFunc(options.ValueFiles, isPattern) {
+			continue
+		}
+		if file, err := r.argoPath(ctx, app, s, written[i]); err == nil {
+			taken[file] = true
+		}
+	}
+	for _, name := range written {
+		if !isPattern(name) {
+			if !slices.Contains(names, name) {
+				names = append(names, name)
+			}
+			continue
+		}
+		if !valuesRef.MatchString(name) && !isLocal(h) {
+			return nil, elsewhereError{where: "the pattern " + name + " inside a packaged chart", advice: "name each file"}
+		}
+		start, pattern := doublestar.SplitPattern(name)
+		dir, err := r.argoPath(ctx, app, s, start+"/file")
+		if err != nil {
+			return nil, err
+		}
+		dir = filepath.Dir(dir)
+		matches, err := doublestar.Glob(os.DirFS(dir), pattern, doublestar.WithFilesOnly())
+		if err != nil || matches == nil && !options.IgnoreMissingValueFiles {
+			return nil, fmt.Errorf("the pattern %s in valueFiles matches no file", name)
+		}
+		for _, match := range matches {
+			if file := filepath.Join(dir, match); !taken[file] {
+				taken[file], names = true, append(names, start+"/"+match)
+			}
+		}
+	}
+	return names, nil
 }
 
 // escapeCommas keeps a parameter one value, unless it is a list in braces.
@@ -143,9 +190,7 @@ func (r *reader) argoFile(ctx context.Context, app application, s argoSource, h 
 	if err != nil {
 		return nil, err
 	}
-	if strings.ContainsAny(name, "*?[") && !exists(file) {
-		return nil, elsewhereError{where: "the pattern " + name, advice: "name each file"}
-	} else if !exists(file) {
+	if !exists(file) {
 		return nil, fmt.Errorf("%s: %w", name, os.ErrNotExist)
 	}
 	r.claim(app.release, file)

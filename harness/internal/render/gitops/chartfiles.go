@@ -5,10 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
-
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -38,10 +35,6 @@ func (c *comparison) gapInChart(ctx context.Context, f *changedFile, changesPlan
 	switch {
 	case strings.HasPrefix(name, "templates/"):
 		return c.gapInTemplate(ctx, f, name, changesPlan)
-	case name == "Chart.yaml" && !f.saysTheSame && hasUnknownFormat(f.paths[c.next]):
-		return c.addFileGap(f, Unread{
-			What: f.Path + " has an apiVersion that rehearse does not know", Advice: "write v2", isChangeOnly: true,
-		})
 	case isProduct && name != "values.yaml" && spareValues.MatchString(name):
 		return c.addFileGap(f, Unread{
 			What: f.Path + " is not read as values", Advice: "give it with --values", isChangeOnly: true,
@@ -52,12 +45,6 @@ func (c *comparison) gapInChart(ctx context.Context, f *changedFile, changesPlan
 		})
 	}
 	return nil
-}
-
-// hasUnknownFormat finds a Chart.yaml that Helm 3 reads as if it were v2, and that Helm 4 refuses.
-func hasUnknownFormat(file string) bool {
-	metadata, err := chartutil.LoadChartfile(file)
-	return err == nil && !slices.Contains([]string{"", "v1", "v2"}, metadata.APIVersion)
 }
 
 // nameInChart gives a file's path from the nearest chart folder above it, if there is one.

@@ -12,11 +12,10 @@ import (
 	"slices"
 	"strings"
 
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -72,7 +71,19 @@ func (r *reader) nameStaleCopies(dir string, dependencies []*chart.Dependency) {
 	}
 }
 
-func contentOf(c *chart.Chart) string { return digest(c.Templates, c.Values, c.Files) }
+// contentOf is a digest of what a chart and its subcharts render from.
+func contentOf(c *chart.Chart) string {
+	files := map[string][]byte{}
+	for _, file := range slices.Concat(c.Templates, c.Files) {
+		if !source.IsProse(file.Name) {
+			files[file.Name] = file.Data
+		}
+	}
+	for _, sub := range c.Dependencies() {
+		files["charts/"+sub.Name()] = []byte(contentOf(sub))
+	}
+	return digest(files, c.Values)
+}
 
 func (rel *release) charts() []scenario.Helm {
 	if rel.deployed.Helm != nil {
@@ -145,7 +156,7 @@ func (s *session) render(ctx context.Context, t *tree, rel *release, apis ...str
 		renderer := &source.Renderer{Fetcher: s.fetcher, OldFlaws: &source.OldFlaws{Learning: true, Quiet: true}}
 		d := t.deployed(rel, rel.name, rel.objects)
 		d.Certificates = "" // there is no authority yet
-		result := renderer.Deployed(ctx, d, source.Target{Kubernetes: t.kubernetes, APIs: apis})
+		result := renderer.Deployed(ctx, d, source.Target{Kubernetes: t.kubernetes, APIs: apis, Helm: t.helm, IsStart: true})
 		rel.rendered = newRendering(result, renderer.Err())
 	}
 	return rel.rendered

@@ -24,6 +24,8 @@ type fieldRules struct {
 	harmless []string
 	// notSimulated fields are valid, but the plan does not show what a change of them does.
 	notSimulated []string
+	// simulatedValues are read, though they are in a list that is not simulated.
+	simulatedValues []string
 }
 
 var (
@@ -125,8 +127,11 @@ func (k fieldRules) walk(path string, value any, into reflect.Type, add func(str
 	}
 	fields, isMap := value.(map[string]any)
 	items, isList := value.([]any)
+	text, _ := value.(string)
 	switch {
 	case slices.ContainsFunc(k.harmless, isListed), value == nil:
+	case slices.Contains(k.simulatedValues, text):
+		add(path+"."+text, readField, value)
 	case into != nil && into.Kind() != reflect.Struct && !slices.ContainsFunc(k.notSimulated, isListed):
 		add(path, readField, value)
 	case len(fields) > 0:

@@ -25,9 +25,10 @@ var bootstrapSource = object.Ref{Kind: "GitRepository", Namespace: fluxSystem, N
 type reference struct {
 	APIVersion            string `json:"apiVersion"`
 	Kind, Namespace, Name string
-	// Optional, ValuesKey and TargetPath are for a ConfigMap or a Secret.
+	// The rest are for a ConfigMap or a Secret.
 	Optional              bool
 	ValuesKey, TargetPath string
+	Literal               bool
 }
 
 // from gives what the reference names, when it is written in an object.
@@ -98,8 +99,9 @@ type kustomizationSpec struct {
 }
 
 type postBuild struct {
-	Substitute     map[string]string
-	SubstituteFrom []reference
+	Substitute         map[string]string
+	SubstituteFrom     []reference
+	SubstituteStrategy string
 }
 
 // inputsOf gives the source, ConfigMaps and Secrets that one of Flux's declarations names.
@@ -133,6 +135,7 @@ func applyAsFlux(rel *release, prune, force bool) {
 		return source.Handling{
 			Prune: prune && !isKeptByFlux(o), DeleteWithRelease: !isKeptByFlux(o),
 			Force: force || fluxSetting(o, "force") == "enabled", CreateOnly: fluxSetting(o, "ssa") == "ifnotpresent",
+			Skip: fluxSetting(o, "ssa") == "ignore", Paused: fluxSetting(o, "reconcile") == "disabled",
 		}
 	}
 }
@@ -163,7 +166,7 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 	}
 	objects, err := r.buildKustomization(ctx, rel, dir, spec)
 	if err == nil && spec.PostBuild != nil {
-		objects, err = substitute(ctx, objects, r.variables(d, *spec.PostBuild, objects))
+		objects, err = r.substitute(ctx, d, *spec.PostBuild, objects)
 	}
 	if err != nil {
 		r.watch(rel, dir)
@@ -179,7 +182,7 @@ func (r *reader) kustomization(ctx context.Context, d declaration) error {
 			o.SetLabels(merged(o.Texts("metadata.labels"), common.Labels))
 			o.SetAnnotations(merged(o.Texts("metadata.annotations"), common.Annotations))
 		}
-		if fluxSetting(o, "ssa") != "ignore" {
+		if fluxSetting(o, "ssa") != "ignore" || !source.IsForGitOps(o) {
 			applied = append(applied, o)
 		}
 	}
@@ -197,7 +200,7 @@ func (r *reader) buildKustomization(ctx context.Context, rel *release, dir strin
 	r.folders = append(r.folders, dir)
 	e := &edit{
 		Namespace: spec.TargetNamespace, NamePrefix: spec.NamePrefix, NameSuffix: spec.NameSuffix,
-		Patches: spec.all(), Images: spec.Images,
+		Patches: spec.all(), Images: spec.Images, MergeImages: true,
 		Components: slices.DeleteFunc(slices.Clone(spec.Components), func(component string) bool {
 			return spec.IgnoreMissingComponents && !exists(filepath.Join(dir, component))
 		}),

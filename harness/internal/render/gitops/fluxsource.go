@@ -25,7 +25,7 @@ func sourceFields[Spec any]() fieldRules {
 		notSimulated: []string{
 			"suspend", "secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName", "provider", "passCredentials",
 			"verify", "accessFrom", "type", "layerSelector", "include", "recurseSubmodules", "sparseCheckout",
-			"gitImplementation", "reconcileStrategy", "ref.semverFilter",
+			"gitImplementation",
 		},
 	}
 }

@@ -6,12 +6,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -23,6 +25,8 @@ type variables struct {
 	values map[string]string
 	// incomplete is true if a ConfigMap or a Secret with more of them is missing.
 	incomplete bool
+	// mayHaveMore is true if the cluster may hold variables that the repository does not show.
+	mayHaveMore bool
 }
 
 func (r *reader) variables(d declaration, spec postBuild, own []object.Object) variables {
@@ -38,6 +42,7 @@ func (r *reader) variables(d declaration, spec postBuild, own []object.Object) v
 		if o.Unstructured == nil || r.encrypted[named] && len(data) == 0 {
 			d.release.unreadInputs = append(d.release.unreadInputs, named.String())
 		}
+		v.mayHaveMore = v.mayHaveMore || o.Unstructured == nil || r.mayHaveMoreKeys(named)
 		if o.Unstructured == nil && !ref.Optional {
 			v.incomplete = true
 			r.missing(d, named, "variables", "its variables are given a stand-in; give them with --set, or under vars in a scenario")
@@ -70,15 +75,24 @@ func (r *reader) dataOf(o object.Object) map[string]string {
 
 var withoutDefault = regexp.MustCompile(`\$\{(\w+)\}`)
 
-// substitute expands the variables in each object's YAML. As in Flux, one with no value is empty.
-func substitute(ctx context.Context, objects []object.Object, v variables) (expanded []object.Object, err error) {
-	if len(v.values)+len(v.given.Vars)+len(v.given.Files) == 0 && !v.incomplete {
+// substitute expands the variables in each object's YAML.
+func (r *reader) substitute(
+	ctx context.Context, d declaration, spec postBuild, objects []object.Object,
+) (expanded []object.Object, err error) {
+	v := r.variables(d, spec, objects)
+	if len(v.values)+len(v.given.Vars)+len(v.given.Files) == 0 && !v.incomplete && spec.SubstituteStrategy != "Always" {
 		return objects, nil
 	}
 	for _, o := range objects {
+		var unset []string
 		if fluxSetting(o, "substitute") != "disabled" && !isEncrypted(o) {
-			if o, err = v.expand(ctx, o); err != nil {
+			if o, unset, err = v.expand(ctx, o); err != nil {
 				return nil, fmt.Errorf("substituting variables in %s (%s): %w", o.String(), o.From.Where(), err)
+			}
+		}
+		for _, name := range unset {
+			if !v.mayHaveMore {
+				r.objections = append(r.objections, undefinedVariable(d, name, o))
 			}
 		}
 		expanded = append(expanded, o)
@@ -86,13 +100,32 @@ func substitute(ctx context.Context, objects []object.Object, v variables) (expa
 	return expanded, nil
 }
 
-func (v variables) expand(ctx context.Context, o object.Object) (object.Object, error) {
-	text, err := yaml.Marshal(o.Object)
-	if err != nil {
-		return o, err
+func undefinedVariable(d declaration, name string, in object.Object) Objection {
+	return Objection{
+		Object: d.Key(), Cause: finding.UndefinedVariable, ID: d.String() + " " + name, owner: d.release,
+		What:   "uses a variable that nothing sets, so Flux applies none of its objects",
+		Detail: fmt.Sprintf("${%s} in %s", name, in),
+		Advice: "set it, give it a default, or write $$ for a plain dollar sign. If your Flux is not strict, use --no-strict-variables",
 	}
-	if !bytes.Contains(text, []byte("$")) {
-		return o, nil
+}
+
+// isLenient reports whether Flux takes an undefined variable for an empty one, as it did before 2.9.
+func (t *tree) isLenient() bool {
+	turnsItOff := func(o object.Object) bool {
+		return strings.Contains(fmt.Sprint(o.Object["spec"]), "StrictPostBuildSubstitutions=false")
+	}
+	return t.StrictVariables != nil && !*t.StrictVariables ||
+		t.byID[fluxID] != nil && slices.ContainsFunc(t.byID[fluxID].objects, turnsItOff) ||
+		slices.ContainsFunc(slices.Collect(maps.Values(t.settings)), func(o object.Object) bool {
+			return o.GetKind() == "FluxInstance" && turnsItOff(o)
+		})
+}
+
+// expand also gives the variables that the object needs, and that are not set. Each expands to nothing.
+func (v variables) expand(ctx context.Context, o object.Object) (_ object.Object, unset []string, err error) {
+	text, err := yaml.Marshal(o.Object)
+	if err != nil || !bytes.Contains(text, []byte("$")) {
+		return o, nil, err
 	}
 	required := map[string]string{}
 	for _, match := range withoutDefault.FindAllSubmatch(text, -1) {
@@ -100,21 +133,23 @@ func (v variables) expand(ctx context.Context, o object.Object) (object.Object, 
 			required[string(match[1])] = standInFor(string(match[1]))
 		}
 	}
-	substitution := source.Substitution{Value: func(name string) (string, error) {
+	isMissing := map[string]bool{}
+	substitution := source.Substitution{Required: map[string]bool{}, Value: func(name string) (string, error) {
 		value, isSet, err := v.given.Text(ctx, name, o.From)
 		if !isSet {
-			value = v.values[name]
+			value, isSet = v.values[name]
 		}
+		isMissing[name] = !isSet
 		return strings.ReplaceAll(cmp.Or(value, required[name]), "\n", ""), err
 	}}
 	result, err := substitution.Expand(string(text))
 	if err != nil {
-		return o, err
+		return o, nil, err
 	}
 	parsed, err := source.Parse("", []byte(result))
 	if err != nil || len(parsed) != 1 {
-		return o, errors.New("the result is not a Kubernetes object") // the parser's words could quote a Secret
+		return o, nil, errors.New("the result is not a Kubernetes object") // the parser's words could quote a Secret
 	}
 	parsed[0].From = o.From
-	return parsed[0], nil
+	return parsed[0], filter(sortedKeys(substitution.Required), func(name string) bool { return isMissing[name] }), nil
 }

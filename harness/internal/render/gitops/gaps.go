@@ -13,6 +13,7 @@ func (s *revisions) publishUnread() (gaps []*unread) {
 	type key struct{ id, field string }
 	var keys []key
 	last, files, sums := map[key]unread{}, map[key][]string{}, map[key][][]string{}
+	parts, hasNewPart := map[key][]string{}, map[key]bool{}
 	for i, t := range s.trees {
 		all := t.unread
 		if i > 0 {
@@ -25,6 +26,9 @@ func (s *revisions) publishUnread() (gaps []*unread) {
 			}
 			// Two things that cannot be read may have one id.
 			sums[k][i] = slices.Compact(slices.Sorted(slices.Values(append(sums[k][i], u.digest))))
+			isNew := func(part string) bool { return !slices.Contains(parts[k], part) }
+			hasNewPart[k] = hasNewPart[k] || i > 0 && slices.ContainsFunc(u.parts, isNew)
+			parts[k] = append(parts[k], u.parts...)
 			files[k] = append(files[k], u.files...)
 			if _, listed := last[k]; !listed && !u.noEffect {
 				keys = append(keys, k)
@@ -39,7 +43,7 @@ func (s *revisions) publishUnread() (gaps []*unread) {
 	})
 	for _, k := range keys {
 		u := last[k]
-		differs := len(slices.CompactFunc(sums[k], slices.Equal)) > 1
+		differs := hasNewPart[k] || len(slices.CompactFunc(sums[k], slices.Equal)) > 1
 		u.files, u.Changed = files[k], u.isChangeOnly || differs && (isOnePath || !u.isOutside)
 		if published := s.publish(u); u.Changed {
 			gaps = append(gaps, published)
@@ -76,6 +80,9 @@ func changedInputs(old, next *tree) (changes []unread) {
 		if was.tracks != rel.tracks && was.tracks != "" && rel.tracks != "" {
 			add("branch", fmt.Sprintf("%s moves from %s to %s", rel.id, was.tracks, rel.tracks),
 				"check the new branch out, and give the old one to --base")
+		}
+		if isUnbumped(was, rel) && was.isChart() && rel.isChart() && digest(was.deployed.Helm.Values) != digest(rel.deployed.Helm.Values) {
+			add("chart", rel.id+" changes its values and its chart, and Flux gives the new values to the old chart", raiseVersion)
 		}
 		if !slices.Equal(was.unreadInputs, rel.unreadInputs) {
 			list := func(names []string) string { return cmp.Or(strings.Join(names, " and "), "none") }

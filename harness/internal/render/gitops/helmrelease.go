@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/strvals"
+	"helm.sh/helm/v4/pkg/strvals"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
 
@@ -24,21 +24,31 @@ import (
 
 type helmReleaseSpec struct {
 	fluxCommon
-	ReleaseName      string
-	StorageNamespace string
-	Chart            struct{ Spec helmChartSpec }
-	ChartRef         *reference
-	Values           map[string]any
-	ValuesFrom       []reference
-	PostRenderers    []struct{ Kustomize fluxPatches }
-	Install, Upgrade helmAction
+	ReleaseName        string
+	StorageNamespace   string
+	Chart              struct{ Spec helmChartSpec }
+	ChartRef           *reference
+	Values             map[string]any
+	ValuesFrom         []reference
+	PostRenderers      []struct{ Kustomize fluxPatches }
+	PostRenderStrategy source.PostRenderStrategy
+	Install            struct {
+		helmAction
+		ServerSideApply *bool
+	}
+	Upgrade struct {
+		helmAction
+		ServerSideApply string
+	}
 }
 
 type helmAction struct {
-	CRDs                                source.CRDPolicy `json:"crds"`
-	SkipCRDs, DisableWait, DisableHooks bool
-	DisableTakeOwnership                bool
-	ChartNameChangeStrategy             string
+	CRDs                                        source.CRDPolicy `json:"crds"`
+	SkipCRDs, DisableWait, DisableHooks         bool
+	DisableTakeOwnership                        bool
+	DisableWaitForJobs, DisableSchemaValidation bool
+	Force, PreserveValues                       bool
+	ChartNameChangeStrategy                     string
 }
 
 var helmReleaseFields = fieldRules{
@@ -52,9 +62,8 @@ var helmReleaseFields = fieldRules{
 	}, timingFields...),
 	notSimulated: []string{
 		"suspend", "kubeConfig", "serviceAccountName", "persistentClient", "driftDetection", "test", "uninstall",
-		"waitStrategy", "chart.spec.reconcileStrategy", "chart.spec.verify",
-		"install.replace", "install.disableWaitForJobs", "install.disableOpenAPIValidation", "install.serverSideApply",
-		"upgrade.force", "upgrade.disableWaitForJobs", "upgrade.disableOpenAPIValidation", "upgrade.serverSideApply",
+		"waitStrategy", "chart.spec.verify",
+		"install.replace", "install.disableOpenAPIValidation", "upgrade.disableOpenAPIValidation",
 	},
 }
 
@@ -65,11 +74,12 @@ type helmRepository struct {
 
 type ociRepository struct {
 	helmRepository
-	Ref struct{ Digest, Semver, Tag string }
+	Ref struct{ Digest, Semver, SemverFilter, Tag string }
 }
 
 type helmChartSpec struct {
 	Chart, Version           string
+	ReconcileStrategy        string
 	SourceRef                reference
 	ValuesFile               string
 	ValuesFiles              []string
@@ -112,7 +122,11 @@ func (spec helmReleaseSpec) reinstalls(old, next *source.Release) bool {
 	return isMoved || old.Chart.Name != next.Chart.Name && spec.Upgrade.ChartNameChangeStrategy != "InPlaceUpdate"
 }
 
-const longestReleaseName = 53
+const (
+	longestReleaseName = 53
+	// shortHash is as long as the start of the digest or the commit that Flux adds to a chart's version.
+	shortHash = "stand-in-sha"
+)
 
 func (spec helmReleaseSpec) release(name string) string {
 	if spec.TargetNamespace != "" {
@@ -126,11 +140,16 @@ func (spec helmReleaseSpec) release(name string) string {
 }
 
 func (a helmAction) policy(crdsByDefault source.CRDPolicy) source.HelmPolicy {
-	return source.HelmPolicy{CRDs: cmp.Or(a.CRDs, crdsByDefault), NoHooks: a.DisableHooks, TakeOwnership: !a.DisableTakeOwnership}
+	return source.HelmPolicy{
+		CRDs: cmp.Or(a.CRDs, crdsByDefault), NoHooks: a.DisableHooks, TakeOwnership: !a.DisableTakeOwnership,
+		Force: a.Force, PreserveValues: a.PreserveValues, SkipSchema: a.DisableSchemaValidation, WaitForJobs: !a.DisableWaitForJobs,
+	}
 }
 
 func (spec helmReleaseSpec) setPolicies(d *source.Deployed) error {
 	d.OnInstall, d.OnUpgrade = spec.Install.policy(source.CreateCRDs), spec.Upgrade.policy(source.SkipCRDs)
+	d.OnInstall.ServerSide = spec.Install.ServerSideApply
+	d.OnUpgrade.ServerSide = map[string]*bool{"enabled": new(true), "disabled": new(false)}[spec.Upgrade.ServerSideApply]
 	if spec.Install.SkipCRDs && spec.Install.CRDs == "" {
 		d.OnInstall.CRDs = source.SkipCRDs
 	}
@@ -139,14 +158,18 @@ func (spec helmReleaseSpec) setPolicies(d *source.Deployed) error {
 			return fmt.Errorf("crds must be Skip, Create or CreateReplace, not %q", policy)
 		}
 	}
+	var renderers []types.Kustomization
 	for _, renderer := range spec.PostRenderers {
-		d.PostRenderers = append(d.PostRenderers, types.Kustomization{Patches: renderer.Kustomize.all(), Images: renderer.Kustomize.Images})
+		renderers = append(renderers, types.Kustomization{Patches: renderer.Kustomize.all(), Images: renderer.Kustomize.Images})
 	}
 	if common := spec.CommonMetadata; len(common.Labels)+len(common.Annotations) > 0 {
 		patch, _ := yaml.Marshal(map[string]any{"apiVersion": "v1", "kind": "any", "metadata": map[string]any{
 			"name": "any", "labels": merged(map[string]string{}, common.Labels), "annotations": merged(map[string]string{}, common.Annotations),
 		}})
-		d.PostRenderers = append(d.PostRenderers, types.Kustomization{Patches: []types.Patch{{Patch: string(patch), Target: &types.Selector{}}}})
+		renderers = append(renderers, types.Kustomization{Patches: []types.Patch{{Patch: string(patch), Target: &types.Selector{}}}})
+	}
+	if renderers != nil {
+		d.PostRenderers = source.PostRenderers{Kustomizations: renderers, Strategy: cmp.Or(spec.PostRenderStrategy, source.Combined)}
 	}
 	return nil
 }
@@ -176,7 +199,10 @@ func (r *reader) fluxChart(ctx context.Context, d declaration, spec helmReleaseS
 	if o.GetKind() == "HelmChart" {
 		return r.helmChart(ctx, d.release, o, chart.helmChartSpec)
 	}
-	h := scenario.Helm{Chart: scenario.Text{Value: chart.URL}, Version: cmp.Or(chart.Ref.Semver, chart.Ref.Tag), PlainHTTP: chart.Insecure}
+	h := scenario.Helm{
+		Chart: scenario.Text{Value: chart.URL}, Version: cmp.Or(chart.Ref.Semver, chart.Ref.Tag, "latest"),
+		TagFilter: chart.Ref.SemverFilter, PlainHTTP: chart.Insecure, BuildMetadata: shortHash,
+	}
 	if chart.Ref.Digest != "" {
 		h.Chart.Value, h.Version = chart.URL+"@"+chart.Ref.Digest, ""
 	}
@@ -209,7 +235,9 @@ func (r *reader) helmChart(ctx context.Context, rel *release, from object.Object
 	if err != nil {
 		return h, err
 	}
-	for _, name := range slices.DeleteFunc(append([]string{spec.ValuesFile}, spec.ValuesFiles...), func(name string) bool { return name == "" }) {
+	for _, name := range filter(append([]string{spec.ValuesFile}, spec.ValuesFiles...), func(name string) bool { return name != "" }) {
+		// Flux adds the HelmChart's generation to the version.
+		h.ChartValues, h.BuildMetadata = source.MergeValues(h.ChartValues, nil), "1"
 		data, err := readValues(name)
 		if errors.Is(err, os.ErrNotExist) && spec.IgnoreMissingValuesFiles {
 			continue
@@ -220,7 +248,14 @@ func (r *reader) helmChart(ctx context.Context, rel *release, from object.Object
 		if err != nil {
 			return h, err
 		}
-		h.Defaults = source.MergeValues(h.Defaults, values)
+		h.ChartValues = source.MergeValues(h.ChartValues, values)
+	}
+	switch {
+	case spec.SourceRef.Kind == "HelmRepository":
+	case spec.ReconcileStrategy == "Revision":
+		h.BuildMetadata = strings.TrimSuffix(shortHash+"."+h.BuildMetadata, ".")
+	default:
+		rel.chartCopy = chartCopy{from.Key(), digest(spec), contentOfChart(h.Chart.Value) + digest(h.ChartValues)}
 	}
 	return h, nil
 }
@@ -242,7 +277,11 @@ func (r *reader) repositoryChart(rel *release, from object.Object, spec helmChar
 // fluxValues merges valuesFrom in order, and then values. An entry with a targetPath wins over those too.
 func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Values, error) {
 	values := scenario.Values{}
-	var targeted [][2]string
+	type targetedValue struct {
+		reference
+		text string
+	}
+	var targeted []targetedValue
 	for _, ref := range spec.ValuesFrom {
 		id, key := ref.from(d.Object), cmp.Or(ref.ValuesKey, "values.yaml")
 		o := r.lookUp(d.release, id)
@@ -257,7 +296,7 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 		case !hasKey:
 			return nil, fmt.Errorf("%s has no key %s", id, key)
 		case ref.TargetPath != "":
-			targeted = append(targeted, [2]string{ref.TargetPath, text})
+			targeted = append(targeted, targetedValue{ref, text})
 		case r.encrypted[id]:
 			d.release.notes = append(d.release.notes, fmt.Sprintf("%s goes without the values in %s, which is not read", d.release.id, id))
 		default:
@@ -272,16 +311,20 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 		}
 	}
 	values = source.MergeValues(values, spec.Values)
-	for _, pair := range targeted {
-		if err := setValue(values, pair[0], pair[1]); err != nil { // its words could quote a Secret
-			return nil, fmt.Errorf("the value for %s is not one that helm --set takes", pair[0])
+	for _, v := range targeted {
+		if err := v.set(values, v.text); err != nil { // its words could quote a Secret
+			return nil, fmt.Errorf("the value for %s is not one that helm --set takes", v.TargetPath)
 		}
 	}
 	return values, nil
 }
 
-// setValue is helm --set, or --set-string for a text in quotes.
-func setValue(values map[string]any, path, text string) error {
+// set is helm --set-literal, or --set, or --set-string for a text in quotes.
+func (ref reference) set(values map[string]any, text string) error {
+	path := ref.TargetPath
+	if ref.Literal {
+		return strvals.ParseLiteralInto(path+"="+text, values)
+	}
 	if len(text) > 1 && text[0] == text[len(text)-1] && strings.ContainsRune(`'"`, rune(text[0])) {
 		return strvals.ParseIntoString(path+"="+text[1:len(text)-1], values)
 	}

@@ -13,7 +13,7 @@ import (
 
 func (r *reader) newBuild(edit *edit) *source.Build {
 	build := &source.Build{
-		Fetcher: r.fetcher, Target: source.Target{Kubernetes: r.kubernetes}, Unrestricted: true, Rendered: r.inflated,
+		Fetcher: r.fetcher, Target: source.Target{Kubernetes: r.kubernetes, Helm: r.helm}, Unrestricted: true, Rendered: r.inflated,
 	}
 	if edit != nil {
 		build.Edit = edit.apply
@@ -46,6 +46,8 @@ type edit struct {
 	Replicas                          []types.Replica
 	Labels                            []types.Label
 	Annotations                       map[string]string
+	// MergeImages keeps what an entry of Images does not set.
+	MergeImages bool
 }
 
 func (e *edit) isEmpty() bool {
@@ -59,9 +61,26 @@ func (e *edit) apply(k *types.Kustomization) {
 	k.Patches, k.Components = append(k.Patches, e.Patches...), append(k.Components, e.Components...)
 	k.Replicas, k.Labels = append(k.Replicas, e.Replicas...), append(k.Labels, e.Labels...)
 	for _, image := range e.Images {
-		k.Images = append(slices.DeleteFunc(k.Images, func(own types.Image) bool { return own.Name == image.Name }), image)
+		i := slices.IndexFunc(k.Images, func(own types.Image) bool { return own.Name == image.Name })
+		switch {
+		case i < 0:
+			k.Images = append(k.Images, image)
+		case e.MergeImages:
+			k.Images[i] = mergeImage(k.Images[i], image)
+		default:
+			k.Images[i] = image
+		}
 	}
 	k.CommonAnnotations = merged(k.CommonAnnotations, e.Annotations)
+}
+
+// mergeImage takes a tag and a digest as one, since an old digest would win over a new tag.
+func mergeImage(own, given types.Image) types.Image {
+	own.NewName = cmp.Or(given.NewName, own.NewName)
+	if given.NewTag+given.Digest != "" {
+		own.NewTag, own.Digest = given.NewTag, given.Digest
+	}
+	return own
 }
 
 func merged(base, top map[string]string) map[string]string {

@@ -106,15 +106,12 @@ func (r *reader) argoActs(o object.Object) (deploys bool, fields []field) {
 	if decodeSpec(o, &spec) != nil {
 		return false, nil
 	}
-	if spec.Source != nil {
-		spec.Sources = append(spec.Sources, *spec.Source)
-	}
-	for _, s := range spec.Sources {
+	for _, s := range spec.sources() {
 		if s.Path == "" || !r.deploysPath(s.git(), s.Path) {
 			continue
 		}
 		deploys = true
-		if e := s.Kustomize.edit(); !e.isEmpty() {
+		if e := s.Kustomize.edit(strings.Clone); !e.isEmpty() {
 			fields = append(fields, field{name: "kustomize options", digest: digest(e)})
 		}
 		if s.Plugin != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
@@ -31,6 +32,7 @@ type side struct {
 	scenario.Component
 	step       int
 	kubernetes string
+	helm       helm.Major
 	// chart is as in Request.Charts.
 	chart scenario.Helm
 	// fromCopy is true if its files are read from a copy in the cache: a revision's, or the working tree's.
@@ -83,7 +85,7 @@ func sidesOf(request Request) map[string][]side {
 			kubernetes = cmp.Or(stack.Kubernetes.Version, kubernetes)
 		}
 		for _, c := range stack.Components {
-			next := side{Component: c, step: step, kubernetes: kubernetes}
+			next := side{Component: c, step: step, kubernetes: kubernetes, helm: helm.Major(request.Scenario.Helm.Major)}
 			if c.GitOps.Value != "" {
 				next.Vars = source.MergeValues(request.Scenario.Vars, c.Vars)
 			}

@@ -2,6 +2,8 @@ package gitops
 
 import (
 	"iter"
+	"maps"
+	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
@@ -31,4 +33,24 @@ func (v *Version) Standing() iter.Seq[Standing] {
 			}
 		}
 	}
+}
+
+// Unapplied gives the objects that the tool applies and that a rehearsal does not: the declarations, the sources, and
+// those that Secrets are made from.
+func (v *Version) Unapplied() []object.Object {
+	objects := slices.AppendSeq(slices.Clone(v.tree.external), maps.Values(v.tree.settings))
+	slices.SortFunc(objects, func(a, b object.Object) int { return a.Key().Compare(b.Key()) })
+	return objects
+}
+
+// CRDs gives those that are written in the tree, and those of the charts that have been rendered.
+func (v *Version) CRDs() (crds []object.Object) {
+	for _, rel := range v.tree.releases {
+		objects := rel.objects
+		if rel.rendered != nil {
+			objects = rel.rendered.objects
+		}
+		crds = append(crds, filter(objects, func(o object.Object) bool { return o.Is(object.CRDKind) })...)
+	}
+	return crds
 }

@@ -24,6 +24,9 @@ type tree struct {
 	flaws  []flaw
 	// settings holds Flux's and Argo CD's own objects.
 	settings map[object.Ref]object.Object
+	// external holds the ExternalSecrets and SealedSecrets, whose places stand-ins have taken.
+	external   []object.Object
+	objections []Objection
 	// remarks are notes that belong to no release.
 	remarks []string
 
@@ -83,6 +86,7 @@ type release struct {
 	tracks string
 	// unreadInputs names the values and variables that it goes without.
 	unreadInputs []string
+	chartCopy    chartCopy
 	// isIgnored reports whether its source leaves a file out. It may be nil.
 	isIgnored func(path string) bool
 

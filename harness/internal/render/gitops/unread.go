@@ -29,7 +29,9 @@ type unread struct {
 	id, field string
 	// digest changes when its effect could.
 	digest string
-	owner  *release
+	// parts are digests too. A new one is a change, and the loss of one is not.
+	parts []string
+	owner *release
 	// files are the files and folders that it is made from.
 	files []string
 	// mayRead reports whether it may be made from some other file too. It is nil if its declaration shows that it is not.
@@ -102,9 +104,9 @@ func (r *reader) replaceUnreadable(owner *release, o object.Object) (object.Obje
 	name, keys, why := o.GetName(), []string(nil), ""
 	secretType, _, _ := unstructured.NestedString(o.Object, "spec", "template", "type")
 	switch {
-	case kind == "SealedSecret.bitnami.com":
+	case kind == sealedSecretKind:
 		keys, why = keysAt(o, "spec", "encryptedData"), "is encrypted"
-	case kind == "ExternalSecret.external-secrets.io":
+	case kind == externalSecretKind:
 		target, _, _ := unstructured.NestedString(o.Object, "spec", "target", "name")
 		name, keys, why = cmp.Or(target, name), externalKeys(o), "is filled from a store outside the cluster"
 		secretType, _, _ = unstructured.NestedString(o.Object, "spec", "target", "template", "type")
@@ -119,14 +121,21 @@ func (r *reader) replaceUnreadable(owner *release, o object.Object) (object.Obje
 		}})
 		return o, false
 	}
+	if kind != "Secret" {
+		r.external = append(r.external, object.Scopes(nil).Place(o, owner.namespace))
+	}
 	secret := standInSecret(o, name, secretType, keys)
 	if slices.ContainsFunc(r.overlay, func(given object.Object) bool { return object.SameName(given, secret) }) {
 		r.nameOverlaid(o)
 		return o, false
 	}
-	r.cannotRead(o, unread{owner: owner, digest: digest(o.Object), Unread: Unread{
+	u := unread{owner: owner, digest: digest(o.Object), Unread: Unread{
 		What: o.String() + " " + why, Advice: "a stand-in with the same keys is used; " + giveSecret,
-	}})
+	}}
+	if kind == externalSecretKind {
+		u.digest, u.parts = "", fetchedBy(o)
+	}
+	r.cannotRead(o, u)
 	r.encrypted[object.Scopes(nil).Place(secret, owner.namespace).Ref()] = true
 	return secret, true
 }

@@ -15,6 +15,8 @@ type Version struct {
 	// Releases are those to install, in order. One that is still declared and has no objects left is among them,
 	// since its tool may prune.
 	Releases []*source.Deployed
+	// Objections are those that the version before it did not have.
+	Objections []Objection
 
 	tree *tree
 	// releases is by the names of the releases.
@@ -23,6 +25,9 @@ type Version struct {
 
 func (s *revisions) version(t *tree) *Version {
 	v := &Version{Component: s.name, tree: t, releases: map[string]*release{}}
+	if i := slices.Index(s.trees, t); i > 0 {
+		v.Objections = s.newObjections(s.trees[i-1], t)
+	}
 	var last *source.Deployed
 	for _, rel := range s.orders[t].releases {
 		installedElsewhere := slices.ContainsFunc(s.trees, func(other *tree) bool { return s.installs(other.byID[rel.id]) })

@@ -27,11 +27,12 @@ type Pair struct {
 	AsInstalls bool
 	// Unnamed is the name of a component that the user has not named. It then goes by its chart's name.
 	Unnamed string
+	Helm    scenario.HelmDefaults
 }
 
 // Between gives a plan whose one step goes from one side to the other. It is for comparing, and not for running.
 func Between(ctx context.Context, pair Pair, m Machine) (*Plan, error) {
-	b, p, err := begin(ctx, Input{Scenario: &scenario.Scenario{Vars: pair.Vars}}, m)
+	b, p, err := begin(ctx, Input{Scenario: &scenario.Scenario{Vars: pair.Vars, Helm: pair.Helm}}, m)
 	if err != nil {
 		return nil, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -30,7 +31,7 @@ func Build(ctx context.Context, in Input, m Machine) (*Plan, error) {
 	p.CheckNetwork, p.Allow = *cmp.Or(s.CheckNetwork, &b.ownCNI), slices.Clone(s.Allow)
 	start := scenario.Step{Timeout: s.Timeout, Settle: s.Settle, Drain: s.Drain}
 	for i, step := range append([]scenario.Step{start}, s.Steps...) {
-		b.step = i
+		b.step, b.target.IsStart = i, i == 0
 		if i == in.Fix.Step {
 			b.target.Fixes = in.Fix.components
 		}
@@ -112,6 +113,7 @@ func begin(ctx context.Context, in Input, m Machine) (*builder, *Plan, error) {
 		installed: map[string]*source.Release{}, records: map[string]record{},
 	}
 	b.target = source.Target{Vars: in.Scenario.Vars, Authority: authority, Cluster: source.Cluster{Installed: b.installed}}
+	b.target.Helm = helm.Major(in.Scenario.Helm.Major)
 	if in.Compares {
 		b.OldFlaws = &source.OldFlaws{}
 	}

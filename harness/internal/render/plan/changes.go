@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -31,6 +32,8 @@ type Change struct {
 	Old, New *source.Release
 	// Removal comes first, for a Reinstall.
 	Removal *Change
+	// Helm holds the flags of Helm's command, for a chart.
+	Helm    helm.Options
 	Objects []ObjectChange
 	// Requested is true if the change asks for the removal of the release, and so of its objects.
 	Requested bool
@@ -67,6 +70,16 @@ type ObjectChange struct {
 // IsTransient reports whether the release is a check, which leaves nothing in the cluster.
 func (c *Change) IsTransient() bool { return c.Action != Edit && cmp.Or(c.New, c.Old).Transient }
 
+// ChangesHelm reports whether another version of Helm, or another method, takes a release over.
+func (c *Change) ChangesHelm() bool {
+	if c.Action != Upgrade || c.New.Chart == nil {
+		return false
+	}
+	changesMethod := func(o ObjectChange) bool { return o.Verb == Update && o.Old.Method != o.New.Method }
+	isAskedFor := c.New.Deployed == nil // Flux upgrades nothing for a new method alone
+	return isAskedFor && (c.Old.Chart.Helm != c.New.Chart.Helm || slices.ContainsFunc(c.Objects, changesMethod))
+}
+
 // Prunes gives the objects that are to be deleted because the release no longer has them.
 func (c *Change) Prunes() (objects []object.Object) {
 	for _, change := range c.Objects {
@@ -96,7 +109,7 @@ func (c *Change) compare(s *State) {
 	})
 	isHelmUpgrade := c.Action == Upgrade && next.Chart != nil
 	switch {
-	case !old.Complete || !next.Complete, c.Action == Reinstall:
+	case !old.Complete || !next.Complete, c.Action == Reinstall, c.ChangesHelm():
 		c.Differs = true
 	case isHelmUpgrade && next.SameInputs(old):
 		return // whatever it draws at random

@@ -75,8 +75,7 @@ func TestCilium(t *testing.T) {
 	assert.Equal(t, "1.19.6", up.Releases[1].Chart.Version)
 	assert.True(t, up.Releases[0].Transient)
 	find(t, up.Releases[0], "DaemonSet kube-system/cilium-pre-flight-check")
-	_, values, err := up.Releases[3].Chart.Load()
-	require.NoError(t, err)
+	_, values := up.Releases[3].Chart.Inputs()
 	assert.Equal(t, "1.18", values["upgradeCompatibility"])
 	assert.NotContains(t, values, "debug", "values are never reused")
 

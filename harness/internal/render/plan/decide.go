@@ -1,13 +1,15 @@
 package plan
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"sync"
 
-	"helm.sh/helm/v3/pkg/release"
+	release "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -110,6 +112,7 @@ func (d *decider) install(next *source.Release) *Change {
 		c.compare(d.State)
 		return c
 	}
+	d.chooseMethod(c)
 	pre, post := release.HookPreInstall, release.HookPostInstall
 	if c.Action == Upgrade && next.Rollback {
 		pre, post = release.HookPreRollback, release.HookPostRollback
@@ -123,6 +126,20 @@ func (d *decider) install(next *source.Release) *Change {
 	d.runHooks(c, post)
 	c.compare(d.State)
 	return c
+}
+
+// chooseMethod follows Helm 4: an install is server-side, and an upgrade keeps the release's method, unless either is
+// told otherwise.
+func (d *decider) chooseMethod(c *Change) {
+	chart := c.New.Chart
+	byDefault := c.Action != Upgrade || d.helmMethods[c.Name] == source.ServerSide
+	c.Helm = chart.Options
+	c.Helm.ServerSide = chart.Helm != helm.V3 && *cmp.Or(chart.WantsServerSide, &byDefault)
+	if c.Helm.ServerSide {
+		c.Helm.ForceReplace, d.helmMethods[c.Name] = false, source.ServerSide
+	} else {
+		c.Helm.ForceConflicts, d.helmMethods[c.Name] = false, source.HelmPatch
+	}
 }
 
 // reinstalls tells whether one release is replaced by the other, as against upgraded to it.
@@ -172,7 +189,7 @@ func (d *decider) write(c *Change, o *Object) {
 	change := ObjectChange{Verb: Update, Old: d.Objects[o.Key], New: o}
 	if change.Old == nil {
 		change.Verb = Create
-	} else if reflect.DeepEqual(change.Old.Content(), o.Content()) {
+	} else if change.Old.Method == o.Method && reflect.DeepEqual(change.Old.Content(), o.Content()) {
 		change.Verb = Resend
 	}
 	c.Objects = append(c.Objects, change)
@@ -192,10 +209,18 @@ func (d *decider) sync(c *Change) (keys []object.Key) {
 			continue
 		}
 		o := d.Place(c.New, rendered, FromManifests)
+		if old := d.Objects[o.Key]; old != nil && handling.Recreates() {
+			d.delete(c, old)
+		}
 		if !handling.CreateOnly || d.Objects[o.Key] == nil {
 			d.write(c, o)
 		}
 		keys = append(keys, o.Key)
+	}
+	for _, skipped := range c.New.Skipped {
+		if key := d.Place(c.New, skipped, FromManifests).Key; d.Objects[key] != nil {
+			keys = append(keys, key)
+		}
 	}
 	return keys
 }

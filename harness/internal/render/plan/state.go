@@ -34,6 +34,7 @@ type Object struct {
 	HelmRelease string
 	// SentTo is the Kubernetes that it was last applied to.
 	SentTo kindspec.Version
+	Method source.Method
 }
 
 // State is what a cluster holds of a plan's releases and objects after some step. The zero State is an empty cluster.
@@ -46,6 +47,8 @@ type State struct {
 	// Owned holds the keys of each release's objects, less its hooks and its crds/.
 	Owned map[string][]object.Key
 
+	// helmMethods holds the method of each Helm release.
+	helmMethods map[string]source.Method
 	// owners counts the releases that have each object.
 	owners map[object.Key]int
 	// order holds the names of the releases, the last to have moved last.
@@ -57,6 +60,7 @@ func (s *State) clone() *State {
 	return &State{
 		Kubernetes: s.Kubernetes, Releases: cloned(s.Releases), Objects: cloned(s.Objects), Definitions: cloned(s.Definitions),
 		Owned: cloned(s.Owned), owners: cloned(s.owners), order: slices.Clone(s.order), scopes: cloned(s.scopes),
+		helmMethods: cloned(s.helmMethods),
 	}
 }
 
@@ -71,6 +75,12 @@ func cloned[K comparable, V any](m map[K]V) map[K]V {
 func (s *State) Place(r *source.Release, rendered object.Object, from Origin) *Object {
 	placed := s.scopes.Place(rendered, r.Namespace)
 	o := &Object{Object: placed, Key: placed.Key(), Origin: from, Component: r.Name, SentTo: s.Kubernetes}
+	switch {
+	case r.Chart == nil:
+		o.Method = r.Handling(rendered).Method
+	case from != FromCRDsFolder:
+		o.Method = s.helmMethods[r.Name]
+	}
 	if from == FromTemplates {
 		o.HelmRelease = helmRelease(r)
 	} else if old := s.Objects[o.Key]; old != nil {

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -40,6 +41,12 @@ func title(step scenario.Step, moves []string) string {
 func describeMove(before, after *source.Release) string {
 	if before == nil {
 		return after.Name + " (new)"
+	}
+	if before.Chart != nil && after.Chart != nil && before.Chart.Helm != after.Chart.Helm {
+		same := *before
+		same.Chart = new(*before.Chart)
+		same.Chart.Helm = after.Chart.Helm
+		return fmt.Sprintf("%s (%s → %s)", describeMove(&same, after), before.Chart.Helm, after.Chart.Helm)
 	}
 	if from, to := before.ChartVersion(), after.ChartVersion(); from != "" && to != "" && from != to {
 		return after.Name + " " + from + " → " + to

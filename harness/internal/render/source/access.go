@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/helmpath"
-	"helm.sh/helm/v3/pkg/repo"
+	"helm.sh/helm/v4/pkg/helmpath"
+	"helm.sh/helm/v4/pkg/repo/v1"
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
@@ -116,7 +116,7 @@ func (a access) certificateHint(err error) string {
 // configureTLS adds the CA to the system's, since a private index may name charts on a public server.
 func (a access) configureTLS(transport *http.Transport) error {
 	config := cmp.Or(transport.TLSClientConfig, &tls.Config{})
-	config.InsecureSkipVerify = config.InsecureSkipVerify || a.InsecureSkipTLSverify
+	config.InsecureSkipVerify = config.InsecureSkipVerify || a.InsecureSkipTLSVerify
 	if a.CAFile != "" {
 		pem, err := readFile(a.CAFile)
 		if err != nil {

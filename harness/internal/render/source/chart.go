@@ -10,9 +10,10 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/registry"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/registry"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
@@ -24,26 +25,26 @@ func (f *Fetcher) findChart(ctx context.Context, h *scenario.Helm) (*chart.Chart
 	if err != nil {
 		return nil, err
 	}
-	var archive []byte
+	var packed []byte
 	location := Locate(h.Chart)
 	switch info, statErr := os.Stat(location); {
 	case registry.IsOCI(h.Repo):
-		archive, err = f.pull(ctx, strings.TrimSuffix(h.Repo, "/")+"/"+h.Chart.Value, h)
+		packed, err = f.pull(ctx, strings.TrimSuffix(h.Repo, "/")+"/"+h.Chart.Value, h)
 	case h.Repo != "":
-		archive, err = f.fromRepository(ctx, h)
+		packed, err = f.fromRepository(ctx, h)
 	case registry.IsOCI(h.Chart.Value):
-		archive, err = f.pull(ctx, h.Chart.Value, h)
+		packed, err = f.pull(ctx, h.Chart.Value, h)
 	case IsURL(location):
-		archive, err = f.fromURL(ctx, location, h)
+		packed, err = f.fromURL(ctx, location, h)
 	case statErr == nil && info.IsDir():
 		return f.chartFolder(ctx, location, h, nil)
 	default:
-		archive, err = readFile(location)
+		packed, err = readFile(location)
 	}
 	if err != nil {
 		return nil, err
 	}
-	loaded, err := loader.LoadArchive(bytes.NewReader(archive))
+	loaded, err := loader.LoadArchive(bytes.NewReader(packed))
 	if err != nil {
 		return nil, fmt.Errorf("%s is not a chart: %w", Public(h.Chart.Value), err)
 	}
@@ -97,7 +98,7 @@ func checkArchive(data []byte) error {
 	if err := checkNotAPage(data); err != nil {
 		return err
 	}
-	if _, err := loader.LoadArchiveFiles(bytes.NewReader(data)); err != nil {
+	if _, err := archive.LoadArchiveFiles(bytes.NewReader(data)); err != nil {
 		return fmt.Errorf("it is not a whole chart archive: %w", err)
 	}
 	return nil

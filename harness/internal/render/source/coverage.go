@@ -10,7 +10,7 @@ import (
 	"strings"
 	"text/template/parse"
 
-	"helm.sh/helm/v3/pkg/chart/loader"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 )
 
 // branch is a part of a template that is rendered whole or not at all.
@@ -61,7 +61,7 @@ func (rel *Release) markersReached(ctx context.Context, name string, text, marke
 	for _, file := range rel.Chart.files {
 		// The same file may be in a subchart, and under several aliases.
 		if strings.HasSuffix(file.Name, name) && bytes.Equal(file.Data, bytes.TrimPrefix(text, []byte("\ufeff"))) {
-			file = &loader.BufferedFile{Name: file.Name, Data: marked}
+			file = &helm.File{Name: file.Name, Data: marked}
 		}
 		probe.Chart.files = append(probe.Chart.files, file)
 	}

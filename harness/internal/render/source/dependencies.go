@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v4/pkg/chart/common"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )
@@ -44,7 +45,7 @@ func (f *Fetcher) chartFolder(ctx context.Context, dir string, h *scenario.Helm,
 		loaded.AddDependency(sub)
 		folder := "charts/" + sub.Name() + "-" + sub.Metadata.Version + "/"
 		for _, file := range sub.Raw {
-			loaded.Raw = append(loaded.Raw, &chart.File{Name: folder + file.Name, Data: file.Data})
+			loaded.Raw = append(loaded.Raw, &common.File{Name: folder + file.Name, Data: file.Data})
 		}
 	}
 	return loaded, nil

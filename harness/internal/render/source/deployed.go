@@ -6,11 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/release"
-	"sigs.k8s.io/kustomize/api/types"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	release "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 )
 
 // Tool is what deploys a part of a repository. It is empty for manifests that nothing declares.
@@ -31,9 +32,10 @@ type Deployed struct {
 	// Charts are rendered as by "helm template", and applied with the objects.
 	Charts []scenario.Helm
 	// APIs are those that its charts are told of, besides the cluster's.
-	APIs []string
-	// PostRenderers are each laid over what the Helm release renders.
-	PostRenderers []types.Kustomization
+	APIs          []string
+	PostRenderers PostRenderers
+	// SyncOptions are those that change how the objects are applied, so a change of them is a change of the release.
+	SyncOptions []string
 	// StorageNamespace is where the tool keeps Helm's record, if that is not the release's namespace.
 	StorageNamespace string
 	// Fault is why it could not be read.
@@ -61,6 +63,14 @@ type HelmPolicy struct {
 	NoHooks bool
 	// TakeOwnership lets the release take over an object that exists and is not its own.
 	TakeOwnership bool
+	// ServerSide is nil to leave the method to Helm.
+	ServerSide *bool
+	// Force replaces each object, unless the method is server-side apply.
+	Force bool
+	// PreserveValues lays the values over all that the release had before, the old chart's defaults too.
+	PreserveValues bool
+	SkipSchema     bool
+	WaitForJobs    bool
 }
 
 // CRDPolicy says which of a chart's crds/ are applied. The values are Flux's.
@@ -75,7 +85,31 @@ const (
 
 // Deployed renders a release of a GitOps tree.
 func (r *Renderer) Deployed(ctx context.Context, d *Deployed, target Target) *Release {
-	return r.release(ctx, d.Component, d, target)
+	c := d.Component
+	if c.Helm != nil {
+		c.Helm = d.policyFor(target).applyTo(*c.Helm, target.Cluster.Installed[d.Name])
+	}
+	return r.release(ctx, c, d, target)
+}
+
+func (d *Deployed) policyFor(target Target) HelmPolicy {
+	if target.Upgrade {
+		return d.OnUpgrade
+	}
+	return d.OnInstall
+}
+
+// applyTo sets what changes how a chart is rendered. old may be nil.
+func (p HelmPolicy) applyTo(h scenario.Helm, old *Release) *scenario.Helm {
+	h.SkipSchema, h.ServerSide = h.SkipSchema || p.SkipSchema, p.ServerSide
+	if !p.PreserveValues || old == nil || old.Chart == nil {
+		return &h
+	}
+	if prepared, err := old.Chart.prepare(); err == nil { // its own rendering has reported the error
+		_, oldValues := old.Chart.Inputs()
+		h.ChartValues, h.Values = prepared.Values, util.CoalesceTables(MergeValues(nil, h.Values), oldValues)
+	}
+	return &h
 }
 
 // deploy completes a release of a GitOps tree as its tool would.
@@ -103,10 +137,12 @@ func (r *Renderer) deploy(ctx context.Context, target Target, rel *Release) {
 			o.SetName(o.GetGenerateName() + "hook")
 		}
 		handling := rel.Handling(o)
-		o.Wave = handling.Wave
-		if handling.Skip {
+		if handling.Skip || handling.Paused && !target.IsStart {
 			rel.Skipped = append(rel.Skipped, o)
-		} else {
+			continue
+		}
+		for _, wave := range append([]int{handling.Wave}, handling.LaterWaves...) {
+			o.Wave = wave
 			rel.Objects = append(rel.Objects, o)
 		}
 	}
@@ -114,17 +150,22 @@ func (r *Renderer) deploy(ctx context.Context, target Target, rel *Release) {
 }
 
 func (r *Renderer) deployByHelm(target Target, rel *Release) {
-	d, policy := rel.Deployed, rel.Deployed.OnInstall
-	if target.Upgrade {
-		policy = d.OnUpgrade
+	d, policy, chart := rel.Deployed, rel.Deployed.policyFor(target), rel.Chart
+	rel.Edits.postRenderers, rel.Edits.noHooks = d.PostRenderers, policy.NoHooks
+	if chart.Helm == helm.V3 {
+		rel.Edits.postRenderers.Strategy = NoHooks
 	}
-	rel.Edits.postRenderers, rel.Edits.noHooks, rel.Chart.TakeOwnership = d.PostRenderers, policy.NoHooks, policy.TakeOwnership
+	chart.TakeOwnership, chart.WaitForJobs, chart.ForceReplace = policy.TakeOwnership, policy.WaitForJobs, policy.Force
+	chart.ForceConflicts = d.Tool == Flux
 	var err error
-	rel.Objects, err = postRender(rel.Objects, d.PostRenderers)
+	rel.Objects, chart.Hooks, err = rel.Edits.postRenderers.run(rel.Objects, chart.Hooks)
 	r.fail(d.Pos, err)
 	rel.setAsideDeclarations()
-	rel.Chart.chooseCRDs(policy.CRDs, target.APIs)
-	rel.Chart.Wait = rel.Chart.Wait && rel.hooksNeedWait()
+	if d.Tool == Flux { // it ignores all else in crds/
+		chart.CRDs = slices.DeleteFunc(chart.CRDs, func(o object.Object) bool { return !o.Is(object.CRDKind) })
+	}
+	chart.chooseCRDs(policy.CRDs, target.APIs)
+	chart.Wait = chart.Wait && rel.hooksNeedWait()
 }
 
 // IsForGitOps reports whether an object is an instruction to Flux or Argo CD. It is read, and never applied.

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kustomize/api/types"
-
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,19 +27,19 @@ type Edits struct {
 	certificates certificates
 	fix          Fix
 	// postRenderers and noHooks are a HelmRelease's.
-	postRenderers []types.Kustomization
+	postRenderers PostRenderers
 	noHooks       bool
 	// noGitOps drops the objects that are for Flux or Argo CD, since neither runs.
 	noGitOps bool
 }
 
-// Whole edits a component's objects, given all at once. A chart's hooks and CRDs are not among them.
+// Whole edits what a chart renders, given all at once. Its hooks may be among that; its crds/ is not.
 func (e Edits) Whole(objects []object.Object) ([]object.Object, error) {
-	objects, err := postRender(objects, e.postRenderers)
+	objects, hooks, err := e.postRenderers.run(splitHooks(objects))
 	if err != nil {
 		return nil, err
 	}
-	return e.Each(e.combine(objects))
+	return e.Each(append(e.combine(objects), hooks...))
 }
 
 func (e Edits) combine(objects []object.Object) []object.Object {
@@ -70,7 +68,7 @@ func (e Edits) Each(objects []object.Object) ([]object.Object, error) {
 	var edited []object.Object
 	var problems input.Problems
 	for _, o := range objects {
-		if e.noHooks && isHelmHook(o) || e.noGitOps && IsForGitOps(o) {
+		if e.noHooks && IsHelmHook(o) || e.noGitOps && IsForGitOps(o) {
 			continue
 		}
 		o, fixed := e.fix.Replace(o.Copy())

@@ -4,14 +4,32 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/kube"
-	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v4/pkg/kube"
+	release "helm.sh/helm/v4/pkg/release/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
+// Method is a way to send an object to the API server.
+type Method string
+
+// The methods.
+const (
+	ServerSide Method = ""
+	// ClientSide is kubectl apply, which keeps a copy of the object in an annotation.
+	ClientSide Method = "client-side apply"
+	// Replace is kubectl replace, or kubectl create for a new object.
+	Replace Method = "replace"
+	// HelmPatch is Helm's three-way patch.
+	HelmPatch Method = "Helm's patch"
+)
+
 // Handling is how a release's tool treats one object.
 type Handling struct {
+	// Method is not set for the objects of a Helm release, since that depends on the release's history.
+	Method Method
+	// IgnoreUnknown lets the API server drop a field that it does not know.
+	IgnoreUnknown bool
 	// Prune deletes the object when an upgrade no longer has it.
 	Prune bool
 	// DeleteWithRelease deletes the object when its release is deleted.
@@ -22,10 +40,14 @@ type Handling struct {
 	CreateOnly bool
 	// Hook makes the object anew at each sync. DeleteOnSuccess deletes it once the sync has succeeded.
 	Hook, DeleteOnSuccess bool
-	// Skip is for an object that no sync applies, such as a test.
+	// Skip is for an object that no sync applies or prunes, such as a test.
 	Skip bool
+	// Paused is like Skip, for an object that was applied once. So the starting stack has it.
+	Paused bool
 	// Wave orders the objects of one sync.
 	Wave int
+	// LaterWaves are for a hook that runs in several phases.
+	LaterWaves []int
 }
 
 // Handling says how the release's tool treats an object.
@@ -38,6 +60,9 @@ func (rel *Release) Handling(o object.Object) Handling {
 	}
 	return HandleAsManifest(o)
 }
+
+// Recreates reports whether each sync deletes the object and creates it again, as kubectl replace --force does.
+func (h Handling) Recreates() bool { return h.Force && h.Method == Replace }
 
 // HandleAsManifest prunes all but namespaces and CRDs, which would take other objects along.
 func HandleAsManifest(o object.Object) Handling {
@@ -59,9 +84,9 @@ func (rel *Release) Hooks() []object.Object {
 }
 
 // RunsAt reports whether one of Helm's hooks runs at any of the events.
-func RunsAt(hook object.Object, events ...release.HookEvent) bool {
-	return slices.ContainsFunc(events, func(event release.HookEvent) bool {
-		return annotationHas(hook, release.HookAnnotation, event.String())
+func RunsAt[E ~string](hook object.Object, events ...E) bool {
+	return slices.ContainsFunc(events, func(event E) bool {
+		return annotationHas(hook, release.HookAnnotation, string(event))
 	})
 }
 

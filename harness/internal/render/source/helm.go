@@ -9,15 +9,17 @@ import (
 	"path"
 	"reflect"
 	"slices"
+	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v4/pkg/chart/common/util"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/jinja"
 )
 
@@ -26,9 +28,11 @@ type Chart struct {
 	Release string
 	// Name and Version are the chart's own.
 	Name, Version string
-	Wait          bool
-	// TakeOwnership is Helm's flag of that name.
-	TakeOwnership bool
+	Helm          helm.Major
+	// Options are for its install or upgrade. It is for the plan to set ServerSide.
+	helm.Options
+	// WantsServerSide is nil if the release leaves the method to Helm.
+	WantsServerSide *bool
 	// CRDs come from crds/, and are empty when the release skips them.
 	CRDs []object.Object
 	// SkippedCRDs are in their place then.
@@ -40,9 +44,10 @@ type Chart struct {
 	// overlooked names the templates of which Helm drops an object.
 	overlooked []string
 
-	files    []*loader.BufferedFile
-	values   scenario.Values
-	skipCRDs bool
+	files      []*helm.File
+	values     scenario.Values
+	skipCRDs   bool
+	skipSchema bool
 	// fetcher is for the schemas that values.schema.json refers to.
 	fetcher *Fetcher
 	target  Target
@@ -53,10 +58,9 @@ type Chart struct {
 	markers map[string]bool
 }
 
-// Load gives a fresh chart and values, because Helm changes both as it works.
-func (c *Chart) Load() (*chart.Chart, scenario.Values, error) {
-	loaded, err := loader.LoadFiles(c.files)
-	return loaded, runtime.DeepCopyJSON(c.values), err
+// Inputs gives the chart's files, and a copy of the values, since Helm changes those as it works.
+func (c *Chart) Inputs() ([]*helm.File, scenario.Values) {
+	return c.files, runtime.DeepCopyJSON(c.values)
 }
 
 // SameValues reports whether two releases were given the same values, and looked up the same objects of others.
@@ -70,7 +74,7 @@ func IsProse(file string) bool {
 }
 
 func (c *Chart) sameFiles(other *Chart) bool {
-	contents := func(files []*loader.BufferedFile) map[string][]byte {
+	contents := func(files []*helm.File) map[string][]byte {
 		byName := map[string][]byte{}
 		for _, f := range files {
 			if !IsProse(f.Name) {
@@ -88,6 +92,8 @@ type Target struct {
 	// APIs are the GROUP/VERSION and GROUP/VERSION/KIND that earlier components add.
 	APIs    []string
 	Upgrade bool
+	// IsStart is true for the starting stack.
+	IsStart bool
 	Nodes   int
 	// Vars and Authority are the scenario's.
 	Vars      scenario.Values
@@ -97,6 +103,11 @@ type Target struct {
 	// Fixes are by component.
 	Fixes   map[string]Fix
 	Cluster Cluster
+	// Helm is for the releases that name no version of it.
+	Helm helm.Major
+
+	// noLookups answers every lookup with nothing, as helm template does.
+	noLookups bool
 }
 
 func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target, into *Release) error {
@@ -107,21 +118,56 @@ func (r *Renderer) helm(ctx context.Context, c scenario.Component, target Target
 	}
 	into.Namespace = cmp.Or(h.Namespace, into.Namespace)
 	into.Chart = &Chart{
-		Release: cmp.Or(h.Release, c.Name), Name: loaded.Name(), Version: loaded.Metadata.Version, Wait: h.Wait,
-		values: MergeValues(r.Values(ctx, h), target.Fixes[c.Name].Values),
+		Release: cmp.Or(h.Release, c.Name), Name: loaded.Name(), Version: loaded.Metadata.Version,
+		Helm: cmp.Or(helm.Major(h.Major), target.Helm, helm.Default), WantsServerSide: h.ServerSide,
+		Options:  helm.Options{Wait: h.Wait, ForceConflicts: h.ForceConflicts},
+		values:   MergeValues(r.Values(ctx, h), target.Fixes[c.Name].Values),
+		skipCRDs: h.SkipCRDs, skipSchema: h.SkipSchema, target: target, fetcher: r.Fetcher,
+	}
+	if h.KubeVersion != "" {
+		into.Chart.target.Kubernetes = "v" + strings.TrimPrefix(h.KubeVersion, "v")
 	}
 	if err := chartutil.ValidateReleaseName(into.Chart.Release); err != nil {
 		return fmt.Errorf("release %q: %w", into.Chart.Release, err)
 	}
-	for _, f := range loaded.Raw {
-		into.Chart.files = append(into.Chart.files, &loader.BufferedFile{Name: f.Name, Data: f.Data})
-	}
-	into.Chart.skipCRDs, into.Chart.target, into.Chart.fetcher = h.SkipCRDs, target, r.Fetcher
+	into.Chart.files = repackage(loaded, h)
 	if err := cmp.Or(context.Cause(ctx), into.template(ctx)); err != nil {
-		return err
+		return into.nameHelm3(ctx, err)
 	}
 	r.nameWhatIsLeftOut(h.Chart.Pos, into)
 	return nil
+}
+
+// repackage gives a chart's files, changed as Flux changes them before Helm sees them.
+func repackage(loaded *chart.Chart, h *scenario.Helm) []*helm.File {
+	files := slices.Clone(loaded.Raw)
+	replace := func(name string, data []byte) {
+		files = slices.DeleteFunc(files, func(file *helm.File) bool { return file.Name == name })
+		files = append(files, &helm.File{Name: name, Data: data})
+	}
+	if h.ChartValues != nil {
+		data, _ := json.Marshal(h.ChartValues) // they came from JSON
+		replace(chartutil.ValuesfileName, data)
+	}
+	if h.BuildMetadata != "" {
+		metadata := *loaded.Metadata
+		version, _, _ := strings.Cut(metadata.Version, "+")
+		metadata.Version = version + "+" + h.BuildMetadata
+		data, _ := json.Marshal(metadata)
+		replace(chartutil.ChartfileName, data)
+	}
+	return files
+}
+
+// nameHelm3 adds to Helm 4's error that Helm 3 would render the chart, if that is so.
+func (rel *Release) nameHelm3(ctx context.Context, err error) error {
+	probe := *rel
+	probe.Chart = new(*rel.Chart)
+	probe.Chart.Helm = helm.V3
+	if rel.Chart.Helm == helm.V3 || probe.template(ctx) != nil {
+		return err
+	}
+	return fmt.Errorf("%w; Helm 3 can render this chart: use --helm 3", err)
 }
 
 func (r *Renderer) nameWhatIsLeftOut(at input.Pos, rel *Release) {
@@ -173,7 +219,7 @@ func MergeValues(base, top scenario.Values) scenario.Values {
 	merged := map[string]any{}
 	for _, layer := range []scenario.Values{top, base} {
 		if layer != nil {
-			merged = chartutil.MergeTables(merged, runtime.DeepCopyJSON(layer))
+			merged = util.MergeTables(merged, runtime.DeepCopyJSON(layer))
 		}
 	}
 	return merged

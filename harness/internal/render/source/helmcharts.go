@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/release"
+	release "helm.sh/helm/v4/pkg/release/v1"
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
@@ -64,16 +64,28 @@ func ParseValues(file string, data []byte) (scenario.Values, error) {
 	return merged, problems.Err()
 }
 
-// templateOnly renders a chart that Helm will not install, so it is never an upgrade.
+// templateOnly renders a chart as helm template does: never as an upgrade, and with no cluster to look anything up in.
 func (r *Renderer) templateOnly(ctx context.Context, name string, h scenario.Helm, target Target) *Release {
 	rel := &Release{Namespace: "default"}
-	target.Upgrade = false
+	target.Upgrade, target.noLookups = false, true
 	target.Kubernetes = cmp.Or(target.Kubernetes, scenario.DefaultKubernetes)
 	r.fail(h.Chart.Pos, r.helm(ctx, scenario.Component{Name: name, Helm: &h}, target, rel))
 	return rel
 }
 
-func isHelmHook(o object.Object) bool { return o.GetAnnotations()[release.HookAnnotation] != "" }
+// IsHelmHook reports whether Helm keeps an object apart from its release.
+func IsHelmHook(o object.Object) bool { return o.Annotation(release.HookAnnotation) != "" }
+
+func splitHooks(objects []object.Object) (others, hooks []object.Object) {
+	for _, o := range objects {
+		if IsHelmHook(o) {
+			hooks = append(hooks, o)
+		} else {
+			others = append(others, o)
+		}
+	}
+	return others, hooks
+}
 
 // inflate renders an entry of a kustomization's helmCharts.
 func (b *Build) inflate(ctx context.Context, file string, chart types.HelmChart, home string) ([]object.Object, error) {
@@ -117,7 +129,7 @@ func (b *Build) inflate(ctx context.Context, file string, chart types.HelmChart,
 	}
 	objects := slices.DeleteFunc(rel.All(), func(o object.Object) bool {
 		isTest := strings.Contains(o.GetAnnotations()[release.HookAnnotation], "test")
-		return chart.SkipHooks && isHelmHook(o) || chart.SkipTests && isTest
+		return chart.SkipHooks && IsHelmHook(o) || chart.SkipTests && isTest
 	})
 	if b.Rendered != nil {
 		b.Rendered[key] = objects

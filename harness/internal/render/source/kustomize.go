@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
@@ -59,22 +58,6 @@ func (b *Build) File(ctx context.Context, file string) ([]object.Object, error) 
 // Objects builds as if dir had a kustomization whose resources are the objects.
 func (b *Build) Objects(ctx context.Context, dir string, objects []object.Object) ([]object.Object, error) {
 	return b.newFiles(ctx, filesys.MakeFsOnDisk()).runOn(dir, objects)
-}
-
-// postRender lays each kustomization over the objects.
-func postRender(objects []object.Object, kustomizations []types.Kustomization) ([]object.Object, error) {
-	for _, k := range kustomizations {
-		build := Build{Edit: func(into *types.Kustomization) {
-			k.Resources = into.Resources
-			*into = k
-		}}
-		var err error
-		objects, err = build.newFiles(context.Background(), filesys.MakeFsInMemory()).runOn("/", objects)
-		if err != nil {
-			return nil, fmt.Errorf("postRenderers: %w", err)
-		}
-	}
-	return objects, nil
 }
 
 // Relative shortens a path that is inside the working folder.

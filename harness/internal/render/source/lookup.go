@@ -12,20 +12,13 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/rest"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
-	"github.com/kube-rehearse/rehearse/harness/internal/render/helmengine"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 )
 
 // Cluster is what a scenario has put in its cluster by some step. It answers a chart's lookup before the cluster exists.
@@ -57,19 +50,21 @@ func (c *Cluster) Follow(step scenario.Step, objects []object.Object) {
 // template renders a chart with no cluster. A template that fails after a lookup that only the cluster can answer
 // is left out, and noted in Chart.Unrendered.
 func (rel *Release) template(ctx context.Context) error {
-	loaded, values, err := rel.Chart.enabled()
+	prepared, err := rel.Chart.prepare()
 	if err != nil {
 		return err
 	}
-	if err := rel.Chart.readCRDs(loaded); err != nil {
+	if err := rel.Chart.readCRDs(prepared); err != nil {
 		return err
 	}
-	if err := rel.Chart.fetcher.checkValues(ctx, loaded, values); err != nil {
-		return err
+	if !rel.Chart.skipSchema {
+		if err := rel.Chart.fetcher.checkValues(ctx, prepared); err != nil {
+			return err
+		}
 	}
 	for {
 		asked := &lookups{release: rel}
-		files, err := asked.render(ctx, loaded, values)
+		files, err := rel.render(ctx, prepared, asked.answer)
 		rel.Chart.LooksUp, rel.Chart.lookedUp = rel.Chart.LooksUp || asked.count > 0, asked.fromOthers
 		if err == nil {
 			return rel.takeRendered(files)
@@ -78,9 +73,9 @@ func (rel *Release) template(ctx context.Context) error {
 			return err
 		}
 		// The engine does not say which template looks something up, unless the lookup fails.
-		_, atGuess := (&lookups{release: rel, failAt: asked.lastGuess}).render(ctx, loaded, values)
+		_, atGuess := rel.render(ctx, prepared, (&lookups{release: rel, failAt: asked.lastGuess}).answer)
 		file := failedTemplate(err)
-		if file != failedTemplate(atGuess) || !leaveOut(loaded, file) {
+		if file != failedTemplate(atGuess) || !prepared.Chart.LeaveOut(file) {
 			return err
 		}
 		rel.Chart.Unrendered = append(rel.Chart.Unrendered,
@@ -92,53 +87,34 @@ var templateName = regexp.MustCompile(`[^\s(]+/templates/[^:]+`)
 
 func failedTemplate(err error) string { return templateName.FindString(fmt.Sprint(err)) }
 
-// leaveOut empties a template. What it defines stays, in a partial, since other templates may include that.
-func leaveOut(c *chart.Chart, file string) bool {
-	for i, template := range c.Templates {
-		if path.Join(c.ChartFullPath(), template.Name) == file && len(template.Data) > 0 {
-			partial := &chart.File{Name: path.Join(path.Dir(template.Name), "_"+path.Base(template.Name)), Data: template.Data}
-			c.Templates = append(slices.Clone(c.Templates), partial) // two aliases of a chart share the list
-			c.Templates[i] = &chart.File{Name: template.Name}
-			return true
-		}
-	}
-	return slices.ContainsFunc(c.Dependencies(), func(sub *chart.Chart) bool { return leaveOut(sub, file) })
-}
-
 // On gives the release as it renders on a cluster, where its lookups get their real answers.
 // If it cannot be rendered there, it is given as it was planned, and the install reports why.
-func (rel *Release) On(config *rest.Config) *Release {
+func (rel *Release) On(ctx context.Context, cluster helm.Lookup) *Release {
 	if rel.Chart == nil || !rel.Chart.LooksUp {
 		return rel
 	}
 	live := *rel
 	live.Chart = new(*rel.Chart)
-	if err := live.renderOn(config); err != nil {
+	if err := live.renderOn(ctx, cluster); err != nil {
 		return rel
 	}
 	return &live
 }
 
-func (rel *Release) renderOn(config *rest.Config) error {
-	loaded, values, err := rel.Chart.enabled()
+func (rel *Release) renderOn(ctx context.Context, cluster helm.Lookup) error {
+	prepared, err := rel.Chart.prepare()
 	if err != nil {
 		return err
 	}
-	scope, err := rel.scope(loaded, values)
-	if err != nil {
-		return err
-	}
-	files, err := engine.RenderWithClient(loaded, scope, config)
+	files, err := rel.render(ctx, prepared, cluster)
 	if err != nil {
 		return err
 	}
 	if err := rel.takeRendered(files); err != nil {
 		return err
 	}
-	if rel.Objects, err = rel.Edits.Whole(rel.Objects); err != nil {
-		return err
-	}
-	rel.Chart.Hooks, err = rel.Edits.Each(rel.Chart.Hooks)
+	edited, err := rel.Edits.Whole(slices.Concat(rel.Objects, rel.Chart.Hooks))
+	rel.Objects, rel.Chart.Hooks = splitHooks(edited)
 	return err
 }
 
@@ -155,30 +131,28 @@ type lookups struct {
 	fromOthers []map[string]any
 }
 
-// render makes the scope anew, since templates may change it.
-func (l *lookups) render(ctx context.Context, loaded *chart.Chart, values chartutil.Values) (map[string]string, error) {
-	scope, err := l.release.scope(loaded, values)
-	if err != nil {
-		return nil, err
+// answer is a helm.Lookup.
+func (l *lookups) answer(_ context.Context, q helm.Query) (map[string]any, error) {
+	chart := l.release.Chart
+	if q.APIVersion == markerAPI && chart.markers != nil {
+		chart.markers[q.Kind] = true
+		return nil, nil
 	}
-	files, err := helmengine.Render(ctx, loaded, scope, l)
-	if _, ok := errors.AsType[helmengine.ProcessError](err); ok {
-		return nil, UnreachableError{err} // it is not bad input
-	}
-	return files, secret.Error(err)
-}
-
-// GetClientFor implements engine.ClientProvider.
-func (l *lookups) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
-	if markers := l.release.Chart.markers; apiVersion == markerAPI && markers != nil {
-		markers[kind] = true
-		return lookupClient{}, false, nil
+	if chart.target.noLookups {
+		return nil, nil
 	}
 	l.count++
 	if l.count == l.failAt {
-		return nil, false, errors.New("no answer")
+		return nil, errors.New("no answer")
 	}
-	return lookupClient{lookups: l, kind: schema.FromAPIVersionAndKind(apiVersion, kind).GroupKind()}, true, nil
+	found := l.find(schema.FromAPIVersionAndKind(q.APIVersion, q.Kind).GroupKind(), q.Namespace, q.Name)
+	switch {
+	case q.Name == "":
+		return (&unstructured.UnstructuredList{Items: found}).UnstructuredContent(), nil
+	case len(found) == 0:
+		return nil, nil
+	}
+	return found[0].Object, nil
 }
 
 // find takes an empty namespace or name for any.
@@ -268,32 +242,4 @@ func standIns(namespace string) []object.Object {
 	}
 	objects, _ := Parse("a stand-in", []byte(text)) // we wrote it
 	return objects
-}
-
-// lookupClient has only the calls that Helm's lookup makes.
-type lookupClient struct {
-	dynamic.ResourceInterface
-	lookups   *lookups
-	kind      schema.GroupKind
-	namespace string
-}
-
-func (c lookupClient) Namespace(namespace string) dynamic.ResourceInterface {
-	c.namespace = namespace
-	return c
-}
-
-func (c lookupClient) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
-	if c.lookups == nil { // a marker
-		return &unstructured.Unstructured{Object: map[string]any{}}, nil
-	}
-	found := c.lookups.find(c.kind, c.namespace, name)
-	if len(found) == 0 {
-		return nil, apierrors.NewNotFound(schema.GroupResource{}, name)
-	}
-	return &found[0], nil
-}
-
-func (c lookupClient) List(context.Context, metav1.ListOptions) (*unstructured.UnstructuredList, error) {
-	return &unstructured.UnstructuredList{Items: c.lookups.find(c.kind, c.namespace, "")}, nil
 }

@@ -11,12 +11,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v3/pkg/chart/loader"
-	"helm.sh/helm/v3/pkg/registry"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/registry"
 	"oras.land/oras-go/v2/errdef"
 	orasregistry "oras.land/oras-go/v2/registry"
 	"oras.land/oras-go/v2/registry/remote"
@@ -32,6 +33,8 @@ type ociChart struct {
 	// url has no tag or digest.
 	url    url.URL
 	access access
+	// tags are those that may satisfy a range.
+	tags *regexp.Regexp
 }
 
 // pull takes oci://HOST/NAME[:TAG][@DIGEST]. The release's version wins over the tag, and may be a range or a digest.
@@ -51,6 +54,9 @@ func (f *Fetcher) pull(ctx context.Context, reference string, h *scenario.Helm) 
 	c.url.Path, c.url.RawPath = strings.TrimSuffix(name, "/"), ""
 	if c.access, err = accessTo(&c.url, h); err != nil {
 		return nil, err
+	}
+	if c.tags, err = regexp.Compile(h.TagFilter); err != nil {
+		return nil, fmt.Errorf("semverFilter: %w", err)
 	}
 	if digest != "" {
 		return c.pinned(ctx, digest, version)
@@ -161,7 +167,7 @@ func (c ociChart) resolve(ctx context.Context, version string) (string, error) {
 
 // newest gives the newest version in a range. If the mirror has one, the registry is not asked.
 func (c ociChart) newest(ctx context.Context, wanted string) (string, error) {
-	version, err := pickVersion(c.mirroredVersions(), wanted)
+	version, err := c.pick(c.mirroredVersions(), wanted)
 	if err == nil {
 		return version, nil
 	} else if c.Mirror != "" {
@@ -171,10 +177,14 @@ func (c ociChart) newest(ctx context.Context, wanted string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if version, err = pickVersion(versions, wanted); err != nil {
+	if version, err = c.pick(versions, wanted); err != nil {
 		return "", fmt.Errorf("%s: %w", c, err)
 	}
 	return version, nil
+}
+
+func (c ociChart) pick(versions []string, wanted string) (string, error) {
+	return pickVersion(slices.DeleteFunc(versions, func(version string) bool { return !c.tags.MatchString(version) }), wanted)
 }
 
 func (c ociChart) mirroredVersions() (versions []string) {

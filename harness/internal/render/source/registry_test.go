@@ -14,7 +14,7 @@ import (
 	fakeregistry "github.com/google/go-containerregistry/pkg/registry"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"helm.sh/helm/v3/pkg/registry"
+	"helm.sh/helm/v4/pkg/registry"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 )

@@ -12,6 +12,7 @@ func (rel *Release) RolledBackFrom(later *Release) *Release {
 		// Helm's rollback does not touch crds/.
 		chart := *rel.Chart
 		chart.CRDs = object.Overlay(rel.Chart.CRDs, later.Chart.CRDs)
+		chart.Helm, chart.WantsServerSide = later.Chart.Helm, nil
 		restored.Chart = &chart
 	}
 	return &restored

@@ -9,20 +9,16 @@ import (
 	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 )
 
 // checkValues holds a release's values against the values.schema.json of its chart and subcharts. Helm's own check
 // is not used: it downloads a $ref past the mirror and the cache, and reports a failed download as bad values.
-func (f *Fetcher) checkValues(ctx context.Context, loaded *chart.Chart, values chartutil.Values) error {
-	merged, err := chartutil.CoalesceValues(loaded, values)
-	if err != nil {
-		return err
-	}
-	faults, err := f.schemaFaults(ctx, loaded, merged)
+func (f *Fetcher) checkValues(ctx context.Context, prepared *helm.Prepared) error {
+	faults, err := f.schemaFaults(ctx, prepared.Chart, prepared.Values)
 	if err != nil || faults == nil {
 		return err
 	}
@@ -30,19 +26,19 @@ func (f *Fetcher) checkValues(ctx context.Context, loaded *chart.Chart, values c
 		strings.Join(faults, "\n"))
 }
 
-func (f *Fetcher) schemaFaults(ctx context.Context, c *chart.Chart, values map[string]any) (faults []string, err error) {
+func (f *Fetcher) schemaFaults(ctx context.Context, c *helm.Chart, values map[string]any) (faults []string, err error) {
 	if c.Schema != nil {
 		schema, err := f.compileSchema(ctx, c.Schema)
 		if err != nil {
-			return nil, fmt.Errorf("%s of chart %s: %w", chartutil.SchemafileName, c.Name(), err)
+			return nil, fmt.Errorf("%s of chart %s: %w", chartutil.SchemafileName, c.Name, err)
 		}
 		if err := schema.Validate(values); err != nil {
 			_, details, _ := strings.Cut(secret.WithoutInput(err.Error()), "\n") // the first line names only the schema
-			faults = append(faults, c.Name()+":\n"+details)
+			faults = append(faults, c.Name+":\n"+details)
 		}
 	}
-	for _, subchart := range c.Dependencies() {
-		own, _ := values[subchart.Name()].(map[string]any) // CoalesceValues has refused anything else
+	for _, subchart := range c.Subcharts {
+		own, _ := values[subchart.Name].(map[string]any) // Helm has refused anything else
 		more, err := f.schemaFaults(ctx, subchart, own)
 		if err != nil {
 			return nil, err

@@ -112,6 +112,9 @@ type Substitution struct {
 	// Value is asked once for each name.
 	Value func(name string) (string, error)
 
+	// Required gets each name that is used with no default, if it is not nil.
+	Required map[string]bool
+
 	values          map[string]string
 	added, compared int
 }
@@ -172,6 +175,9 @@ func (s *Substitution) measureReference(reference *parse.FuncNode, argumentsSize
 			s.values = map[string]string{}
 		}
 		s.values[reference.Param] = value
+	}
+	if !strings.ContainsAny(reference.Name, "-+=?") && s.Required != nil {
+		s.Required[reference.Param] = true
 	}
 	size := len(value) + argumentsSize
 	switch reference.Name {

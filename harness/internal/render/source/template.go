@@ -2,64 +2,50 @@ package source
 
 import (
 	"cmp"
-	"fmt"
+	"context"
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
-
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
-	"helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/releaseutil"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/helm"
 )
 
-// enabled gives a fresh chart and values, less the subcharts that the values turn off.
-func (c *Chart) enabled() (*chart.Chart, chartutil.Values, error) {
-	loaded, values, err := c.Load()
+// prepare loads the chart with its values, and learns the secrets among them.
+func (c *Chart) prepare() (*helm.Prepared, error) {
+	secret.Learn(map[string]any(c.values))
+	prepared, err := c.Helm.Prepare(c.Inputs())
 	if err != nil {
-		return nil, nil, err
+		return nil, secret.Error(err)
 	}
-	secret.Learn(map[string]any(values))
-	learnDefaults(loaded)
-	return loaded, chartutil.Values(values), chartutil.ProcessDependenciesWithMerge(loaded, chartutil.Values(values))
+	for _, defaults := range prepared.Chart.Defaults() {
+		secret.Learn(defaults)
+	}
+	return prepared, nil
 }
 
-func learnDefaults(c *chart.Chart) {
-	secret.Learn(c.Values)
-	for _, subchart := range c.Dependencies() {
-		learnDefaults(subchart)
-	}
-}
-
-// scope gives what templates see as the dot, as an install would. Helm's own dry run is not used:
-// it answers no lookup, and tells a chart that every API there ever was is served.
-func (rel *Release) scope(loaded *chart.Chart, values chartutil.Values) (chartutil.Values, error) {
+// render gives the text of each template, as an install or an upgrade would have it.
+func (rel *Release) render(ctx context.Context, prepared *helm.Prepared, cluster helm.Lookup) (map[string]string, error) {
 	target := rel.Chart.target
-	version, err := chartutil.ParseKubeVersion(target.Kubernetes)
-	if err != nil {
-		return nil, err
+	files, err := prepared.Render(ctx, helm.Target{
+		Release: rel.Chart.Release, Namespace: rel.Namespace, IsUpgrade: target.Upgrade, Kubernetes: target.Kubernetes,
+		APIs: slices.Concat(
+			Kubernetes{Version: target.Kubernetes, OptIn: target.Cluster.OptIn}.apis(),
+			target.APIs, servedBy(target.Cluster.Applied), servedBy(rel.Chart.CRDs),
+		),
+	}, cluster)
+	if _, ok := errors.AsType[helm.ProcessError](err); ok {
+		return nil, UnreachableError{err} // it is not bad input
 	}
-	if wanted := loaded.Metadata.KubeVersion; wanted != "" && !chartutil.IsCompatibleRange(wanted, version.String()) {
-		return nil, fmt.Errorf("chart requires kubeVersion: %s which is incompatible with Kubernetes %s", wanted, version)
-	}
-	capabilities := chartutil.DefaultCapabilities.Copy()
-	capabilities.KubeVersion = *version
-	capabilities.APIVersions = slices.Concat(
-		Kubernetes{Version: target.Kubernetes, OptIn: target.Cluster.OptIn}.apis(),
-		target.APIs, servedBy(target.Cluster.Applied), servedBy(rel.Chart.CRDs),
-	)
-	options := chartutil.ReleaseOptions{
-		Name: rel.Chart.Release, Namespace: rel.Namespace, Revision: 1, IsInstall: !target.Upgrade, IsUpgrade: target.Upgrade,
-	}
-	const skipSchemas = true // checkValues has read them
-	return chartutil.ToRenderValuesWithSchemaValidation(loaded, values, options, capabilities, skipSchemas)
+	return files, secret.Error(err)
 }
 
-func (c *Chart) readCRDs(loaded *chart.Chart) error {
-	for _, crd := range loaded.CRDObjects() {
-		objects, err := parseRendered(crd.Filename, crd.File.Data)
+func (c *Chart) readCRDs(prepared *helm.Prepared) error {
+	c.CRDs, c.SkippedCRDs = nil, nil
+	for _, crd := range prepared.CRDs {
+		objects, err := parseRendered(crd.Name, crd.Data)
 		switch {
 		case c.skipCRDs: // nothing installs them, so a fault in one is no problem
 			c.SkippedCRDs = append(c.SkippedCRDs, objects...)
@@ -77,25 +63,21 @@ func (rel *Release) takeRendered(files map[string]string) error {
 	maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
 	rel.Chart.overlooked = nil
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		if slices.ContainsFunc(helmDocuments(files[name]), dropsAnObject) {
+		if slices.ContainsFunc(rel.Chart.Helm.Split(files[name]), dropsAnObject) {
 			rel.Chart.overlooked = append(rel.Chart.overlooked, name)
 		}
 	}
-	hooks, manifests, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	manifests, hooks, err := rel.Chart.Helm.Sort(files)
 	rel.Objects, rel.Chart.Hooks = nil, nil
 	for _, manifest := range manifests {
-		objects, parseErr := parseRendered(manifest.Name, []byte(manifest.Content+"\n"))
+		objects, parseErr := parseRendered(manifest.Template, []byte(manifest.Text))
 		rel.Objects, err = append(rel.Objects, objects...), cmp.Or(err, parseErr)
 	}
 	for _, hook := range hooks {
-		objects, parseErr := parseRendered(hook.Path, []byte(hook.Manifest))
+		objects, parseErr := parseRendered(hook.Template, []byte(hook.Text))
 		rel.Chart.Hooks, err = append(rel.Chart.Hooks, objects...), cmp.Or(err, parseErr)
 	}
 	return err
-}
-
-func helmDocuments(text string) []string {
-	return slices.Collect(maps.Values(releaseutil.SplitManifests(text)))
 }
 
 func dropsAnObject(document string) bool { return len(overlooked("", []byte(document))) > 0 }

@@ -1,4 +1,4 @@
-package helmengine
+package helm
 
 import (
 	"context"
@@ -13,8 +13,6 @@ import (
 	"strings"
 	"time"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -90,18 +88,13 @@ func serve(in io.Reader, out io.Writer, beforeResult, orphaned func()) error {
 }
 
 func (r request) render(p parent) (map[string]string, error) {
-	c, err := r.Chart.unpack()
-	if err != nil {
-		return nil, err
-	}
-	scope := chartutil.Values{"Chart": c.Metadata, "Capabilities": &r.Capabilities, "Release": unpack(r.Release), "Values": unpack(r.Values)}
-	files, err := engine.RenderWithClientProvider(c, scope, p)
+	files, err := r.Major.library().render(r, p)
 	size := 0
 	for _, text := range files {
 		size += len(text)
 	}
 	if size > maxOutput {
-		return nil, fmt.Errorf("chart %s: the output is past the limit of %d MiB", c.Name(), maxOutput>>20)
+		return nil, fmt.Errorf("chart %s: the output is past the limit of %d MiB", r.Chart.Name, maxOutput>>20)
 	}
 	return files, err
 }
@@ -123,14 +116,14 @@ type parent struct {
 
 // GetClientFor implements engine.ClientProvider. It is for the parent to ignore the namespace of a kind that has none.
 func (p parent) GetClientFor(apiVersion, kind string) (dynamic.NamespaceableResourceInterface, bool, error) {
-	return client{parent: p, asked: lookup{APIVersion: apiVersion, Kind: kind}}, true, nil
+	return client{parent: p, asked: Query{APIVersion: apiVersion, Kind: kind}}, true, nil
 }
 
 // client has only the calls that Helm's lookup makes.
 type client struct {
 	dynamic.ResourceInterface
 	parent parent
-	asked  lookup
+	asked  Query
 }
 
 func (c client) Namespace(namespace string) dynamic.ResourceInterface {

@@ -1,0 +1,86 @@
+package gitops
+
+import (
+	"fmt"
+	"slices"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+)
+
+// Objection is why Flux or Argo CD would not deploy what a tree says. Neither runs in a rehearsal, so only reading
+// finds it.
+type Objection struct {
+	// Object is the declaration.
+	Object object.Key
+	Cause  finding.Cause
+	// ID is the same at each revision that has it.
+	ID string
+	// What and Advice hold only our own words.
+	What, Detail, Advice string
+	IsWarning            bool
+
+	owner *release
+}
+
+// newObjections gives those that a change brings, in the releases that are not left out.
+func (s *revisions) newObjections(old, next *tree) (objections []Objection) {
+	known := map[string]bool{}
+	for _, o := range old.objections {
+		known[o.ID] = true
+	}
+	isLenient := len(next.objections) > 0 && next.isLenient()
+	for _, o := range slices.Concat(next.objections, unbumpedCharts(old, next)) {
+		if !known[o.ID] && s.isChosen(o.owner) && (!isLenient || o.Cause != finding.UndefinedVariable) {
+			known[o.ID], objections = true, append(objections, o)
+		}
+	}
+	return objections
+}
+
+// isChosen reports whether only and skip let a release count.
+func (s *revisions) isChosen(rel *release) bool {
+	return !s.skipped[rel.id] && (s.takesEveryChange() || s.selected[rel.id])
+}
+
+// isUnbumped reports whether a chart in Git changes while Flux keeps the copy that it has.
+func isUnbumped(was, now *release) bool {
+	return was != nil && was.chartCopy.key != "" && was.chartCopy.key == now.chartCopy.key &&
+		was.version == now.version && was.chartCopy.content != now.chartCopy.content
+}
+
+const raiseVersion = "raise the version in Chart.yaml, or set reconcileStrategy: Revision"
+
+// unbumpedCharts are rehearsed all the same, since the commit that raises the version may change nothing else.
+func unbumpedCharts(old, next *tree) (objections []Objection) {
+	for _, rel := range next.releases {
+		if isUnbumped(old.byID[rel.id], rel) {
+			objections = append(objections, Objection{
+				Object: rel.chartCopy.declaration, Cause: finding.NotDeployed, ID: rel.id, owner: rel, IsWarning: true,
+				What:   "has a chart that changes and keeps its version, so Flux does not deploy the change yet",
+				Detail: fmt.Sprintf("the chart is still at %s", rel.version), Advice: raiseVersion,
+			})
+		}
+	}
+	return objections
+}
+
+// chartCopy describes the package that Flux makes of a chart in Git, and makes again only for a new version.
+type chartCopy struct {
+	declaration object.Key
+	// key changes with the HelmChart, which makes Flux package the chart again. It is empty for any other chart.
+	key string
+	// content is a digest of what the chart renders from.
+	content string
+}
+
+// contentOfChart leaves out prose and the comments in values, whose change deploys nothing anyway.
+func contentOfChart(dir string) string {
+	loaded, err := loader.LoadDir(dir)
+	if err != nil {
+		return "" // rendering reports it
+	}
+	return contentOf(loaded)
+}
