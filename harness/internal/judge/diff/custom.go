@@ -11,9 +11,6 @@ import (
 
 // customObjects holds each custom object against the CRD that the cluster will have, and reports what is new.
 func customObjects(c *change) {
-	refusedObjects(c)   // MOVE
-	objections(c)       // MOVE
-	unappliedObjects(c) // MOVE
 	skipped := map[string]*plan.Object{}
 	for _, release := range c.stage.Releases {
 		for _, crd := range c.skippedCRDs(release) {

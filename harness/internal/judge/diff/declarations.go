@@ -3,6 +3,7 @@ package diff
 import (
 	"maps"
 	"reflect"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -16,8 +17,12 @@ import (
 func objections(c *change) {
 	for _, tree := range c.newTrees {
 		for _, o := range tree.Objections {
+			differs := func(planned *plan.Change) bool { return planned.Name == o.IfDiffers && planned.Differs }
+			if o.IfDiffers != "" && !slices.ContainsFunc(c.stage.Changes, differs) {
+				continue
+			}
 			c.report(Risk{
-				Kind: finding.UpgradeFailed, Cause: o.Cause, Status: warnUnless(!o.IsWarning),
+				Kind: finding.UpgradeFailed, Cause: o.Cause, Status: warnUnless(o.IfDiffers == ""),
 				What: o.What, Details: []string{o.Detail}, Advice: o.Advice,
 				on: &plan.Object{Key: o.Object, Component: tree.Component}, onlyByReading: true, identity: o.ID,
 			})

@@ -18,7 +18,7 @@ const (
 	fluxRelease = fluxSource + `
 ---
 {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: app, namespace: default},
-  spec: {chart: {spec: {chart: ./app, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}}}`
+  spec: {chart: {spec: {chart: ./app, reconcileStrategy: Revision, sourceRef: {kind: GitRepository, name: flux-system, namespace: flux-system}}}}}`
 	application = `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: app, namespace: argocd},
   spec: {source: {repoURL: "https://git.test/fleet", path: app, targetRevision: HEAD},
   destination: {server: "https://kubernetes.default.svc", namespace: default}, syncPolicy: {automated: {prune: true}}}}`

@@ -20,7 +20,8 @@ type Objection struct {
 	ID string
 	// What and Advice hold only our own words.
 	What, Detail, Advice string
-	IsWarning            bool
+	// IfDiffers names a release. If it is set, this is a warning, and holds only if the change to that is a real one.
+	IfDiffers string
 
 	owner *release
 }
@@ -32,7 +33,7 @@ func (s *revisions) newObjections(old, next *tree) (objections []Objection) {
 		known[o.ID] = true
 	}
 	isLenient := len(next.objections) > 0 && next.isLenient()
-	for _, o := range slices.Concat(next.objections, unbumpedCharts(old, next)) {
+	for _, o := range slices.Concat(next.objections, s.unbumpedCharts(old, next)) {
 		if !known[o.ID] && s.isChosen(o.owner) && (!isLenient || o.Cause != finding.UndefinedVariable) {
 			known[o.ID], objections = true, append(objections, o)
 		}
@@ -54,11 +55,11 @@ func isUnbumped(was, now *release) bool {
 const raiseVersion = "raise the version in Chart.yaml, or set reconcileStrategy: Revision"
 
 // unbumpedCharts are rehearsed all the same, since the commit that raises the version may change nothing else.
-func unbumpedCharts(old, next *tree) (objections []Objection) {
+func (s *revisions) unbumpedCharts(old, next *tree) (objections []Objection) {
 	for _, rel := range next.releases {
 		if isUnbumped(old.byID[rel.id], rel) {
 			objections = append(objections, Objection{
-				Object: rel.chartCopy.declaration, Cause: finding.NotDeployed, ID: rel.id, owner: rel, IsWarning: true,
+				Object: rel.chartCopy.declaration, Cause: finding.NotDeployed, ID: rel.id, owner: rel, IfDiffers: s.names[rel.id],
 				What:   "has a chart that changes and keeps its version, so Flux does not deploy the change yet",
 				Detail: fmt.Sprintf("the chart is still at %s", rel.version), Advice: raiseVersion,
 			})

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log"
 	"os"
+	"os/signal"
 	"runtime/debug"
 	"runtime/metrics"
 	"strings"
@@ -37,54 +38,65 @@ func init() {
 	log.SetOutput(io.Discard)
 	debug.SetMaxStack(maxStack)
 	debug.SetMemoryLimit(maxMemory / 2) // so that garbage does not count
-	go watchMemory()
-	if err := serve(os.Stdin, os.NewFile(repliesFile, "replies"), exitIfPastMemory, func() { os.Exit(1) }); err != nil {
+	signal.Ignore(os.Interrupt)         // a terminal sends it to both, and it is for the parent to act on
+	if err := serve(os.Stdin, os.NewFile(repliesFile, "replies"), func() { os.Exit(0) }); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-func watchMemory() {
-	for range time.Tick(10 * time.Millisecond) {
-		exitIfPastMemory()
+func watchMemory(done <-chan struct{}) {
+	for again := time.Tick(10 * time.Millisecond); ; {
+		select {
+		case <-done:
+			return
+		case <-again:
+			checkMemory()
+		}
 	}
 }
 
-// exitIfPastMemory reads all that Go has ever taken from the system, so a peak between two readings counts too.
-func exitIfPastMemory() {
-	taken := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
-	metrics.Read(taken)
-	if taken[0].Value.Uint64() > maxMemory {
+// checkMemory reads all that Go has ever taken from the system, so a peak between two readings counts too.
+// It ends the child if that is past the limit.
+func checkMemory() (taken uint64) {
+	sample := []metrics.Sample{{Name: "/memory/classes/total:bytes"}}
+	metrics.Read(sample)
+	if taken = sample[0].Value.Uint64(); taken > maxMemory {
 		fmt.Fprintln(os.Stderr, outOfMemory)
 		os.Exit(1)
 	}
+	return taken
 }
 
-// serve renders one chart, and calls beforeResult once that is done.
-// It calls orphaned when the input ends, so that an endless template cannot outlive its parent.
-func serve(in io.Reader, out io.Writer, beforeResult, orphaned func()) error {
-	from, p := gob.NewDecoder(in), parent{to: gob.NewEncoder(out), answers: make(chan answer)}
-	var asked request
-	if err := from.Decode(&asked); err != nil {
-		return err
-	}
+// serve renders charts. It calls orphaned when the input ends, so that an endless template cannot outlive its parent.
+func serve(in io.Reader, out io.Writer, orphaned func()) error {
+	p := parent{to: gob.NewEncoder(out), messages: make(chan message)}
 	go func() {
-		for {
-			var next answer
+		for from := gob.NewDecoder(in); ; {
+			var next message
 			if from.Decode(&next) != nil {
 				orphaned()
+				close(p.messages)
 				return
 			}
-			p.answers <- next
+			p.messages <- next
 		}
 	}()
-	files, err := asked.render(p)
-	beforeResult()
-	if err != nil {
-		return p.to.Encode(reply{Error: shorten(err.Error())})
+	for next := range p.messages {
+		done := make(chan struct{})
+		go watchMemory(done)
+		files, err := next.Request.render(p)
+		close(done)
+		result := reply{Files: files, IsSpent: checkMemory() > maxMemory/4}
+		if err != nil {
+			result.Error = shorten(err.Error())
+		}
+		if err := p.to.Encode(result); err != nil {
+			return err
+		}
 	}
-	return p.to.Encode(reply{Files: files})
+	return nil
 }
 
 func (r request) render(p parent) (map[string]string, error) {
@@ -110,8 +122,8 @@ func shorten(message string) string {
 
 // parent answers lookups.
 type parent struct {
-	to      *gob.Encoder
-	answers chan answer
+	to       *gob.Encoder
+	messages chan message
 }
 
 // GetClientFor implements engine.ClientProvider. It is for the parent to ignore the namespace of a kind that has none.
@@ -148,7 +160,7 @@ func (c client) ask() (map[string]any, error) {
 	if err := c.parent.to.Encode(reply{Lookup: &c.asked}); err != nil {
 		return nil, err
 	}
-	given := <-c.parent.answers
+	given := (<-c.parent.messages).Answer
 	switch {
 	case given.NotFound:
 		return nil, apierrors.NewNotFound(schema.GroupResource{}, c.asked.Name)

@@ -7,6 +7,12 @@ import (
 
 // The two processes speak gob and not JSON, since a template prints the integer 1000000 and the float 1e+06 differently.
 
+// message is to the child: a chart to render, or else the answer to a lookup.
+type message struct {
+	Request *request
+	Answer  answer
+}
+
 type request struct {
 	Major Major
 	Chart *Chart
@@ -30,6 +36,8 @@ type reply struct {
 	Lookup *Query
 	Files  map[string]string
 	Error  string
+	// IsSpent is true if the child has taken so much memory that the next chart would not get its full share.
+	IsSpent bool
 }
 
 type answer struct {

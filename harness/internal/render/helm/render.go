@@ -1,16 +1,10 @@
 package helm
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"encoding/gob"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -58,72 +52,31 @@ func (p *Prepared) Render(ctx context.Context, target Target, cluster Lookup) (m
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, maxTime, fmt.Errorf("chart %s: rendering is past the limit of %s", c.Name, maxTime))
 	defer cancel()
-	asked := request{p.Major, c, pack(p.Values), target}
-	var crash bytes.Buffer
-	child, in, out, err := start(ctx, &crash)
+	renderer, err := takeProcess()
 	if err != nil {
 		return nil, ProcessError{fmt.Errorf("starting a process to render chart %s: %w", c.Name, err)}
 	}
-	defer out.Close()
-	last, talkErr := converse(ctx, asked, gob.NewEncoder(in), gob.NewDecoder(out), cluster)
-	in.Close() // which ends the child
-	exit := child.Wait()
+	keepAlive := context.AfterFunc(ctx, renderer.kill)
+	last, err := renderer.converse(ctx, request{p.Major, c, pack(p.Values), target}, cluster)
+	var crash string
+	if keepAlive() && err == nil && !last.IsSpent {
+		renderer.putBack()
+	} else {
+		crash = renderer.end()
+	}
 	switch {
-	case talkErr == nil && last.Error != "":
+	case err == nil && last.Error != "":
 		return nil, errors.New(last.Error)
-	case talkErr == nil:
+	case err == nil:
 		return last.Files, nil
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case strings.Contains(crash.String(), "stack overflow"):
+	case strings.Contains(crash, "stack overflow"):
 		return nil, p.pastLimit(fmt.Sprintf("templates nest past the limit of %d MiB of stack", maxStack>>20))
-	case strings.Contains(crash.String(), outOfMemory):
+	case strings.Contains(crash, outOfMemory):
 		return nil, p.pastLimit(fmt.Sprintf("rendering is past the limit of %d GiB of memory", maxMemory>>30))
 	}
-	return nil, ProcessError{fmt.Errorf("the process that rendered chart %s gave no answer: %w", c.Name, cmp.Or(exit, talkErr))}
-}
-
-func start(ctx context.Context, stderr io.Writer) (child *exec.Cmd, in io.WriteCloser, out io.ReadCloser, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	child = exec.CommandContext(ctx, self)
-	child.Env, child.Stderr = append(os.Environ(), childVariable+"=1"), stderr
-	in, err = child.StdinPipe()
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	// Not its standard output, which another package's init may print to.
-	out, replies, err := os.Pipe()
-	if err != nil {
-		return nil, nil, nil, err
-	}
-	defer replies.Close()
-	child.ExtraFiles = []*os.File{replies}
-	if err := child.Start(); err != nil {
-		return nil, nil, nil, errors.Join(err, out.Close())
-	}
-	return child, in, out, nil
-}
-
-// converse answers the child's lookups until it gives its result.
-func converse(ctx context.Context, asked request, to *gob.Encoder, from *gob.Decoder, cluster Lookup) (reply, error) {
-	err := to.Encode(asked)
-	for err == nil {
-		var next reply
-		err = from.Decode(&next)
-		if err != nil || next.Lookup == nil {
-			return next, err
-		}
-		found, lookupErr := cluster(ctx, *next.Lookup)
-		given := answer{Object: pack(found), NotFound: found == nil && lookupErr == nil}
-		if lookupErr != nil {
-			given.Error = lookupErr.Error()
-		}
-		err = to.Encode(given)
-	}
-	return reply{}, err
+	return nil, ProcessError{fmt.Errorf("the process that rendered chart %s gave no answer: %s", c.Name, renderer.ProcessState)}
 }
 
 // pastLimit names the likely cause, since a process that crashed cannot say which template it was in.

@@ -84,8 +84,8 @@ func (rel *Release) Hooks() []object.Object {
 }
 
 // RunsAt reports whether one of Helm's hooks runs at any of the events.
-func RunsAt[E ~string](hook object.Object, events ...E) bool {
-	return slices.ContainsFunc(events, func(event E) bool {
+func RunsAt(hook object.Object, events ...release.HookEvent) bool {
+	return slices.ContainsFunc(events, func(event release.HookEvent) bool {
 		return annotationHas(hook, release.HookAnnotation, string(event))
 	})
 }
