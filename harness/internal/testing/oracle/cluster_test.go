@@ -98,11 +98,13 @@ func (l *lab) newRepository(t *testing.T, namespace string) *repository {
 
 func TestRehearseDoesWhatTheRealToolsDo(t *testing.T) {
 	l := startLab(t)
-	l.startFlux(t)
 	for i, of := range tools {
 		var mu sync.Mutex
 		outcomes := map[string]outcome{}
 		t.Run(of.name, func(t *testing.T) {
+			if of.name == "flux" {
+				l.startFlux(t)
+			}
 			for j, c := range of.changes {
 				t.Run(c.name, func(t *testing.T) {
 					t.Parallel()

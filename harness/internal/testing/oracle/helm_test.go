@@ -6,7 +6,7 @@ import (
 )
 
 var tools = []tool{
-	{"flux", scenarioOf("gitops: cluster, fit: false", ""), fluxChanges()},
+	{"flux", scenarioOf("gitops: cluster", ""), fluxChanges()},
 	helmTool("helm3", "3", "3"),
 	helmTool("helm4", "4", "4"),
 	helmTool("helm3-then-4", "3", "4"),
@@ -45,5 +45,5 @@ func kubectlTool(name, syncOption string) tool {
   syncPolicy: {syncOptions: [`+syncOption+`]}`)}
 	}
 	large := change{name: "a large CRD", old: place(crd("small")), new: place(crd(strings.Repeat("a", 300_000)))}
-	return tool{name, scenarioOf("gitops: cluster, fit: false", ""), append(methodChanges(place), large)}
+	return tool{name, scenarioOf("gitops: cluster", ""), append(methodChanges(place), large)}
 }
