@@ -47,6 +47,12 @@ linters:
           files: ["**/harness/internal/command/**", "!$test"]
           deny:
             - {pkg: github.com/kube-rehearse/rehearse/harness/internal/testing}
+        helm:
+          files: ["**/harness/**", "!**/harness/internal/render/helm/**", "!$test"]
+          deny:
+            - {pkg: helm.sh/helm/v3}
+            - {pkg: helm.sh/helm/v4/pkg/action}
+            - {pkg: helm.sh/helm/v4/pkg/engine}
         gitops:
           files: ["**/harness/internal/render/gitops/**", "!$test"]
           deny:

@@ -21,7 +21,7 @@ RECORD_OUT := rehearse-out/record
 REGRESSIONS := scenarios/lab/regressions
 CHECKS := scenarios/lab/checks
 
-.PHONY: build demo test unit cover race e2e record soak bench lint images lab-images schema
+.PHONY: build demo test unit cover race e2e e2e-tools record record-tools soak bench lint images lab-images schema
 
 build:
 	go build -o bin/rehearse ./harness/cmd/rehearse
@@ -53,6 +53,14 @@ race:
 
 e2e: build
 	$(E2E) -part '$(PART)' -test.run '$(RUN)'
+	$(if $(PART)$(SCENARIOS)$(filter-out .,$(RUN)),,$(MAKE) e2e-tools)
+
+# Only the lab has Flux's controllers and both Helms.
+e2e-tools record-tools:
+	go mod download
+	fixtures/lab/lab build node-1.31 flux helm
+	fixtures/lab/lab exec go test -tags e2e ./harness/internal/testing/oracle -count=1 -timeout 40m -parallel 8 \
+		-run 'TestRehearseDoes/$(RUN)' $(if $(filter record-%,$@),-record)
 
 e2e-%: build
 	$(E2E) -part '$*' -test.run '$(RUN)'

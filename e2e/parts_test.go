@@ -39,6 +39,7 @@ var parts = map[string]part{
 	"servers":    {scenarios: []string{"servers/*"}},
 	"kubernetes": {scenarios: []string{"kubernetes/*"}},
 	"calico":     {scenarios: []string{"components/calico-*", "regressions/calico-*", "regressions/kubespray-12487*"}},
+	"flux":       {scenarios: []string{"components/flux-*"}},
 	"engines":    {tests: []string{"TestEngine*"}},
 	"node-roll":  {scenarios: []string{"regressions/sylva-*"}},
 	"cilium": {
