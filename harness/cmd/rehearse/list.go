@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/report"
@@ -32,6 +33,11 @@ type listed struct {
 	// Releases are those of its GitOps trees, in the order of their installation.
 	Releases []gitops.Listed `json:"releases,omitempty"`
 	Unread   []gitops.Unread `json:"unread,omitempty"`
+	// Adapted lists the stand-ins for what kind lacks. NotStarted lists what will be applied with no pods.
+	Adapted    []evidence.Adaptation `json:"adapted,omitempty"`
+	NotStarted []evidence.NotStarted `json:"notStarted,omitempty"`
+	// Unmet is what only the new revision needs, and so has no stand-in.
+	Unmet []evidence.UnscrubbedText `json:"unmet,omitempty"`
 	// Differences says what became of each file that differs between two revisions.
 	Differences []result.Difference `json:"differences,omitempty"`
 }
@@ -79,7 +85,7 @@ func listCommand() *cobra.Command {
 				return fmt.Errorf("%d cells, and GitHub runs at most %d jobs; use fewer shards of several cells each", len(cells), mostJobs)
 			}
 			for i := range cells {
-				cells[i].Differences = nil // a job's matrix has a limit on its size
+				cells[i].Differences, cells[i].Adapted = nil, nil // a job's matrix has a limit on its size
 			}
 			return report.PrintJSON(cmd.OutOrStdout(), map[string][]listed{"include": cells}, "") // one line, for $GITHUB_OUTPUT
 		case "images":
@@ -102,10 +108,12 @@ func describe(s *suite.Scenario, all []result.Planned) listed {
 	maps.Copy(cell.Matrix, spec.Cell)
 	reading := s.Plan.Reading
 	cell.Releases, cell.Unread, cell.Differences = reading.Releases, reading.Unread, reading.Differences
+	fitted := s.Plan.Fitted(nil)
+	cell.Adapted, cell.NotStarted, cell.Unmet = fitted.Fitting.Adapted, fitted.Fitting.NotStarted, fitted.Fitting.Unmet
 	for _, image := range s.Plan.NodeImages() {
 		cell.Images = append(cell.Images, image.Ref)
 	}
-	cell.Images = append(cell.Images, s.Plan.Images()...)
+	cell.Images = append(cell.Images, fitted.Images()...)
 	return cell
 }
 
@@ -117,6 +125,7 @@ func printTable(cmd *cobra.Command, cells []listed, images []string) error {
 	}
 	for _, c := range cells {
 		printReleases(table, c)
+		printFitting(table, c)
 	}
 	_, _ = fmt.Fprintln(table, "\nIMAGES")
 	for _, image := range images {
@@ -130,7 +139,7 @@ func printReleases(table io.Writer, c listed) {
 		_, _ = fmt.Fprintf(table, "\nRELEASES OF %s\nORDER\tNAME\tCHART\tVERSION\tAFTER\tSTATE\n", c.Name)
 	}
 	for i, r := range c.Releases {
-		row := []string{strconv.Itoa(i + 1), r.Name, r.Chart, r.Version, strings.Join(r.After, ", "), stateOf(r)}
+		row := []string{strconv.Itoa(i + 1), r.Name, r.Chart, r.Version, strings.Join(r.After, ", "), stateOf(r, c.NotStarted)}
 		for j, text := range row {
 			row[j] = words.Printable(cmp.Or(text, "-"))
 		}
@@ -138,8 +147,38 @@ func printReleases(table io.Writer, c listed) {
 	}
 }
 
-func stateOf(r gitops.Listed) string {
+func printFitting(table io.Writer, c listed) {
+	section := func(heading string, lines []string) {
+		if len(lines) > 0 {
+			_, _ = fmt.Fprintf(table, "\n%s %s\n", heading, c.Name)
+		}
+		for _, line := range lines {
+			_, _ = fmt.Fprintln(table, words.Printable(line))
+		}
+	}
+	var adapted, obstacles []string
+	for _, a := range c.Adapted {
+		adapted = append(adapted, result.Adaptation{Needs: string(a.Needs), Gets: string(a.Gets)}.String())
+	}
+	for _, n := range c.NotStarted {
+		obstacles = append(obstacles, fmt.Sprintf("%s will be %s: %s", n.Name, result.AppliedNotStarted, n.Why))
+	}
+	for _, need := range c.Unmet {
+		obstacles = append(obstacles, string(need))
+	}
+	section("ADAPTED FOR", adapted)
+	section("IN THE WAY OF", obstacles)
+}
+
+func stateOf(r gitops.Listed, notStarted []evidence.NotStarted) string {
+	isNotStarted := slices.ContainsFunc(notStarted, func(n evidence.NotStarted) bool { return n.Name == r.Name })
 	switch {
+	case isNotStarted && r.Changed:
+		return "changed; " + result.AppliedNotStarted
+	case isNotStarted:
+		return result.AppliedNotStarted
+	case r.KindsOnly:
+		return "only its CRDs and classes"
 	case r.Changed && r.Installed:
 		return "changed"
 	case r.Changed:

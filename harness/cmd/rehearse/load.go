@@ -69,6 +69,9 @@ func (f *loadFlags) withBase(cmd *cobra.Command) *loadFlags {
 	flags.StringVar(&o.Release, "release", "", "with --base, a chart's release `NAME` (default: the chart's)")
 	flags.StringArrayVarP(&o.Values, "values", "f", nil, "with --base, a `FILE` of values for a chart; may be repeated")
 	flags.StringArrayVar(&o.Skip, "skip", nil, "with --base, "+skipUsage)
+	flags.BoolVar(&o.NoFit, "no-fit", false, "with --base, give no stand-in to what kind lacks")
+	flags.StringArrayVar(&o.ApplyOnly, "apply-only", nil,
+		"with --base, apply the releases of this `NAME` and do not start their pods; with *; may be repeated")
 	f.baseGiven = func() bool { return flags.Changed("base") }
 	return f
 }

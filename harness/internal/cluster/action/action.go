@@ -66,6 +66,7 @@ type Cluster interface {
 	FetchImages(ctx context.Context, images []string)
 	PreloadImages(ctx context.Context, images []string)
 	LoadImage(ctx context.Context, image, id string) error
+	MakeFolders(ctx context.Context, folders []string) error
 	Stage(context.Context, kindspec.NodeImage) (kind.Staged, error)
 	Kubeadm(ctx context.Context, node string, to kind.Staged, log io.Writer) error
 	Kubelet(ctx context.Context, node string, to kind.Staged) error

@@ -16,6 +16,9 @@ func installStack(ctx context.Context, e *Env) error {
 	if err := e.awaitNodes(ctx); err != nil {
 		return err
 	}
+	if err := e.provideStandIns(ctx); err != nil {
+		return err
+	}
 	if err := e.installComponents(ctx); err != nil || e.Network == nil {
 		return err
 	}
@@ -85,9 +88,11 @@ func (e *Env) awaitComponent(ctx context.Context, release *source.Release) error
 
 // Install installs or upgrades one component.
 func (e *Env) Install(ctx context.Context, change *plan.Change) error {
-	release := e.Installer.Rendered(ctx, change.New)
-	if err := e.loadImages(ctx, release.Images()); err != nil {
-		return err
+	release := e.fitted(e.Installer.Rendered(ctx, change.New))
+	if e.Stage.Fit.Starts(release.Name) {
+		if err := e.loadImages(ctx, release.Images()); err != nil {
+			return err
+		}
 	}
 	e.Doing("installing %s", release.Name)
 	return e.change(ctx, release.Name, e.Installer.Hooks(release), func(ctx context.Context) (int, error) {

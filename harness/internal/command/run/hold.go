@@ -22,11 +22,13 @@ func (r *runner) hold(ctx context.Context, s *session) error {
 	if err != nil {
 		return err
 	}
-	r.held, r.plan, s.run.Allow = time.Since(began), resumed, resumed.Allow
-	if r.Hold.Step == 0 {
+	step := r.Hold.Step
+	r.Hold, r.held, s.run.Allow = nil, time.Since(began), resumed.Allow
+	r.take(resumed)
+	if step == 0 {
 		return nil
 	}
-	env := s.env(s.run, resumed.Stages[r.Hold.Step-1])
+	env := s.env(s.run, r.plan.Stages[step-1])
 	err = s.watchdog.guard(ctx, func(ctx context.Context) error {
 		later, err := env.Settle(ctx, settle.Goal{})
 		if err == nil {

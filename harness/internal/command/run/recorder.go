@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -18,6 +19,8 @@ import (
 type recorder struct {
 	run *evidence.Run
 	dir string
+	// earlier holds the logs of the pods that did not start in an earlier cluster of the run.
+	earlier map[string]string
 }
 
 // clear removes an earlier run's evidence, and nothing else that may share its folder.
@@ -31,6 +34,7 @@ func (r *recorder) clear() error {
 // save writes all that has been gathered so far.
 func (r *recorder) save(ctx context.Context, s *session) error {
 	files, unreadSecrets := s.observer.Files(ctx)
+	maps.Copy(files, r.earlier)
 	for name, output := range s.tools.Outputs {
 		// kubeadm prints no Secret, and its output is what explains an API server that is down.
 		if unreadSecrets == nil || strings.HasSuffix(name, "-kubeadm.log") {

@@ -48,8 +48,11 @@ type Options struct {
 // runner is one run, from before its cluster exists until after it is gone.
 type runner struct {
 	Options
-	plan     *plan.Plan
-	recorder *recorder
+	// plan is the written one, fitted to kind.
+	written, plan *plan.Plan
+	// unstarted says, by release, why an earlier cluster of the run did not start it.
+	unstarted map[string]string
+	recorder  *recorder
 	// held is how long a Hold took, which is not the scenario's time.
 	held time.Duration
 	// kept says how to reach a cluster that was kept.
@@ -66,9 +69,9 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (result.Scenar
 		Risks: diff.ForRun(p),
 	}
 	options.Progress = scrubbedProgress{options.Progress}
-	r := &runner{Options: options, plan: p}
-	r.recorder = &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value)}
-	run.AddError(r.run(ctx))
+	r := &runner{Options: options, written: p, unstarted: map[string]string{}}
+	r.recorder = &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value), earlier: map[string]string{}}
+	run.AddError(r.runUntilStarted(ctx))
 	run.AddError(r.recorder.write())
 
 	result := check.Judge(run)
@@ -88,7 +91,13 @@ func (r *runner) run(ctx context.Context) (err error) {
 		return err
 	}
 	r.recorder.run.Cluster = cluster.Name()
-	defer func() { err = errors.Join(err, r.release(ctx, cluster)) }()
+	defer func() {
+		if released := r.release(ctx, cluster, err); released != nil && errors.Is(err, errUnstarted) {
+			err = released
+		} else {
+			err = errors.Join(err, released)
+		}
+	}()
 
 	defer func() { r.recorder.run.Pulls = cluster.Pulls() }()
 	fetching, stopFetching := context.WithCancel(ctx)
@@ -125,8 +134,11 @@ func (r *runner) step(ctx context.Context, s *session, index int) (goOn bool, er
 			return false, err
 		}
 	}
+	if index == 0 {
+		return r.start(ctx, s)
+	}
 	goOn, err = s.step(ctx, r.plan, index)
-	if err != nil || !goOn || index == 0 || index < len(r.plan.Stages)-1 || r.Keep {
+	if err != nil || !goOn || index < len(r.plan.Stages)-1 || r.Keep {
 		return goOn, err
 	}
 	// Then needs the objects in order to work on the faults that there already are.
@@ -153,8 +165,8 @@ func (r *runner) create(ctx context.Context, cluster Cluster) error {
 	return cluster.Create(ctx, r.plan.Stages[0].Images())
 }
 
-func (r *runner) release(ctx context.Context, cluster Cluster) error {
-	if r.Keep {
+func (r *runner) release(ctx context.Context, cluster Cluster, ended error) error {
+	if r.Keep && !errors.Is(ended, errUnstarted) {
 		r.kept = fmt.Sprintf("cluster %s is kept, with KUBECONFIG=%s; rehearse clean deletes it",
 			cluster.Name(), cluster.Kubeconfig())
 		return cluster.Keep()

@@ -63,6 +63,7 @@ func (m *Machine) tree(path, revision string, o Sides) scenario.Component {
 	return scenario.Component{
 		Name: TreeName, GitOps: scenario.Text{Value: path}, At: scenario.Text{Value: revision},
 		Only: texts(o.Only...), Skip: texts(m.Skip...), StrictVariables: new(!m.NoStrictVariables),
+		ApplyOnly: texts(m.ApplyOnly...), Fit: new(!m.NoFit),
 		Settings: scenario.Settings{Namespace: o.Namespace, VarsFiles: texts(o.Vars...)},
 	}
 }
@@ -121,6 +122,10 @@ func (o LoadOptions) comparisonFlags(only []string) (words []string) {
 	add("--skip", o.Skip...)
 	if o.NoStrictVariables {
 		words = append(words, "--no-strict-variables")
+	}
+	add("--apply-only", o.ApplyOnly...)
+	if o.NoFit {
+		words = append(words, "--no-fit")
 	}
 	if o.Base != "" {
 		add("--only", only...)

@@ -48,6 +48,9 @@ type LoadOptions struct {
 	// Kubernetes, Namespace and Skip go with Base. So do Release and the files of Values, for a chart.
 	Kubernetes, Namespace, Release string
 	Values, Skip                   []string
+	// NoFit and ApplyOnly go with Base too. They are a component's fit: false and applyOnly.
+	NoFit     bool
+	ApplyOnly []string
 	// AllowTree reads a GitOps tree that has no Base, as a starting stack with no upgrade.
 	AllowTree bool
 	// AllowUnread makes a change that cannot be read a warning, and not bad input.

@@ -2,6 +2,7 @@ package check
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
@@ -28,6 +29,9 @@ func (l *ledger) tellOfFitting(judged *result.Scenario) {
 		}
 	}
 }
+
+// lackedImage tells a release that a pull kept from starting, and the run from passing.
+func lackedImage(n result.NotStarted) bool { return n.KeepsFromPassing() && strings.Contains(n.Why, "ImagePull") }
 
 // InfrastructureFaultAtStart reports whether the machine may be why a starting stack is unhealthy.
 func InfrastructureFaultAtStart(run *evidence.Run) bool {

@@ -63,5 +63,5 @@ func InfrastructureFault(run *evidence.Run) bool {
 			return true
 		}
 	}
-	return len(run.Errors) > 0 || len(run.Pulls.Undelivered) > 0
+	return slices.ContainsFunc(result.NotStarted, lackedImage) || len(run.Errors) > 0 || len(run.Pulls.Undelivered) > 0
 }

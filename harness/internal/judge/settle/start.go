@@ -26,21 +26,20 @@ func NewStart(settle time.Duration) *Start {
 	return &Start{tracker: tracker, refused: map[evidence.Ref]time.Time{}}
 }
 
-// crashesToGiveUp take the kubelet over a minute, with its back-off.
-const crashesToGiveUp = 4
-
 // Hopeless takes a sample.
 func (w *Start) Hopeless(s Sample) (hopeless []health.UnhealthyObject) {
-	unhealthy := w.tracker.Update(s)
-	crashes := map[evidence.Ref]int{}
-	for _, d := range s.Disruptions {
-		if d.Restart && d.At.After(w.tracker.progressed) {
-			crashes[d.Pod.Workload]++
-		}
+	if w.tracker.progressed.IsZero() {
+		w.tracker.progressed = s.At
 	}
-	// A pod may crash only until another has started.
+	unhealthy := w.tracker.Update(s)
+	// A pod may crash only until another is up, so only a run that began after the last progress counts.
+	crashed := map[evidence.Ref]bool{}
+	for _, d := range s.Disruptions {
+		crashed[d.Pod.Workload] = crashed[d.Pod.Workload] || d.Restart && d.Started.After(w.tracker.progressed)
+	}
+	isStill := s.At.Sub(w.tracker.progressed) >= w.tracker.patience
 	anotherIsStarting := slices.ContainsFunc(unhealthy, func(u health.UnhealthyObject) bool {
-		return crashes[u.Of] == 0 && !w.tracker.hasObstacle(u.Of) && len(u.Unready) > 0
+		return !crashed[u.Of] && !w.tracker.hasObstacle(u.Of) && len(u.Unready) > 0
 	})
 	for _, u := range unhealthy {
 		if u.Cause == finding.CannotPull && w.refused[u.Of].IsZero() {
@@ -50,7 +49,7 @@ func (w *Start) Hopeless(s Sample) (hopeless []health.UnhealthyObject) {
 		case IsPassingPullFault(u):
 			delete(w.refused, u.Of)
 		case u.Cause == finding.CannotPull && s.At.Sub(w.refused[u.Of]) >= timing.RefusedPull,
-			u.Cause == finding.Crashing && crashes[u.Of] >= crashesToGiveUp*len(u.Unready) && !anotherIsStarting,
+			u.Cause == finding.Crashing && crashed[u.Of] && isStill && !anotherIsStarting,
 			u.Cause != finding.Failed && w.tracker.Stuck(u.Of):
 			hopeless = append(hopeless, u)
 		}
@@ -58,7 +57,8 @@ func (w *Start) Hopeless(s Sample) (hopeless []health.UnhealthyObject) {
 	return hopeless
 }
 
-var busyRegistry = regexp.MustCompile(`(?i)too ?many ?requests|rate limit|\b50[0234] [a-z]+ [a-z]+|connection reset|unexpected EOF`)
+// A 502 is not among these: the image cache gives it for a registry that cannot be reached, such as a private one.
+var busyRegistry = regexp.MustCompile(`(?i)too ?many ?requests|rate limit|\b50[034] [a-z]+ [a-z]+|connection reset`)
 
 // IsPassingPullFault reports whether a registry refused an image only for now.
 func IsPassingPullFault(u health.UnhealthyObject) bool {

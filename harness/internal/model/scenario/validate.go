@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/jsonpath"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 )
 
@@ -101,6 +102,10 @@ func (v validator) stack(s Stack) {
 		if c.GitOps.Value != "" {
 			v.gitOps(c)
 			continue
+		}
+		for _, name := range c.ApplyOnly {
+			v.require(NamesKind(name) || finding.Glob(name.Value, c.Name), name.Pos,
+				"applyOnly %q names no release; this component has only %s", name.Value, c.Name)
 		}
 		v.require(c.Only == nil && (c.Skip == nil || c.Helm != nil), c.Pos, "only goes with gitops, and skip with gitops or helm")
 		v.require(c.StrictVariables == nil, c.Pos, "strictVariables goes with gitops")

@@ -29,12 +29,25 @@ func (n name) String() string {
 func (f *Fit) fitNames() {
 	var targets []object.Key
 	keys := map[object.Key][]string{}
-	for _, o := range f.fitted(f.stack.Start) {
-		if o.Is("Secret") && o.Annotation(standInMark) != "" {
-			targets, keys[o.Key()] = append(targets, o.Key()), nil
+	lacks := map[object.Object][]name{}
+	read := func(objects, among []Object) *reference.Graph {
+		graph, unresolved := f.unresolved(among)
+		for _, o := range objects {
+			lacks[o.Object] = unresolved[o.Key()]
+		}
+		return graph
+	}
+	read(f.stack.Later, slices.Concat(f.stack.Start, f.stack.Later))
+	read(f.stack.Elsewhere, slices.Concat(f.stack.Elsewhere, f.stack.Start))
+	// A Secret that could not be read is listed if something uses it.
+	for _, node := range read(f.stack.Start, f.stack.Start).Nodes {
+		for _, r := range node.Names {
+			if f.isStandIn(r.To) && f.stack.Releases[f.start[r.To].Release].Fitted {
+				targets = appendNew(targets, r.To)
+			}
 		}
 	}
-	for _, n := range needed(f, f.nameReader()) {
+	for _, n := range needed(f, func(o object.Object) []name { return lacks[o] }) {
 		targets = appendNew(targets, n.Key)
 		if n.key != "" {
 			keys[n.Key] = append(keys[n.Key], n.key)
@@ -45,23 +58,8 @@ func (f *Fit) fitNames() {
 	}
 }
 
-// nameReader gives a function that tells what one of the stack's objects lacks.
-func (f *Fit) nameReader() func(object.Object) []name {
-	lacks := map[object.Object][]name{}
-	read := func(objects, among []Object) {
-		unresolved := f.unresolved(among)
-		for _, o := range objects {
-			lacks[o.Object] = unresolved[o.Key()]
-		}
-	}
-	read(f.stack.Start, f.stack.Start)
-	read(f.stack.Later, slices.Concat(f.stack.Start, f.stack.Later))
-	read(f.stack.Elsewhere, slices.Concat(f.stack.Elsewhere, f.stack.Start))
-	return func(o object.Object) []name { return lacks[o] }
-}
-
 // unresolved gives what each object lacks. Of two objects with one key, the later counts.
-func (f *Fit) unresolved(objects []Object) map[object.Key][]name {
+func (f *Fit) unresolved(objects []Object) (*reference.Graph, map[object.Key][]name) {
 	var all []object.Object
 	for _, o := range objects {
 		all = append(all, o.Object)
@@ -73,16 +71,20 @@ func (f *Fit) unresolved(objects []Object) map[object.Key][]name {
 			sources = append(sources, reference.Source{Object: o})
 		}
 	}
-	makers, lacks := reference.NewMakers(sources), map[object.Key][]name{}
-	for from, r := range reference.NewIndex(reference.Read(sources, nil)).Unresolved() {
-		declared := f.start[r.To]
-		isKeyOfStandIn := r.Key != "" && declared.Unstructured != nil && declared.Annotation(standInMark) != ""
+	graph, makers, lacks := reference.Read(sources, nil), reference.NewMakers(sources), map[object.Key][]name{}
+	for from, r := range reference.NewIndex(graph).Unresolved() {
+		isKeyOfStandIn := f.isStandIn(r.To) && r.Need != reference.Optional
 		// A program that makes a Secret often leaves alone one that exists.
-		if isKeyOfStandIn && r.Need != reference.Optional || keepsFromStarting(from, r) && !makers.MayMake(r) {
+		if isKeyOfStandIn || keepsFromStarting(from, r) && !makers.MayMake(r) {
 			lacks[from.Key] = append(lacks[from.Key], name{r.To, r.Key})
 		}
 	}
-	return lacks
+	return graph, lacks
+}
+
+// isStandIn tells a Secret of the starting stack that could not be read.
+func (f *Fit) isStandIn(key object.Key) bool {
+	return f.start[key].Unstructured != nil && f.start[key].Annotation(standInMark) != ""
 }
 
 func keepsFromStarting(from *reference.Node, r reference.Reference) bool {
@@ -100,13 +102,13 @@ func (f *Fit) fitName(target object.Key, keys []string) {
 	if len(keys) > 0 {
 		withKeys = ", with the keys that are read: " + strings.Join(keys, ", ")
 	}
-	if declared := f.start[target]; declared.Unstructured != nil {
+	if f.start[target].Unstructured != nil {
 		f.edits = append(f.edits, func(o object.Object) {
 			if o.Key() == target {
 				addKeys(o, keys)
 			}
 		})
-		if declared.Annotation(standInMark) != "" {
+		if f.isStandIn(target) {
 			f.adapt(target.String()+", whose values cannot be read", "made-up values"+withKeys)
 		} else {
 			f.adapt("keys that "+target.String()+" does not declare", "made-up values for "+strings.Join(keys, ", "))

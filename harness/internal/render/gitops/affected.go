@@ -5,14 +5,22 @@ import (
 	"reflect"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
-// affected gives the releases that run in the namespaces of the changed objects, or are bound to the changed roles.
-func affected(before, after *tree, changed map[string]bool) (ids []string) {
+// actsOnPods tells the objects that act on pods which do not name them.
+func actsOnPods(o *owned) bool {
+	return o.key.Group == rbacv1.GroupName ||
+		slices.Contains([]string{"Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodDisruptionBudget"}, o.key.Kind)
+}
+
+// affected gives the releases that run in the namespaces of those changed objects that count, or are bound to them.
+func affected(before, after *tree, changed map[string]bool, counts func(*owned) bool) (ids []string) {
 	namespaces, roles := map[string]bool{}, map[string]bool{}
 	for id := range changed {
-		for _, o := range changedObjects(before.byID[id], after.byID[id]) {
+		for _, o := range filter(changedObjects(before.byID[id], after.byID[id]), counts) {
 			for _, namespace := range o.namespaces() {
 				namespaces[namespace] = true
 			}
@@ -37,6 +45,19 @@ func affected(before, after *tree, changed map[string]bool) (ids []string) {
 		}
 	}
 	return ids
+}
+
+// neighbours gives the releases that are installed because objects beside them changed. One that has kinds or classes
+// is no client of the workloads beside it, so a change to those alone leaves it out.
+func (s *revisions) neighbours(before, after *tree) []string {
+	isClient := func(id string) bool {
+		return !after.IsFitted() || !slices.ContainsFunc(after.byID[id].objects, isKindOrClass)
+	}
+	isWorkload := func(o *owned) bool { return object.IsWorkload(o.Object) }
+	return slices.Concat(
+		filter(affected(before, after, s.changed, isWorkload), isClient),
+		affected(before, after, s.changed, func(o *owned) bool { return !isWorkload(o) }),
+	)
 }
 
 // changedObjects gives both versions of each object that differs between two versions of a release. Either may be nil.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"regexp"
 	"slices"
@@ -30,8 +31,10 @@ type choice struct {
 	installedObjects map[string]map[object.Key]bool
 	// undefined holds the kinds that nothing that may be installed defines.
 	undefined map[schema.GroupKind]bool
-	// dropped holds the objects that are left out for that reason.
-	dropped map[object.Key]bool
+	// kindsOnly holds the releases that give their CRDs and classes, if they are not installed fully.
+	kindsOnly map[string]bool
+	// awaited holds the releases that an installed one waits for.
+	awaited map[*release]bool
 	// definers holds the releases that define a release's kinds. suppliers holds those that have objects for it.
 	definers, suppliers map[string]map[string]bool
 	// definerOf and suppliersOf hold the answer of each search.
@@ -54,7 +57,8 @@ type namespaceInTree struct {
 
 func (s *revisions) choose(ctx context.Context) {
 	s.installedFully, s.unreadable = map[string]bool{}, map[string]error{}
-	s.installedObjects, s.dropped = map[string]map[object.Key]bool{}, map[object.Key]bool{}
+	s.installedObjects = map[string]map[object.Key]bool{}
+	s.kindsOnly, s.awaited = map[string]bool{}, map[*release]bool{}
 	s.definers, s.suppliers = map[string]map[string]bool{}, map[string]map[string]bool{}
 	s.undefined, s.definerOf = map[schema.GroupKind]bool{}, map[kindInTree]*release{}
 	s.suppliersOf = map[namespaceInTree][]string{}
@@ -66,12 +70,19 @@ func (s *revisions) choose(ctx context.Context) {
 			}
 		}
 	}
+	s.installWhatMustRun(ctx)
 }
 
 // content gives nothing for a chart that is all that its tree has, so as not to render it twice.
 func (s *revisions) content(ctx context.Context, t *tree, rel *release) *rendering {
 	if rel.isChart() && !slices.ContainsFunc(t.releases, func(other *release) bool { return other != rel && !other.isEmpty() }) {
 		return newRendering(&source.Release{}, nil)
+	}
+	for _, other := range s.trees {
+		same := other.byID[rel.id]
+		if rel.rendered == nil && rel.isChart() && !s.changed[rel.id] && same != nil && other.kubernetes == t.kubernetes {
+			rel.rendered = same.rendered
+		}
 	}
 	return s.render(ctx, t, rel)
 }
@@ -89,7 +100,6 @@ func (s *revisions) install(ctx context.Context, id string) {
 		}
 		var apis []string
 		for _, needed := range t.needs(rel) {
-			s.install(ctx, needed.id)
 			if rel.isChart() && !s.skipped[needed.id] {
 				apis = append(apis, s.content(ctx, t, needed).apis...)
 			}
@@ -103,6 +113,9 @@ func (s *revisions) install(ctx context.Context, id string) {
 		if content.err != nil && len(content.objects) == 0 && !s.required[id] && !isUnreachable {
 			s.installedFully[id], s.unreadable[id] = false, content.err
 			return
+		}
+		for _, awaited := range t.awaitedAbove(rel) {
+			s.installAwaited(ctx, t, awaited)
 		}
 		if rel.isChart() {
 			s.installNamespace(ctx, t, rel, rel.namespace)
@@ -271,7 +284,7 @@ func (s *revisions) installIn(ctx context.Context, search namespaceInTree, rel *
 	return slices.Compact(ids)
 }
 
-// installDefiner installs the release that defines a kind, or any kind of a group.
+// installDefiner installs the kinds of the release that defines a kind, or any kind of a group.
 func (s *revisions) installDefiner(ctx context.Context, t *tree, rel *release, kind schema.GroupKind) *release {
 	search := kindInTree{t, rel.cluster, kind}
 	definer, done := s.definerOf[search]
@@ -281,7 +294,7 @@ func (s *revisions) installDefiner(ctx context.Context, t *tree, rel *release, k
 	}
 	if definer != nil {
 		addTo(s.definers, rel.id, definer.id)
-		s.install(ctx, definer.id)
+		s.installKinds(ctx, t, definer)
 	}
 	return definer
 }
@@ -291,7 +304,7 @@ func (s *revisions) findDefiner(ctx context.Context, search kindInTree) *release
 	t, kind := search.tree, search.kind
 	likelihood := func(rel *release) int {
 		switch {
-		case s.installedFully[rel.id]:
+		case s.installedFully[rel.id] || s.kindsOnly[rel.id] || s.selected[rel.id]:
 			return 0
 		case !rel.isChart():
 			return 1
@@ -300,11 +313,18 @@ func (s *revisions) findDefiner(ctx context.Context, search kindInTree) *release
 		}
 		return 3
 	}
+	// One chart often serves dozens of apps. If it defines nothing for one, it need not be rendered for the others.
+	definesNothing := map[string]bool{}
 	for _, rel := range slices.SortedStableFunc(slices.Values(t.releases), func(a, b *release) int { return likelihood(a) - likelihood(b) }) {
-		if s.skipped[rel.id] || rel.cluster != search.cluster {
+		chart := plainChart(rel)
+		if s.skipped[rel.id] || rel.cluster != search.cluster || definesNothing[chart] && rel.rendered == nil {
 			continue
 		}
-		for defined := range s.content(ctx, t, rel).kinds {
+		content := s.content(ctx, t, rel)
+		if chart != "" && content.err == nil && len(content.objects) > 0 && len(content.kinds) == 0 {
+			definesNothing[chart] = true
+		}
+		for defined := range content.kinds {
 			if defined.Group == kind.Group && (defined.Kind == kind.Kind || defined.Kind == "" || kind.Kind == "") {
 				return rel
 			}
@@ -313,12 +333,26 @@ func (s *revisions) findDefiner(ctx context.Context, search kindInTree) *release
 	return nil
 }
 
+var definitionWords = regexp.MustCompile(`(?i)crd|customresource|apiservice`)
+
+// plainChart names a release's chart and version. It is empty if its settings may have a say in what it defines.
+func plainChart(rel *release) string {
+	h := rel.deployed.Helm
+	if h == nil || len(h.ValuesFiles) > 0 || h.SkipCRDs || rel.deployed.OnInstall.CRDs == source.SkipCRDs ||
+		definitionWords.MatchString(fmt.Sprint(h.Values)) {
+		return ""
+	}
+	return h.Repo + " " + h.Chart.Value + " " + h.Version
+}
+
 // objectsOf gives those of a release's objects that are installed.
 func (c *choice) objectsOf(rel *release) []*owned { return filter(rel.owned, c.installsObject) }
 
 func (c *choice) installsObject(o *owned) bool {
-	return !c.dropped[o.key] && (c.installedFully[o.release.id] || c.installedObjects[o.release.id][o.key])
+	return c.installedFully[o.release.id] || c.installedObjects[o.release.id][o.key]
 }
+
+func (c *choice) isUndefined(o *owned) bool { return c.undefined[o.key.GroupKind()] }
 
 func filter[T any](list []T, keep func(T) bool) (kept []T) {
 	for _, item := range list {

@@ -134,20 +134,6 @@ func TestANewReleaseIsInstalledByTheUpgrade(t *testing.T) {
 	assert.Equal(t, []string{"wiki"}, s.Plan.Stages[2].Removed)
 }
 
-func TestObjectsWhoseKindNothingDefines(t *testing.T) {
-	gadget := manifest("other.test/v1", "Gadget", "shop", "g", "spec: {size: 1}")
-	repository(t, files{"app.yaml": documents(deployment("shop", "shop", "app:1"), gadget)})
-	replace(t, "app.yaml", "app:1", "app:2")
-	s := loaded(t, ".", sinceHead)
-	assert.Equal(t, []string{"manifests"}, names(s.Plan.Stages[0]))
-	assert.Regexp(t, "left out, as no release .* Gadget.other.test", said(s))
-
-	replace(t, "app.yaml", "size: 1", "size: 2")
-	s = loaded(t, ".", sinceHead)
-	assert.Equal(t, []string{"manifests", "manifests-resources"}, names(s.Plan.Stages[1]))
-	assert.Regexp(t, "objects of these kinds changed, .* Gadget.other.test", said(s))
-}
-
 func TestReleasesOfOneNameGetTheirNamespaces(t *testing.T) {
 	repository(t, chart("charts/app"), files{"cluster/all.yaml": documents(
 		helmRelease("shop", "charts/app", ""),

@@ -20,6 +20,7 @@ func (s *revisions) describe() {
 			notRehearsed = append(notRehearsed, listed.Name)
 		case s.skipped[rel.id]:
 			skipped = append(skipped, listed.Name)
+		case listed.KindsOnly: // The result lists it as adapted.
 		case listed.Partly:
 			partly = append(partly, listed.Name)
 		case !listed.Installed && !s.installedFully[rel.id]:
@@ -76,7 +77,10 @@ func (s *revisions) listed(rel *release) Listed {
 	}
 	listed.Version = strings.Join(slices.Compact(versions), " → ")
 	listed.Chosen = listed.Installed && s.selected[rel.id]
-	listed.Partly = listed.Installed && !s.installedFully[rel.id] && len(s.objectsOf(rel)) < len(rel.objects)
+	listed.Partly = listed.Installed && !s.installedFully[rel.id] && (rel.isChart() || len(s.objectsOf(rel)) < len(rel.objects))
+	givesKinds := slices.ContainsFunc(objectsIn(rel.owned), isKindOrClass) || rel.isChart()
+	listed.KindsOnly = listed.Partly && s.isKindsOnly(rel.id) && givesKinds
+	listed.Component, listed.Affected, listed.ApplyOnly = s.name, s.affected[rel.id], s.applyOnly[rel.id]
 	return listed
 }
 

@@ -59,6 +59,14 @@ type Listed struct {
 	Installed bool `json:"installed"`
 	// Partly is true if only some of its objects are installed.
 	Partly bool `json:"partly,omitempty"`
+	// KindsOnly is true if that is because only its CRDs and classes are needed.
+	KindsOnly bool `json:"kindsOnly,omitempty"`
+
+	// Component is the scenario's name for its tree.
+	Component string `json:"-"`
+	// Affected is true if roles or policies change that act on its pods, and ApplyOnly if the scenario's applyOnly names it.
+	Affected  bool `json:"-"`
+	ApplyOnly bool `json:"-"`
 }
 
 // Unread is a part of a tree whose effect on a cluster is not known.

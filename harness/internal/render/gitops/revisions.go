@@ -22,21 +22,23 @@ type revisions struct {
 	names map[string]string
 	// changed holds the ids of the releases whose inputs differ between two versions.
 	changed map[string]bool
-	orders  map[*tree]*order
+	// affected holds those of the releases whose roles or policies change, and applyOnly those that the scenario names.
+	affected, applyOnly map[string]bool
+	orders              map[*tree]*order
 }
 
 // decide picks what is installed, and adds that to the reading. takenNames are those that no release may have.
-func (s *revisions) decide(ctx context.Context, takenNames map[string]bool, isWholeStack bool, problems *input.Problems) {
+func (s *revisions) decide(ctx context.Context, takenNames map[string]bool, problems *input.Problems) {
 	s.checkTrees(problems)
 	s.nameReleases(takenNames)
 	s.findChanged()
 	s.skipped = s.matching(s.trees[0].Skip, "skip", problems)
+	s.applyOnly = s.matching(slices.DeleteFunc(slices.Clone(s.trees[0].ApplyOnly), scenario.NamesKind), "applyOnly", problems)
 	s.findSelected(problems)
 	if len(*problems) > 0 {
 		return
 	}
 	s.choose(ctx)
-	s.dropUndefined(isWholeStack)
 	s.orders = map[*tree]*order{}
 	for _, t := range s.trees {
 		s.orders[t] = s.newOrder(t)
@@ -51,7 +53,7 @@ func (s *revisions) decide(ctx context.Context, takenNames map[string]bool, isWh
 }
 
 func (s *revisions) findChanged() {
-	s.scopes, s.changed = object.Scopes{}, map[string]bool{}
+	s.scopes, s.changed, s.affected = object.Scopes{}, map[string]bool{}, map[string]bool{}
 	for _, t := range s.trees {
 		for _, rel := range t.releases {
 			s.scopes.Learn(rel.objects...)
@@ -72,6 +74,9 @@ func (s *revisions) findChanged() {
 			if !rel.isEmpty() && cmp.Or(old.byID[rel.id], &release{}).isEmpty() {
 				s.changed[rel.id] = true
 			}
+		}
+		for _, id := range affected(old, next, s.changed, actsOnPods) {
+			s.affected[id] = true
 		}
 	}
 }
@@ -121,21 +126,22 @@ func (s *revisions) findSelected(problems *input.Problems) {
 	}
 	maps.Copy(s.selected, s.changed)
 	for i, next := range s.trees[1:] {
-		for _, id := range affected(s.trees[i], next, s.changed) {
+		for _, id := range s.neighbours(s.trees[i], next) {
 			s.selected[id] = true
 		}
 	}
 }
 
 func (s *revisions) installs(rel *release) bool {
-	return rel != nil && (s.installedFully[rel.id] && (rel.isChart() || rel.deployed.Fault != nil) || slices.ContainsFunc(rel.owned, s.installsObject))
+	return rel != nil && (s.installedFully[rel.id] && (rel.isChart() || rel.deployed.Fault != nil) ||
+		slices.ContainsFunc(rel.owned, s.installsObject) || len(s.kindsOf(rel)) > 0)
 }
 
 // refuseClashes finds two releases that are meant for different clusters, and would overwrite each other in one.
 func (s *revisions) refuseClashes(t *tree, problems *input.Problems) {
 	owners := map[object.Key]*release{}
 	for _, rel := range s.orders[t].releases {
-		if !s.installs(rel) {
+		if !s.installs(rel) || len(s.kindsOf(rel)) > 0 {
 			continue
 		}
 		var keys []object.Key

@@ -70,8 +70,7 @@ func Read(ctx context.Context, request Request) (*Reading, error) {
 	for _, name := range slices.Sorted(maps.Keys(trees)) {
 		read := &revisions{name: name, session: s, trees: s.readTrees(ctx, trees[name], &problems)}
 		if len(problems) == 0 {
-			// Another component of the scenario may define any kind.
-			read.decide(ctx, taken, len(all) == 1, &problems)
+			read.decide(ctx, taken, &problems)
 		}
 	}
 	return s.reading, cmp.Or(context.Cause(ctx), s.Explain(problems.Err()))

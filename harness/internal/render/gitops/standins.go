@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/fit"
 )
 
 var encryptedValue = []byte("ENC[AES256_GCM,")
@@ -38,23 +38,9 @@ func externalKeys(o object.Object) []string {
 }
 
 func standInSecret(o object.Object, name, secretType string, keys []string) object.Object {
-	values := map[string]any{}
-	for _, key := range keys {
-		values[key] = standInFor(name, key)
-		if key == ".dockerconfigjson" { // the API server parses it
-			values[key] = `{"auths": {}}`
-		}
-	}
-	secret := object.Object{From: o.From, Unstructured: &unstructured.Unstructured{
-		Object: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": values},
-	}}
-	if strings.HasPrefix(secretType, "kubernetes.io/") && len(keys) > 0 {
-		secret.Object["type"] = secretType
-	}
-	secret.SetName(name)
-	secret.SetNamespace(o.GetNamespace())
+	secret := fit.Secret(o.GetNamespace(), name, secretType, keys)
+	secret.From = o.From
 	return secret
 }
 
-// standInFor differs for each value, so that a switch from one to another shows.
-func standInFor(names ...string) string { return standIn + "-" + digest(names)[:6] }
+func standInFor(variable string) string { return fit.Value(variable) }

@@ -172,14 +172,22 @@ func (rel *release) withDescendants() []*release {
 
 // needs gives the releases that rel's tool waits for before it installs rel.
 func (t *tree) needs(rel *release) (needed []*release) {
+	for _, awaited := range t.awaitedAbove(rel) {
+		needed = append(needed, awaited.withDescendants()...)
+	}
+	return needed
+}
+
+// awaitedAbove gives what a release, and those that declare it, wait for. Each stands for all that it declares too.
+func (t *tree) awaitedAbove(rel *release) (all []*release) {
 	for waiter := rel; waiter != nil; waiter = waiter.parent {
-		for _, group := range t.awaitedBy(waiter) {
-			if !rel.isUnder(group) {
-				needed = append(needed, group.withDescendants()...)
+		for _, awaited := range t.awaitedBy(waiter) {
+			if !rel.isUnder(awaited) {
+				all = append(all, awaited)
 			}
 		}
 	}
-	return needed
+	return all
 }
 
 func (t *tree) awaitedBy(rel *release) (awaited []*release) {

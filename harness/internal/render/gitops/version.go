@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -36,6 +37,9 @@ func (s *revisions) version(t *tree) *Version {
 		}
 		chosen := s.objectsOf(rel)
 		d := t.deployed(rel, s.names[rel.id], objectsIn(chosen))
+		if kinds := s.kindsOf(rel); len(kinds) > 0 {
+			d = &source.Deployed{Component: scenario.Component{Pos: d.Pos, Name: d.Name, Settings: d.Settings}, Objects: kinds}
+		}
 		d.Digest, d.Alongside = t.digestOf(rel, chosen), !s.orders[t].awaited[rel]
 		v.Releases, v.releases[d.Name] = append(v.Releases, d), rel
 		if s.installs(rel) {

@@ -4,10 +4,12 @@ package plan
 import (
 	"slices"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/fit"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/revision"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -49,6 +51,9 @@ type Plan struct {
 	// Unreachable is a failed download. The plan is then incomplete, through no fault of the scenario.
 	Unreachable error
 
+	// Fitting is set in a plan that is Fitted.
+	Fitting evidence.Fitting
+
 	authority *source.Authority
 }
 
@@ -70,6 +75,9 @@ type Stage struct {
 	// Changes say what the step does to each release and each object, in order. Before and After are the cluster.
 	Changes       []*Change
 	Before, After *State
+
+	// Fit is set in a plan that is Fitted.
+	Fit *fit.Fit
 
 	// moved names what the scenario moves in this step.
 	moved []string
@@ -110,7 +118,9 @@ func (p *Plan) Images() []string {
 func (s Stage) Images() []string {
 	var images []string
 	for _, release := range s.Releases {
-		images = append(images, release.Images()...)
+		if s.Fit.Starts(release.Name) {
+			images = append(images, release.Images()...)
+		}
 	}
 	if s.Apply != nil {
 		images = append(images, source.Images(s.Objects)...)

@@ -31,6 +31,8 @@ type Edits struct {
 	noHooks       bool
 	// noGitOps drops the objects that are for Flux or Argo CD, since neither runs.
 	noGitOps bool
+	// last may be nil.
+	last LastEdit
 }
 
 // Whole edits what a chart renders, given all at once. Its hooks may be among that; its crds/ is not.
@@ -95,7 +97,7 @@ func (e Edits) Each(objects []object.Object) ([]object.Object, error) {
 		rewriteImages(o, e.images)
 		if o, keep, err := e.certificates.serve(o); err != nil {
 			problems.Add(o.From, "%v", err)
-		} else if keep {
+		} else if keep && (e.last == nil || e.last(o)) {
 			edited = append(edited, o)
 		}
 	}
