@@ -31,7 +31,9 @@ func (l *ledger) tellOfFitting(judged *result.Scenario) {
 }
 
 // lackedImage tells a release that a pull kept from starting, and the run from passing.
-func lackedImage(n result.NotStarted) bool { return n.KeepsFromPassing() && strings.Contains(n.Why, "ImagePull") }
+func lackedImage(n result.NotStarted) bool {
+	return n.KeepsFromPassing() && strings.Contains(n.Why, "ImagePull")
+}
 
 // InfrastructureFaultAtStart reports whether the machine may be why a starting stack is unhealthy.
 func InfrastructureFaultAtStart(run *evidence.Run) bool {

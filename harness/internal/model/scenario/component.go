@@ -19,8 +19,8 @@ type Component struct {
 	Skip            []Text    `yaml:"skip" doc:"With gitops: releases to leave out, even if another needs them. With gitops or helm: changes to accept, though they are not covered. * matches any text."`
 	StrictVariables *bool     `yaml:"strictVariables" doc:"With gitops: false if your Flux takes an undefined variable for an empty one, as it did before 2.9."`
 	At              Text      `yaml:"at" doc:"Read its local paths at this Git revision. null in an upgrade is the working tree."`
-	Fit *bool `yaml:"fit" doc:"Give stand-ins to what the starting stack needs and kind lacks. Default: true with gitops, and in a comparison of revisions."`
-	ApplyOnly []Text `yaml:"applyOnly" doc:"Releases to apply and upgrade with no pods, or kinds that nothing defines. The run can then pass, and says so. * matches any text."`
+	Fit             *bool     `yaml:"fit" doc:"Give stand-ins to what the starting stack needs and kind lacks. Default: true with gitops, and in a comparison of revisions."`
+	ApplyOnly       []Text    `yaml:"applyOnly" doc:"Releases to apply and upgrade with no pods, or kinds that nothing defines. The run can then pass, and says so. * matches any text."`
 	Settings
 }
 
