@@ -48,6 +48,9 @@ type LoadOptions struct {
 	// Kubernetes, Namespace and Skip go with Base, as the flags of those names do.
 	Kubernetes, Namespace string
 	Skip                  []string
+	// NoFit and ApplyOnly go with Base too, as --no-fit and --apply-only do.
+	NoFit     bool
+	ApplyOnly []string
 	// Release and the files of Values go with Base, for a chart.
 	Release string
 	Values  []string
@@ -59,7 +62,7 @@ func (o LoadOptions) internal() suite.LoadOptions {
 	return suite.LoadOptions{
 		Set: o.Set, Mirror: o.Mirror, AllowMissing: o.AllowMissing, Config: o.Config, Settle: o.Settle, Rollback: o.Rollback,
 		Base: o.Base, Kubernetes: o.Kubernetes, Namespace: o.Namespace, Skip: o.Skip, Release: o.Release, Values: o.Values,
-		AllowUnread: o.AllowUnread, Helm: o.Helm,
+		AllowUnread: o.AllowUnread, NoFit: o.NoFit, ApplyOnly: o.ApplyOnly, Helm: o.Helm,
 	}
 }
 

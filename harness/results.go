@@ -36,6 +36,10 @@ type (
 	Coverage = result.Coverage
 	// Workload counts what a changed workload was seen to do.
 	Workload = result.Workload
+	// Adaptation is a stand-in for something that kind lacks.
+	Adaptation = result.Adaptation
+	// NotStarted is a release that was applied with no pods.
+	NotStarted = result.NotStarted
 	// Difference is a file that differs between two revisions.
 	Difference = result.Difference
 	// DifferenceState says what became of a Difference.
