@@ -13,6 +13,8 @@ type Config struct {
 	Pull       string            `yaml:"pull" enum:"missing,never"`
 	ImageCache string            `yaml:"imageCache" enum:"on,off"`
 	NodeImages map[string]string `yaml:"nodeImages"`
+	// DefaultKubernetes is the version for a command that names none.
+	DefaultKubernetes Text `yaml:"kubernetes"`
 	// Mirror is looked in before anything is downloaded.
 	Mirror  Text   `yaml:"mirror"`
 	Cluster Values `yaml:"cluster"`
