@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/client-go/discovery"
@@ -44,7 +45,7 @@ func (in *Installer) helm(ctx context.Context, rel *source.Release, options helm
 	in.mapper.Reset()
 	stored, err := rel.Chart.Helm.Run(ctx, a)
 	if err != nil {
-		return nil, fmt.Errorf("%s, with %s\n%w%s", doing, rel.Chart.Helm, err, hint(options, err))
+		return nil, fmt.Errorf("%s, with %s\n%w%s", doing, rel.Chart.Helm, err, hint(a, err))
 	}
 	if in.revisions[rel.Name] == nil {
 		in.revisions[rel.Name] = revisions{}
@@ -58,8 +59,9 @@ func (in *Installer) helm(ctx context.Context, rel *source.Release, options helm
 var serverSideRefusal = regexp.MustCompile(`failed to create typed patch object|conflict occurred while applying|` +
 	`rollingUpdate: Forbidden|[Ss]trict decoding error|Duplicate value|may not specify more than 1`)
 
-func hint(options helm.Options, err error) string {
-	if !options.ServerSide || !serverSideRefusal.MatchString(err.Error()) {
+func hint(a helm.Action, err error) string {
+	refusesInstall := a.Verb == helm.Install && strings.Contains(err.Error(), "server-side apply failed")
+	if !a.ServerSide || !refusesInstall && !serverSideRefusal.MatchString(err.Error()) {
 		return ""
 	}
 	return "\nHelm 4 applies server-side. If Helm 3 or a Flux before 2.8 installed your release, use --helm 3"

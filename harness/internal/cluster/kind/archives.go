@@ -20,8 +20,8 @@ import (
 // the engine costs several times what importing it does, and the next run, or the next node, need not do it again.
 const (
 	archiveMount = "/kind/archives"
-	// pulledDir, within that cache, is imagecache's.
-	pulledDir = "pulled"
+	// pulledDir is imagecache's. It lies beside mountedDir, so that no pod can read what earlier runs pulled.
+	mountedDir, pulledDir = "archives", "pulled"
 	// archiveLife is how long one is kept after its last use.
 	archiveLife = 7 * 24 * time.Hour
 )

@@ -43,8 +43,9 @@ type Cluster struct {
 }
 
 // New claims a name, and creates nothing yet. Delete or Keep must follow.
-func New(ctx context.Context, engine Engine, stateDir, archiveDir string, spec kindspec.Spec) (*Cluster, error) {
-	if err := os.MkdirAll(archiveDir, 0o700); err != nil {
+func New(ctx context.Context, engine Engine, stateDir, imageDir string, spec kindspec.Spec) (*Cluster, error) {
+	archives := filepath.Join(imageDir, mountedDir)
+	if err := os.MkdirAll(archives, 0o700); err != nil {
 		return nil, err
 	}
 	claim, err := newClaim(ctx, engine, stateDir)
@@ -52,11 +53,11 @@ func New(ctx context.Context, engine Engine, stateDir, archiveDir string, spec k
 		return nil, err
 	}
 	c := &Cluster{
-		claim: claim, Spec: spec, archives: archiveDir, askEngine: engine.output, loaded: map[string]string{},
+		claim: claim, Spec: spec, archives: archives, askEngine: engine.output, loaded: map[string]string{},
 		pulls: newPulls(),
 	}
 	c.cache = imagecache.Open(imagecache.Options{
-		Dir: filepath.Join(archiveDir, pulledDir), Podman: engine == "podman", Local: c.engineImage,
+		Dir: filepath.Join(imageDir, pulledDir), Podman: engine == "podman", Local: c.engineImage,
 	})
 	return c, nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -64,6 +65,7 @@ func TestCreateFindsItsNodesAndSignsIn(t *testing.T) {
 	for _, call := range engine.calls("run --name") {
 		assert.Contains(t, call, c.archives+":"+archiveMount+":ro")
 	}
+	assert.Equal(t, mountedDir, filepath.Base(c.archives), "what was pulled lies outside the mount")
 }
 
 func TestCreateLoadsImagesWhileKubeadmRuns(t *testing.T) {

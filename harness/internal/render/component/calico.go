@@ -14,9 +14,15 @@ import (
 
 type calicoOptions struct {
 	scenario.With
-	Method    string        `yaml:"method" enum:"operator,helm,manifest" doc:"The operator from its manifests (the default), the operator by Helm, or plain calico.yaml."`
-	APIServer *bool         `yaml:"apiServer" doc:"Default: on with the operator, off with calico.yaml."`
-	CRDChart  scenario.Text `yaml:"crdChart" doc:"In place of the published chart of CRDs, which method helm needs from 3.32."`
+	Method     string        `yaml:"method" enum:"operator,helm,manifest" doc:"The operator from its manifests (the default), the operator by Helm, or plain calico.yaml."`
+	APIServer  *bool         `yaml:"apiServer" doc:"Default: on with the operator, off with calico.yaml."`
+	NativeCRDs *bool         `yaml:"nativeCRDs" doc:"Use the projectcalico.org/v3 CRDs with the operator. Default: on if the first version is 3.33 or later."`
+	CRDChart   scenario.Text `yaml:"crdChart" doc:"In place of the published chart of CRDs, which method helm needs from 3.32."`
+}
+
+// isNative goes by the first version, since an upgrade keeps the CRDs that a cluster has.
+func (with calicoOptions) isNative(r Request) bool {
+	return *cmp.Or(with.NativeCRDs, new(atLeast(r.first(), 3, 33)))
 }
 
 // The subnet is the one that Calico's custom-resources.yaml names.
@@ -39,7 +45,9 @@ func calico(ctx context.Context, r Request, with calicoOptions) Result {
 		release = calicoChart(ctx, r, with)
 	} else {
 		crds := "operator-crds.yaml"
-		if atLeast(r.Version, 3, 32) {
+		if with.isNative(r) {
+			crds = "v3_projectcalico_org.yaml"
+		} else if atLeast(r.Version, 3, 32) {
 			crds = "v1_crd_projectcalico_org.yaml"
 		}
 		// An upgrade moves the operator, and leaves the custom resources as they were first written.
@@ -75,6 +83,9 @@ func calicoChart(ctx context.Context, r Request, with calicoOptions) *source.Rel
 	var crds []object.Object
 	if atLeast(r.Version, 3, 32) {
 		chart.Chart.Value = "crd.projectcalico.org.v1"
+		if with.isNative(r) {
+			chart.Chart.Value = "projectcalico.org.v3"
+		}
 		crds = r.chart(ctx, scenario.With{Chart: with.CRDChart}, chart, nil).All()
 	} else if r.Upgrade && with.Chart.Value == "" {
 		crds = r.Manifests(ctx, r.refs(calicoFile(r.Version, "operator-crds.yaml")), source.Inputs{})

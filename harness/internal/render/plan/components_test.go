@@ -108,6 +108,23 @@ func TestCalicosSeparateChartOfCRDs(t *testing.T) {
 	assert.Equal(t, "a.b.c", crds[0].GetName())
 }
 
+func TestCalicosFirstVersionChoosesItsCRDs(t *testing.T) {
+	published := map[string]string{}
+	for _, version := range []string{"3.32.1", "3.33.0"} {
+		for _, name := range []string{"v1_crd_projectcalico_org", "v3_projectcalico_org", "tigera-operator", "custom-resources"} {
+			published["raw.githubusercontent.com/projectcalico/calico/v"+version+"/manifests/"+name+".yaml"] =
+				"{apiVersion: v1, kind: ConfigMap, metadata: {name: " + name[:2] + "}}"
+		}
+	}
+	for first, want := range map[string]string{
+		"3.32.1": "v1", "3.33.0": "v3", "{version: 3.33.0, with: {nativeCRDs: false}}": "v1",
+	} {
+		p, err := render(t, ".", "calico: "+first, "calico: 3.33.0", published)
+		require.NoError(t, err)
+		assert.Equal(t, want, p.Stages[1].Releases[0].Objects[0].GetName(), first)
+	}
+}
+
 func providers(versions ...string) map[string]string {
 	files := map[string]string{}
 	for _, version := range []string{"1.21.0", "1.21.1"} {
