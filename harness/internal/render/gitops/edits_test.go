@@ -53,7 +53,7 @@ func editedChart(more files) files {
 
 // What no template shows changes nothing, and neither does a template's name. Helm fills in a missing apiVersion.
 const harmlessInChart = `^add-key chart/values\.yaml|^(value|add-key) chart/Chart\.yaml( version)?$|^drop chart/Chart.yaml apiVersion|` +
-	`^(rename|move) chart/templates/\S+ (to chart/templates)?$|^add-file chart$|^move other/\S+ to chart$`
+	`^(rename|move) chart/templates/\S+ (to chart/templates)?$|^add-file chart$|^move (other/\S+|envs/test\.yaml) to chart$`
 
 var editables = map[string]editable{
 	"Flux": {
@@ -75,6 +75,9 @@ var editables = map[string]editable{
 			`sourceRef\.(name|namespace)$|` +
 			// These are overridden, or nothing uses them.
 			`chart/values\.yaml zone|^add-key \S+ spec\.(values|postBuild\.substitute)$|apps/web\.yaml metadata\.namespace$|` +
+			`^value tools/tool\.yaml spec\.containers\.image$|` +
+			// A release stays when another Kustomization takes it over.
+			`^move apps/web\.yaml to cluster$|` +
 			// kustomize reads no other key.
 			`^add-key tools/kustomization\.yaml$`,
 		unreached: `^(value|add-key|drop|rename|delete) other/|^add-file (other|tools)$|^move other/\S+ to tools$`,

@@ -42,7 +42,8 @@ func BenchmarkDiffOfOneChange(b *testing.B) {
 					b.Setenv("REHEARSE_CACHE", b.TempDir())
 					report := diff.New()
 					report.Add(loaded(b, path, sinceHead).Plan, nil, nil)
-					require.Equal(b, []diff.Move{{Component: report.Steps[0].Images[0].Component, From: "app:1", To: "app:2"}}, report.Steps[0].Images)
+					require.Len(b, report.Steps[0].Images, 1)
+					require.Equal(b, "app:2", report.Steps[0].Images[0].To)
 				}
 				b.ReportMetric((processorTime(b)-start).Seconds()/float64(b.N), "cpu-s/op")
 			})

@@ -6,7 +6,7 @@ import (
 )
 
 var tools = []tool{
-	{"flux", scenarioOf("gitops: cluster", ""), fluxChanges()},
+	{"flux", scenarioOf("gitops: cluster, fit: false", ""), fluxChanges()},
 	helmTool("helm3", "3", "3"),
 	helmTool("helm4", "4", "4"),
 	helmTool("helm3-then-4", "3", "4"),
@@ -27,7 +27,7 @@ func helmTool(name, installs, upgrades string) tool {
 	changes := slices.Concat(methodChanges(chartOf), []change{
 		{name: "a function of Helm 4", old: plain, new: chartOf(configMap("app", `a: "{{ mustToYaml 1 }}"`))},
 		{name: "a null default", old: withValues, new: withValues.with(chart, configMap("app", `has: "{{ hasKey .Values "unset" }}"`))},
-		{name: "a null for a subchart", old: withSubchart, new: withSubchart.with("chart/values.yaml", "{sub: {a: null}}")},
+		{name: "a null for a subchart", old: withSubchart, new: withSubchart.with("chart/values.yaml", "{sub: {a: null}}", chart, configMap("app", "a: c"))},
 		{name: "the version of Helm", old: plain, new: chartOf(configMap("app", `a: "{{ .Capabilities.HelmVersion.Version | trunc 2 }}"`))},
 		{name: "chart format v3", old: plain, new: chartOf(configMap("app", "a: c")).with(chartFile, "{apiVersion: v3, name: app, version: 2.0.0}")},
 		{name: "a hook", old: chartOf(hook("a: b")), new: chartOf(hook("a: c"))},
@@ -45,5 +45,5 @@ func kubectlTool(name, syncOption string) tool {
   syncPolicy: {syncOptions: [`+syncOption+`]}`)}
 	}
 	large := change{name: "a large CRD", old: place(crd("small")), new: place(crd(strings.Repeat("a", 300_000)))}
-	return tool{name, scenarioOf("gitops: cluster", ""), append(methodChanges(place), large)}
+	return tool{name, scenarioOf("gitops: cluster, fit: false", ""), append(methodChanges(place), large)}
 }
