@@ -149,7 +149,9 @@ func methodChanges(place func(manifest string) files) (changes []change) {
 	add("recreate", nil, inSpec("strategy: {type: Recreate}"))
 	add("scaled", inSpec("replicas: 1"), inSpec("replicas: 3"))
 	changes[len(changes)-1].scales = true
-	add("recreate after a written rollingUpdate", inSpec("strategy: {rollingUpdate: {maxSurge: 1}}"), inSpec("strategy: {type: Recreate}"))
+	add("recreate after a whole rollingUpdate", inSpec("strategy: {rollingUpdate: {maxSurge: 1, maxUnavailable: 0}}"),
+		inSpec("strategy: {type: Recreate}"))
+	add("recreate after half a rollingUpdate", inSpec("strategy: {rollingUpdate: {maxSurge: 1}}"), inSpec("strategy: {type: Recreate}"))
 	add("recreate with a null rollingUpdate", nil, inSpec("strategy: {type: Recreate, rollingUpdate: null}"))
 	add("a field is dropped", inContainer("env: [{name: A, value: a}]"), nil)
 	add("selector", nil, []string{"app: one", "app: two"})
