@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
@@ -53,13 +55,23 @@ func readCustom(r *reading) {
 	}
 }
 
-// conventions finds the fields that are named like secretRef or secretName, and the addresses of Services.
+var classFields = map[string]string{
+	"storageClassName": "StorageClass.storage.k8s.io", "storageClass": "StorageClass.storage.k8s.io",
+	"priorityClassName": "PriorityClass.scheduling.k8s.io",
+}
+
+// conventions finds the fields that are named like secretRef or secretName, those that name a class,
+// and the addresses of Services.
 func (r *reading) conventions(field string, value any) {
 	lower := strings.ToLower(field)
 	switch value := value.(type) {
 	case string:
 		if strings.HasSuffix(lower, "secretname") {
 			r.name(Reference{Field: field, To: r.local("Secret", value), Need: Optional})
+		}
+		// An S3 bucket has a storage class too, which is in capitals.
+		if kind := classFields[field]; kind != "" && validation.IsDNS1123Subdomain(value) == nil {
+			r.name(Reference{Field: field, To: keyOf(kind, "", value), Need: Wanted})
 		}
 		r.addressesIn(field, value)
 	case []any:

@@ -10,6 +10,8 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -74,6 +76,8 @@ type Fit struct {
 	start map[object.Key]Object
 	// silent holds the Services of the releases that have no pods.
 	silent map[object.Ref]bool
+	// idle holds the custom kinds whose controllers do not run.
+	idle map[schema.GroupKind]bool
 }
 
 // New fits a stack.
@@ -93,13 +97,15 @@ func New(stack Stack) *Fit {
 	}
 	f.findSilentServices()
 	f.fitKinds()
+	f.fitNamespaces()
+	// From here on, an object that no controller acts on needs nothing.
+	f.idle = f.kindsWithNoController()
 	f.fitNames()
 	f.fitStorage()
 	f.fitNodes()
 	f.fitRequests()
 	f.fitDevices()
 	f.fitFeatures()
-	f.fitNamespaces()
 	return f
 }
 
@@ -145,7 +151,8 @@ func (f *Fit) adapt(needs, gets string) {
 func (f *Fit) fitted(objects []Object) []Object {
 	return slices.DeleteFunc(slices.Clone(objects), func(o Object) bool {
 		release := f.stack.Releases[o.Release]
-		return !release.Fitted || release.NotStarted && object.IsWorkload(o.Object)
+		return !release.Fitted || release.NotStarted && object.IsWorkload(o.Object) ||
+			f.idle[o.GroupVersionKind().GroupKind()]
 	})
 }
 

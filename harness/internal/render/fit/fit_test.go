@@ -202,6 +202,17 @@ func TestAKindThatAnOperatorAddsGetsNoStandIn(t *testing.T) {
 	assert.Equal(t, []string{"PodMonitor.monitoring.coreos.com"}, f.UndefinedKinds)
 }
 
+func TestACustomObjectNeedsWhatItsPodsWill(t *testing.T) {
+	crd := manifest("apiextensions.k8s.io/v1", "CustomResourceDefinition", "c", "spec: {group: own.test, names: {kind: Store}}")
+	store := manifest("own.test/v1", "Store", "s",
+		"spec: {nodeSelector: {pool: a}, resources: {requests: {cpu: 8}}, data: {storageClass: fast}, s3: {storageClass: COLD}}")
+	f := New(stackOf(t, []string{crd, store}))
+	assert.Equal(t, "[StorageClass fast] [map[pool:a]]", fmt.Sprint(f.Objects, f.Labels))
+	assert.Equal(t, "400m", sent(t, f, store).Text("spec.resources.requests.cpu"))
+
+	assert.Len(t, New(stackOf(t, []string{store})).Adapted, 1, "with no controller it needs only its kind")
+}
+
 func TestObstacles(t *testing.T) {
 	for document, want := range map[string]string{
 		manifest("storage.k8s.io/v1", "CSIDriver", "disks", ""):        "is a driver for storage",

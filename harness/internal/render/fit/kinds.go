@@ -110,13 +110,17 @@ func standInCRD(kind customKind, versions []string) object.Object {
 	return crd
 }
 
-// hasNoController reports whether nothing that runs will act on a custom object.
-func (f *Fit) hasNoController(o object.Object) bool {
-	kind := o.GroupVersionKind().GroupKind()
-	return object.IsCustom(o) && (slices.Contains(f.UndefinedKinds, kind.String()) ||
-		slices.ContainsFunc(f.stack.Start, func(crd Object) bool {
-			defines, isCRD := crd.Defines()
-			release := f.stack.Releases[crd.Release]
-			return isCRD && defines == kind && (release.KindsOnly || release.NotStarted)
-		}))
+// kindsWithNoController gives those whose CRD is a stand-in, or comes from a release that has no pods.
+func (f *Fit) kindsWithNoController() map[schema.GroupKind]bool {
+	kinds := map[schema.GroupKind]bool{}
+	for _, kind := range f.UndefinedKinds {
+		kinds[schema.ParseGroupKind(kind)] = true
+	}
+	for _, o := range f.stack.Start {
+		release := f.stack.Releases[o.Release]
+		if kind, isCRD := o.Defines(); isCRD && (release.KindsOnly || release.NotStarted) {
+			kinds[kind] = true
+		}
+	}
+	return kinds
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/util/cert"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -66,8 +67,7 @@ func (f *Fit) unresolved(objects []Object) (*reference.Graph, map[object.Key][]n
 	}
 	var sources []reference.Source
 	for _, o := range object.Overlay(nil, all) {
-		isIdle := object.IsCustom(o) && f.hasNoController(o)
-		if !isIdle {
+		if !f.idle[o.GroupVersionKind().GroupKind()] {
 			sources = append(sources, reference.Source{Object: o})
 		}
 	}
@@ -88,10 +88,16 @@ func (f *Fit) isStandIn(key object.Key) bool {
 }
 
 func keepsFromStarting(from *reference.Node, r reference.Reference) bool {
+	// No cluster has an object of such a name.
+	if validation.IsDNS1123Subdomain(r.To.Name) != nil {
+		return false
+	}
 	switch r.To.Kind {
 	case "StorageClass":
 		return r.To.Name != kindClass
-	case "Secret", "ConfigMap", "ServiceAccount", "PersistentVolumeClaim", "PriorityClass", "RuntimeClass":
+	case "PriorityClass", "RuntimeClass":
+		return true
+	case "Secret", "ConfigMap", "ServiceAccount", "PersistentVolumeClaim":
 		return from.Pods != nil && (r.Need == reference.Required || r.Need == reference.Presumed)
 	}
 	return false
@@ -146,6 +152,7 @@ func (f *Fit) fitName(target object.Key, keys []string) {
 	if i >= 0 && target.Kind == "PriorityClass" {
 		o = f.stack.Later[i].Copy()
 	}
+	f.makeNamespace(target.Namespace)
 	f.Objects = append(f.Objects, o)
 	f.adapt(target.String(), gets)
 }
@@ -174,9 +181,11 @@ type namespace string
 
 func (n namespace) String() string { return "Namespace " + string(n) }
 
-// fitNamespaces makes those that the stand-ins are in, and those that an object names and its release does not make.
+// ownNamespaces are in every cluster. An object of the whole cluster has the empty one.
+var ownNamespaces = []string{"", "default", "kube-system", "kube-public", "kube-node-lease"}
+
+// fitNamespaces makes those that an object is in and no release makes.
 func (f *Fit) fitNamespaces() {
-	exists := map[string]bool{"": true, "default": true, "kube-system": true, "kube-public": true, "kube-node-lease": true}
 	made := map[string]bool{}
 	for _, o := range slices.Concat(f.stack.Start, f.stack.Later) {
 		if o.Is("Namespace") {
@@ -187,20 +196,21 @@ func (f *Fit) fitNamespaces() {
 		made[release.Namespace] = true
 	}
 	needs := needed(f, func(o object.Object) []namespace {
-		if exists[o.GetNamespace()] || made[o.GetNamespace()] {
+		if slices.Contains(ownNamespaces, o.GetNamespace()) || made[o.GetNamespace()] {
 			return nil
 		}
 		return []namespace{namespace(o.GetNamespace())}
 	})
 	for _, n := range needs {
 		f.adapt(n.String(), "an empty namespace")
+		f.makeNamespace(string(n))
 	}
-	for _, o := range f.Objects {
-		if !exists[o.GetNamespace()] {
-			needs = appendNew(needs, namespace(o.GetNamespace()))
-		}
-	}
-	for _, n := range needs {
-		f.Objects = append(f.Objects, standIn("v1", object.Ref{Kind: "Namespace", Name: string(n)}, map[string]any{}))
+}
+
+func (f *Fit) makeNamespace(name string) {
+	ref := object.Ref{Kind: "Namespace", Name: name}
+	isMade := slices.ContainsFunc(f.Objects, func(o object.Object) bool { return o.Ref() == ref })
+	if !isMade && !slices.Contains(ownNamespaces, name) {
+		f.Objects = append(f.Objects, standIn("v1", ref, map[string]any{}))
 	}
 }

@@ -91,9 +91,13 @@ func decode[T any](content map[string]any) (typed T) {
 	return typed
 }
 
-// podTemplate gives a workload's template, in place. It is nil for any other object.
+// podTemplate gives a workload's template, in place. A custom object with no template stands for one, since operators
+// take a pod's fields under their own names. It is nil for any other object.
 func podTemplate(o object.Object) map[string]any {
 	switch {
+	case object.IsCustom(o) && mapAt(o.Object, "spec", "template", "spec") != nil:
+	case object.IsCustom(o):
+		return o.Object
 	case !object.IsWorkload(o):
 		return nil
 	case o.GetKind() == "Pod":
@@ -104,14 +108,19 @@ func podTemplate(o object.Object) map[string]any {
 	return mapAt(o.Object, "spec", "template")
 }
 
-// podSpec is in place, and is nil for an object that is no workload.
+// podSpec is in place, and may be nil.
 func podSpec(o object.Object) map[string]any { return mapAt(podTemplate(o), "spec") }
 
 func readPod(o object.Object) corev1.PodSpec { return decode[corev1.PodSpec](podSpec(o)) }
 
 // containers gives a workload's containers and init containers, in place.
 func containers(o object.Object) []map[string]any {
-	return slices.Concat(object.Maps(podSpec(o), "initContainers"), object.Maps(podSpec(o), "containers"))
+	spec := podSpec(o)
+	all := slices.Concat(object.Maps(spec, "initContainers"), object.Maps(spec, "containers"))
+	if object.IsCustom(o) && mapAt(spec, "resources") != nil { // These are for the operator's own container.
+		all = append(all, spec)
+	}
+	return all
 }
 
 func replicas(o object.Object) int { return max(o.Number("spec.replicas", 1), 0) }

@@ -68,11 +68,18 @@ func (s Stack) obstaclesOf(o object.Object) (obstacles []string) {
 		switch {
 		case isDevice && !slices.Contains(commonDevices, host.Path):
 			obstacles = append(obstacles, "needs the node's device "+host.Path)
-		case host != nil && isUnder(host.Path, "/etc/cni") && !s.Cluster.Kind.Networking.DisableDefaultCNI:
+		case host != nil && isUnder(host.Path, "/etc/cni") && writesTo(pod, volume.Name) &&
+			!s.Cluster.Kind.Networking.DisableDefaultCNI:
 			obstacles = append(obstacles, "sets up the pod network, and kind has its own")
 		}
 	}
 	return obstacles
+}
+
+func writesTo(pod corev1.PodSpec, volume string) bool {
+	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume && !m.ReadOnly })
+	})
 }
 
 // withoutPods edits an object so that the API server judges it and no pod comes of it. It is false for a bare pod.
