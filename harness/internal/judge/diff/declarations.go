@@ -11,6 +11,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/gitops"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // objections reports why Flux or Argo CD would not deploy what a tree says.
@@ -25,6 +26,30 @@ func objections(c *change) {
 				Kind: finding.UpgradeFailed, Cause: o.Cause, Status: warnUnless(o.IfDiffers == ""),
 				What: o.What, Details: []string{o.Detail}, Advice: o.Advice,
 				on: &plan.Object{Key: o.Object, Component: tree.Component}, onlyByReading: true, identity: o.ID,
+			})
+		}
+	}
+}
+
+// repeatedKeys finds a chart that Helm alone would install. Flux passes every chart through kustomize.
+func repeatedKeys(c *change) {
+	find := func(release *source.Release) (found []string) {
+		if release.Tool() != source.Flux || release.Chart == nil {
+			return nil
+		}
+		for _, d := range release.Chart.Documents {
+			for _, key := range source.RepeatedKeys([]byte(d.Text)) {
+				found = append(found, key+" in "+d.Template)
+			}
+		}
+		return found
+	}
+	for _, planned := range c.stage.Changes {
+		// If the old side has one, its Flux evidently takes them.
+		if found := find(planned.New); found != nil && find(planned.Old) == nil {
+			c.report(Risk{
+				Kind: finding.UpgradeFailed, Cause: finding.Invalid, Component: planned.Name, Details: found,
+				What: "renders a map that has a key twice, which Flux refuses", onlyByReading: true, identity: planned.Name,
 			})
 		}
 	}

@@ -56,7 +56,7 @@ type Step struct {
 // checks each add their risks to a change.
 var checks = []func(*change){
 	deletedData, refusedAdoptions, immutableFields, unservedAPIs, changedCRDs, staleCRDs, customObjects, blockingBudgets,
-	refusedObjects, unappliedObjects, objections, danglingBindings, references,
+	refusedObjects, unappliedObjects, objections, repeatedKeys, danglingBindings, references,
 }
 
 // change is one step, with the stack before and after it.

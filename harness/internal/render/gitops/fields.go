@@ -138,7 +138,7 @@ func (k fieldRules) walk(path string, value any, into reflect.Type, add func(str
 		for name, inner := range fields {
 			k.walk(path+"."+name, inner, typeOfField(into, name), add)
 		}
-	case isList:
+	case isList && (len(items) > 0 || into != nil || slices.ContainsFunc(k.notSimulated, isListed)):
 		for _, item := range items {
 			k.walk(path, item, into, add)
 		}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/strvals"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/yaml"
@@ -255,7 +256,7 @@ func (r *reader) helmChart(ctx context.Context, rel *release, from object.Object
 	case spec.ReconcileStrategy == "Revision":
 		h.BuildMetadata = strings.TrimSuffix(shortHash+"."+h.BuildMetadata, ".")
 	default:
-		rel.chartCopy = chartCopy{from.Key(), digest(spec), contentOfChart(h.Chart.Value) + digest(h.ChartValues)}
+		rel.chartCopy = chartCopy{digest(spec), contentOfChart(h.Chart.Value) + digest(h.ChartValues)}
 	}
 	return h, nil
 }
@@ -274,14 +275,12 @@ func (r *reader) repositoryChart(rel *release, from object.Object, spec helmChar
 	}, nil
 }
 
-// fluxValues merges valuesFrom in order, and then values. An entry with a targetPath wins over those too.
+// fluxValues merges valuesFrom in order, and then values.
+//
+// It merges as Flux does, so that the two agree on a targetPath. The merged maps are shared, and so a targetPath wins
+// over values, except in a map that an earlier entry has too, such as the topmost one.
 func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Values, error) {
-	values := scenario.Values{}
-	type targetedValue struct {
-		reference
-		text string
-	}
-	var targeted []targetedValue
+	values, inline := scenario.Values{}, source.MergeValues(nil, spec.Values)
 	for _, ref := range spec.ValuesFrom {
 		id, key := ref.from(d.Object), cmp.Or(ref.ValuesKey, "values.yaml")
 		o := r.lookUp(d.release, id)
@@ -296,7 +295,10 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 		case !hasKey:
 			return nil, fmt.Errorf("%s has no key %s", id, key)
 		case ref.TargetPath != "":
-			targeted = append(targeted, targetedValue{ref, text})
+			values = loader.MergeMaps(values, inline)
+			if err := ref.set(values, text); err != nil { // its words could quote a Secret
+				return nil, fmt.Errorf("the value for %s is not one that helm --set takes", ref.TargetPath)
+			}
 		case r.encrypted[id]:
 			d.release.notes = append(d.release.notes, fmt.Sprintf("%s goes without the values in %s, which is not read", d.release.id, id))
 		default:
@@ -307,16 +309,10 @@ func (r *reader) fluxValues(d declaration, spec helmReleaseSpec) (scenario.Value
 			if o.GetKind() == "Secret" {
 				secret.LearnSecretValues(more)
 			}
-			values = source.MergeValues(values, more)
+			values = loader.MergeMaps(values, more)
 		}
 	}
-	values = source.MergeValues(values, spec.Values)
-	for _, v := range targeted {
-		if err := v.set(values, v.text); err != nil { // its words could quote a Secret
-			return nil, fmt.Errorf("the value for %s is not one that helm --set takes", v.TargetPath)
-		}
-	}
-	return values, nil
+	return loader.MergeMaps(values, inline), nil
 }
 
 // set is helm --set-literal, or --set, or --set-string for a text in quotes.

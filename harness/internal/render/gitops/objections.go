@@ -1,13 +1,16 @@
 package gitops
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // Objection is why Flux or Argo CD would not deploy what a tree says. Neither runs in a rehearsal, so only reading
@@ -29,11 +32,11 @@ type Objection struct {
 // newObjections gives those that a change brings, in the releases that are not left out.
 func (s *revisions) newObjections(old, next *tree) (objections []Objection) {
 	known := map[string]bool{}
-	for _, o := range old.objections {
+	for _, o := range slices.Concat(old.objections, s.repeatedKeys(old)) {
 		known[o.ID] = true
 	}
 	isLenient := len(next.objections) > 0 && next.isLenient()
-	for _, o := range slices.Concat(next.objections, s.unbumpedCharts(old, next)) {
+	for _, o := range slices.Concat(next.objections, s.repeatedKeys(next), s.unbumpedCharts(old, next)) {
 		if !known[o.ID] && s.isChosen(o.owner) && (!isLenient || o.Cause != finding.UndefinedVariable) {
 			known[o.ID], objections = true, append(objections, o)
 		}
@@ -44,6 +47,26 @@ func (s *revisions) newObjections(old, next *tree) (objections []Objection) {
 // isChosen reports whether only and skip let a release count.
 func (s *revisions) isChosen(rel *release) bool {
 	return !s.skipped[rel.id] && (s.takesEveryChange() || s.selected[rel.id])
+}
+
+// repeatedKeys reads the files of the Kustomizations that changed. Flux passes even a plain folder through kustomize.
+func (s *revisions) repeatedKeys(t *tree) (objections []Objection) {
+	for _, file := range sortedKeys(t.manifestFiles) {
+		for _, id := range t.readBy[file] {
+			rel := t.byID[id]
+			if rel.deployed.Tool != source.Flux || rel.declaration.Name == "" || !s.changed[id] && !s.changed[cmp.Or(rel.split, rel).id] {
+				continue
+			}
+			text, _ := input.ReadFile(file, longestText) // it has been read before
+			for _, key := range source.RepeatedKeys(text) {
+				objections = append(objections, Objection{
+					Object: rel.declaration, Cause: finding.Invalid, ID: id + " " + key, owner: rel,
+					What: "has a file in which a map has a key twice, which Flux refuses", Detail: key + " in " + t.files.shortName(file),
+				})
+			}
+		}
+	}
+	return objections
 }
 
 // isUnbumped reports whether a chart in Git changes while Flux keeps the copy that it has.
@@ -59,7 +82,7 @@ func (s *revisions) unbumpedCharts(old, next *tree) (objections []Objection) {
 	for _, rel := range next.releases {
 		if isUnbumped(old.byID[rel.id], rel) {
 			objections = append(objections, Objection{
-				Object: rel.chartCopy.declaration, Cause: finding.NotDeployed, ID: rel.id, owner: rel, IfDiffers: s.names[rel.id],
+				Object: rel.declaration, Cause: finding.NotDeployed, ID: rel.id, owner: rel, IfDiffers: s.names[rel.id],
 				What:   "has a chart that changes and keeps its version, so Flux does not deploy the change yet",
 				Detail: fmt.Sprintf("the chart is still at %s", rel.version), Advice: raiseVersion,
 			})
@@ -70,7 +93,6 @@ func (s *revisions) unbumpedCharts(old, next *tree) (objections []Objection) {
 
 // chartCopy describes the package that Flux makes of a chart in Git, and makes again only for a new version.
 type chartCopy struct {
-	declaration object.Key
 	// key changes with the HelmChart, which makes Flux package the chart again. It is empty for any other chart.
 	key string
 	// content is a digest of what the chart renders from.

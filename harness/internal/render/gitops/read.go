@@ -254,7 +254,7 @@ func (r *reader) declare(parent *release, o object.Object) {
 		return
 	}
 	rel := &release{
-		id: id, name: o.GetName(), at: o.From, parent: parent, cluster: parent.cluster, uses: []string{r.fileOf(o.From)},
+		id: id, declaration: o.Key(), name: o.GetName(), at: o.From, parent: parent, cluster: parent.cluster, uses: []string{r.fileOf(o.From)},
 		wave: syncWave(o), kept: isKept(parent.deployed.Tool, o),
 	}
 	r.objects[o.Ref()], r.settings[o.Ref()], r.hasInstallers = o, o, true

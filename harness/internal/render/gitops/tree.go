@@ -47,6 +47,8 @@ type tree struct {
 type release struct {
 	// id is the same at each revision, such as "HelmRelease traefik/traefik".
 	id string
+	// declaration is zero for a release that no object declares.
+	declaration object.Key
 	// name is as it was declared. Other releases may have the same.
 	name      string
 	at        input.Pos

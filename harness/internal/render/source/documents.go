@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"iter"
 	"regexp"
@@ -142,4 +143,18 @@ func (d document) endsEarly() bool {
 	}
 	stream := yamlv3.NewDecoder(bytes.NewReader(d.text))
 	return stream.Decode(new(yamlv3.Node)) == nil && !errors.Is(stream.Decode(new(yamlv3.Node)), io.EOF)
+}
+
+var repeatedKey = regexp.MustCompile(`mapping key ("[^"]*") already defined`)
+
+// RepeatedKeys gives the keys that some map in a YAML text has twice. Helm and kubectl take the last value, but
+// kustomize refuses the text.
+func RepeatedKeys(data []byte) (keys []string) {
+	for d := range documents("", data) {
+		var value any
+		for _, match := range repeatedKey.FindAllStringSubmatch(fmt.Sprint(yamlv3.Unmarshal(d.text, &value)), -1) {
+			keys = append(keys, match[1])
+		}
+	}
+	return keys
 }

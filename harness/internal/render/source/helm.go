@@ -41,6 +41,9 @@ type Chart struct {
 	// Unrendered has an error for each template that only the cluster can render. Its objects are missing from the release.
 	Unrendered []error
 
+	// Documents holds the text of each object that the templates render.
+	Documents []helm.Document
+
 	// overlooked names the templates of which Helm drops an object.
 	overlooked []string
 

@@ -68,7 +68,7 @@ func (rel *Release) takeRendered(files map[string]string) error {
 		}
 	}
 	manifests, hooks, err := rel.Chart.Helm.Sort(files)
-	rel.Objects, rel.Chart.Hooks = nil, nil
+	rel.Objects, rel.Chart.Hooks, rel.Chart.Documents = nil, nil, slices.Concat(manifests, hooks)
 	for _, manifest := range manifests {
 		objects, parseErr := parseRendered(manifest.Template, []byte(manifest.Text))
 		rel.Objects, err = append(rel.Objects, objects...), cmp.Or(err, parseErr)

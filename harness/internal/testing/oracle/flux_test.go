@@ -105,6 +105,7 @@ func kustomizationChanges() []change {
 		},
 		{name: "images are merged", old: withImages("newTag: '2'", "newName: mirror.test/app"), new: withImages("newTag: '3'", "newName: mirror.test/app")},
 		{name: "a tag replaces a digest", old: withImages(digest, "newName: mirror.test/app"), new: withImages(digest, "newTag: '3'")},
+		{name: "a key twice in a file", old: synced(prune, one), new: synced(prune, configMap("app", "a: one, a: two"))},
 		{name: "a misspelt field", old: synced(prune, one), new: synced(prune+", namePrefx: new-", one)},
 	}
 }
@@ -123,6 +124,8 @@ func variableChanges() (changes []change) {
 	return changes
 }
 
+// Where a change is to the chart, the HelmRelease's options for that are in the old revision too. Flux may see the new
+// chart before it sees the new HelmRelease.
 func releaseChanges() []change {
 	one, two := configMap("app", "a: one"), configMap("app", "a: two")
 	data := released("", claim("data"))
@@ -132,6 +135,8 @@ func releaseChanges() []change {
 	const patched = `postRenderers: [{kustomize: {patches: [{target: {name: hook}, patch: '[{"op": "add", "path": "/data/b", "value": "c"}]'}]}}]`
 	envTwice := deployment("app", "name: main,", "name: main, env: [{name: A, value: a}, {name: A, value: b}],")
 	const clientSide = "install: {serverSideApply: false}"
+	const moves, replaces = clientSide + ", upgrade: {serverSideApply: enabled}", "upgrade: {crds: CreateReplace}"
+	placed := claim("data, namespace: {{ .Release.Namespace }}")
 	withCRD := func(spec, description string) files {
 		return released(spec, configMap("app", "a: "+description)).with("chart/crds/a.yaml", crd(description)+configMap("stray", ""))
 	}
@@ -140,18 +145,17 @@ func releaseChanges() []change {
 		{name: "the chart is renamed in place", old: inPlace, new: inPlace.with(chartFile, renamed)},
 		{name: "the storage namespace", old: data, new: released("storageNamespace: NS-other", claim("data"))},
 		{name: "the release is renamed", old: data, new: released("releaseName: other", claim("data"))},
-		{name: "the target namespace", old: data, new: released("targetNamespace: NS-other", claim("data"))},
+		{name: "the target namespace", old: released("", placed), new: released("targetNamespace: NS-other", placed)},
 		{name: "the HelmRelease is deleted", old: data, new: data.with(declared, "")},
 		{name: "a hook is post-rendered", old: released("", one+hook), new: released(patched, one+hook)},
-		{name: "a hook is not post-rendered", old: released("", one+hook), new: released(patched+", postRenderStrategy: nohooks", two+hook)},
+		{name: "a hook is not post-rendered", old: released("", one+hook), new: released(patched+", postRenderStrategy: nohooks", one+hook)},
 		{name: "no hooks", old: released("upgrade: {disableHooks: true}", one), new: released("upgrade: {disableHooks: true}", two+hook)},
 		{name: "installed client-side", old: released(clientSide, deployment("app")), new: released(clientSide, envTwice)},
 		{
-			name: "moved to server-side", old: released(clientSide, deployment("app")),
-			new: released(clientSide+", upgrade: {serverSideApply: enabled}", envTwice),
+			name: "moved to server-side", old: released(moves, deployment("app")), new: released(moves, envTwice),
 		},
 		{name: "CRDs stay", old: withCRD("", "one"), new: withCRD("", "two")},
-		{name: "CRDs are replaced", old: withCRD("", "one"), new: withCRD("upgrade: {crds: CreateReplace}", "two")},
+		{name: "CRDs are replaced", old: withCRD(replaces, "one"), new: withCRD(replaces, "two")},
 		{name: "the commit is in the version", old: released("", one), new: released("", configMap(`app, labels: {version: "{{ .Chart.Version }}"}`, ""))},
 		{name: "a key twice", old: released("", one), new: released("", configMap("app", "a: one, a: two"))},
 		{name: "a misspelt field of a release", old: released("", one), new: released("valueFrom: []", one)},
@@ -171,7 +175,7 @@ func valuesChanges() []change {
 	return []change{
 		{name: "values are reset", old: of("values: {c: old}"), new: of("values: {d: new}")},
 		{
-			name: "values are preserved", old: of("values: {c: old}"),
+			name: "values are preserved", old: of("values: {c: old}, upgrade: {preserveValues: true}"),
 			new: of("values: {d: new}, upgrade: {preserveValues: true}").with("chart/values.yaml", "{a: changed, e: added}"),
 		},
 		{name: "valuesFiles replace the defaults", old: of(""), new: valuesFiles},
