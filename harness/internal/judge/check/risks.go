@@ -27,7 +27,10 @@ func (l *ledger) otherRisks(step int) (messages []string) {
 	for _, r := range l.run.Risks {
 		covers := func(f finding.Finding) bool {
 			isAboutIt := r.Object.Name != "" && f.Object == r.Object.String()
-			return f.Step == step && (isAboutIt || f.Kind == r.Kind && f.Cause == r.Cause && r.Fails)
+			isSameFault := f.Cause == r.Cause && (r.Fails || r.Object.Name == "")
+			// A run may tell of a deleted workload by its claim.
+			isBesideIt := isFailing(&f) && f.Namespace != "" && f.Namespace == r.Object.Namespace
+			return f.Step == step && (isAboutIt || f.Kind == r.Kind && (isSameFault || isBesideIt))
 		}
 		if r.Step == step && !slices.ContainsFunc(found, covers) {
 			messages = append(messages, string(r.Message))

@@ -34,7 +34,7 @@ func changeFacts(c result.Changes, most int) (facts []remark) {
 	add("permissions taken away, which this run used", takenAway(c.TakenAway, true))
 	add("permissions taken away, which this run never tried", takenAway(c.TakenAway, false))
 	for _, risk := range c.Risks[:min(len(c.Risks), most)] {
-		add("risk that this run did not show", []string{risk})
+		add("risk in the rendered objects", []string{risk})
 	}
 	if len(c.Risks) > most {
 		add("more such risks, which rehearse diff lists", []string{fmt.Sprint(len(c.Risks) - most)})
