@@ -2,7 +2,7 @@ apiVersion: rehearse/v1
 kind: Scenario
 name: answers-go-wrong
 description: >-
-  Upgrades after which clients get a wrong answer or none, each modelled on a public report. The controller is real
+  Upgrades after which clients get a wrong answer or none, modelled on public reports. The controller is real
   Traefik, and the actor stands in for the other programs.
 settle: 5s
 timeout: 100s
@@ -23,6 +23,8 @@ stack:
   dns: {namespace: dns, helm: ../../../fixtures/upgrades/tcp-port-dropped}
   db: {namespace: db, helm: ../../../fixtures/upgrades/loopback-only}
   registry: {namespace: registry, helm: {chart: ../../../fixtures/charts/store, values: {stores: {database: {}}}}}
+  guard: {namespace: admin, helm: ../../../fixtures/upgrades/login-lost}
+  admin: {namespace: admin, manifests: [../../../fixtures/upgrades/login-lost/mine.yaml]}
 steps:
   - upgrade:
       # Traefik 3 takes one host in a rule, and drops the IngressRoute that has two.
@@ -46,7 +48,10 @@ steps:
       # The database no longer mounts the user's claim.
       # https://github.com/goharbor/harbor/issues/20995
       registry: {helm: {values: {stores: {database: {claims: []}}}}}
+      # The middleware of the user's route no longer asks for a login. This one has no report.
+      guard: {helm: {values: {next: true}}}
 expect:
+  - {kind: unavailable, cause: route, object: Ingress admin/admin}
   - {kind: unavailable, cause: route, object: IngressRoute maps/maps}
   - {kind: unavailable, cause: route, object: Ingress mail/mail}
   - {kind: unavailable, object: Ingress portal/portal}
