@@ -63,7 +63,8 @@ func (c installed) secretSources(sent, planned object.Object) map[string]evidenc
 	sources := map[string]evidence.SecretSource{}
 	for key, value := range object.SecretData(sent) {
 		switch {
-		case planned.Unstructured != nil && !bytes.Equal(value, object.SecretData(planned)[key]):
+		case planned.Unstructured != nil && !bytes.Equal(value, object.SecretData(planned)[key]),
+			c.release != nil && slices.Contains(c.release.Drawn, sent.GetName()+"/"+key):
 			sources[key] = evidence.Drawn
 		case c.sameValues:
 			sources[key] = evidence.Defaulted

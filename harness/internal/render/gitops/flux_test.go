@@ -39,15 +39,15 @@ func TestAKustomizationIsBuiltAsFluxBuildsIt(t *testing.T) {
 
 func TestAHelmReleaseIsRenderedAsFluxRendersIt(t *testing.T) {
 	repository(t, chart("charts/app"), files{"cluster/all.yaml": documents(
-		helmRelease("shop", "./charts/app", `targetNamespace: prod, values: {b: inline, c: inline},
-  valuesFrom: [{kind: ConfigMap, name: v}, {kind: ConfigMap, name: v, valuesKey: one, targetPath: c}, {kind: Secret, name: none, optional: true}],
+		helmRelease("shop", "./charts/app", `targetNamespace: prod, values: {b: inline, c: {d: inline}},
+  valuesFrom: [{kind: ConfigMap, name: v}, {kind: ConfigMap, name: v, valuesKey: one, targetPath: c.d}, {kind: Secret, name: none, optional: true}],
   postRenderers: [{kustomize: {images: [{name: app, newName: other}], patches: [{target: {kind: Deployment}, patch: '- {op: replace, path: /spec/replicas, value: 5}'}]}}]`),
 		configMap("shop", "v", `values.yaml: "{a: file, b: file}", one: target`),
 	)})
 	shop := release(t, loaded(t, "cluster", asItIs).Plan.Stages[0], "shop")
 	assert.Equal(t, "prod-shop", shop.Chart.Release)
 	assert.Equal(t, "prod", shop.Namespace)
-	for _, want := range []string{`{"a":"file","b":"inline","c":"target"}`, "image: other:1", "replicas: 5"} {
+	for _, want := range []string{`{"a":"file","b":"inline","c":{"d":"target"}}`, "image: other:1", "replicas: 5"} {
 		assert.Contains(t, rendered(t, shop), want)
 	}
 }

@@ -1,6 +1,7 @@
 package gitops_test
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"testing"
@@ -17,7 +18,8 @@ import (
 	fake "github.com/kube-rehearse/rehearse/harness/internal/testing/fakecluster"
 )
 
-// rehearse runs the working tree's change on a fake cluster. It gives the writes to ConfigMaps and Jobs, as "VERB NAME".
+// rehearse runs the working tree's change on a fake cluster. It gives the writes to ConfigMaps and Jobs, as "VERB NAME",
+// or as "create RESOURCE".
 func rehearse(t *testing.T, programs map[string]fake.Program) (result result.Scenario, writes []string) {
 	s, out := loaded(t, "cluster", sinceHead), t.TempDir()
 	synctest.Test(t, func(t *testing.T) {
@@ -32,7 +34,7 @@ func rehearse(t *testing.T, programs map[string]fake.Program) (result result.Sce
 		result, _ = s.Run(t.Context(), suite.RunOptions{Out: out}, nil)
 		for _, w := range c.Writes() {
 			if !w.DryRun && slices.Contains([]string{"configmaps", "jobs"}, w.Resource) {
-				writes = append(writes, w.Verb+" "+w.Name)
+				writes = append(writes, w.Verb+" "+cmp.Or(w.Name, w.Resource))
 			}
 		}
 	})
@@ -79,13 +81,14 @@ func TestArgoCDSyncsInWavesAndRunsItsHooksEachTime(t *testing.T) {
 	replace(t, "app/all.yaml", "a: one", "a: two")
 	result, writes := rehearse(t, nil)
 	require.Equal(t, finding.Pass, result.Verdict, "%v %v", result.Errors, result.Findings)
-	sync := []string{"patch migrate", "patch middle", "patch last"}
-	assert.Equal(t, slices.Concat(sync, []string{"delete migrate"}, sync), writes)
+	assert.Equal(t, []string{
+		"create jobs", "create configmaps", "create configmaps", "delete migrate", "create jobs", "patch middle", "patch last",
+	}, writes)
 
 	replace(t, "app/all.yaml", "migrate:1", "migrate:2")
 	result, writes = rehearse(t, map[string]fake.Program{"migrate:2": {Crashes: fake.Always}})
 	assert.Equal(t, finding.Fail, result.Verdict)
-	assert.Equal(t, "patch migrate", writes[len(writes)-1], "a failed hook ends the sync")
+	assert.Equal(t, "create jobs", writes[len(writes)-1], "a failed hook ends the sync")
 }
 
 func TestAChangeThatLeavesTheClusterAsItIsPasses(t *testing.T) {
@@ -94,4 +97,25 @@ func TestAChangeThatLeavesTheClusterAsItIsPasses(t *testing.T) {
 	result, _ := rehearse(t, nil)
 	assert.Equal(t, finding.Pass, result.Verdict, result.Errors)
 	assert.Contains(t, result.Notes, "step 1 changed no object in the cluster")
+}
+
+func TestAPasswordThatAChartLooksUpIsKeptByFluxAndNotByArgoCD(t *testing.T) {
+	login := files{"app/templates/login.yaml": `{{ $stored := (lookup "v1" "Secret" .Release.Namespace "login").data }}
+{apiVersion: v1, kind: Secret, metadata: {name: login},
+  data: {password: {{ if $stored }}{{ $stored.password }}{{ else }}{{ randAlphaNum 16 | b64enc }}{{ end }}}}`}
+	for declaration, want := range map[string][]string{
+		helmRelease("shop", "app", ""):                         nil,
+		application("shop", "source: {"+ownURL+", path: app}"): {finding.SecretChanged},
+	} {
+		repository(t, chart("app"), login, files{"cluster/all.yaml": declaration})
+		replace(t, "app/values.yaml", "tag: 1", "tag: 2")
+		replace(t, "app/Chart.yaml", "1.0.0", "2.0.0")
+		result, _ := rehearse(t, nil)
+		require.Empty(t, result.Errors)
+		var causes []string
+		for _, f := range result.Findings {
+			causes = append(causes, f.Cause)
+		}
+		assert.Equal(t, want, causes, declaration)
+	}
 }

@@ -126,7 +126,7 @@ func (r *Renderer) deploy(ctx context.Context, target Target, rel *Release) {
 		rendered := r.templateOnly(ctx, d.Name, h, target)
 		rel.Objects = object.Overlay(rel.Objects, rendered.All())
 		if rendered.Chart != nil {
-			rel.Templated = append(rel.Templated, rendered)
+			rel.Templated, rel.Drawn = append(rel.Templated, rendered), append(rel.Drawn, rendered.drawnKeys(ctx)...)
 		}
 	}
 	all := object.Overlay(rel.Objects, d.Objects)

@@ -47,7 +47,9 @@ type Release struct {
 	// Skipped holds the objects that no sync applies, such as a hook for the deletion of its Application.
 	Skipped []object.Object
 	// Templated holds the charts that are rendered for it, and that Helm does not install.
-	Templated   []*Release
+	Templated []*Release
+	// Drawn holds the keys of their Secrets that get a new value at each rendering, as NAME/KEY.
+	Drawn       []string
 	TreePatches []TreePatch
 
 	load []string

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -88,4 +89,22 @@ func parseRendered(file string, text []byte) ([]object.Object, error) {
 		objects[i].From.Line = 0 // a line of the output means nothing in the template
 	}
 	return objects, err
+}
+
+// drawnKeys renders a chart again, and gives the keys of its Secrets that then have another value, as NAME/KEY.
+func (rel *Release) drawnKeys(ctx context.Context) (keys []string) {
+	isSecret := func(o object.Object) bool { return o.Is("Secret") }
+	again := Release{Namespace: rel.Namespace, Chart: new(*rel.Chart)}
+	if !slices.ContainsFunc(rel.Objects, isSecret) || again.template(ctx) != nil {
+		return nil
+	}
+	for _, o := range rel.Objects {
+		i := slices.IndexFunc(again.Objects, func(other object.Object) bool { return other.Key() == o.Key() })
+		for key, value := range object.SecretData(o) {
+			if i >= 0 && !bytes.Equal(value, object.SecretData(again.Objects[i])[key]) {
+				keys = append(keys, o.GetName()+"/"+key)
+			}
+		}
+	}
+	return keys
 }
