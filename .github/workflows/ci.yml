@@ -5,25 +5,48 @@ on:
     branches: [main]
 permissions:
   contents: read
+env:
+  # Other projects' files are not published here, so the tests that read them are skipped.
+  REHEARSE_TESTDATA: none
 jobs:
-  ci:
+  # The quick answer, with no cluster.
+  unit:
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 10
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-go@v5
+      - uses: actions/setup-go@v7
         with:
           go-version-file: go.mod
-          cache-dependency-path: "**/*.sum"
-      - run: .ci/run
-        env:
-          # The recorded logs and the mirror are not published, so the tests that read them cannot run here.
-          REHEARSE_TESTDATA: none
-      - uses: actions/upload-artifact@v4
+          cache-dependency-path: |
+            go.sum
+            fixtures/apiserver/go.sum
+      - run: .ci/run unit
+
+  rest:
+    name: ${{ matrix.target }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 45
+    strategy:
+      fail-fast: false
+      matrix:
+        target: [lint, race, test]
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v7
+        with:
+          go-version-file: go.mod
+          cache-dependency-path: |
+            go.sum
+            fixtures/apiserver/go.sum
+      - run: .ci/run ${{ matrix.target }}
+      - uses: actions/upload-artifact@v7
         if: failure()
         with:
-          name: evidence
+          name: evidence-${{ matrix.target }}
           path: rehearse-out
           if-no-files-found: ignore

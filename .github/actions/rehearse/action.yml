@@ -17,6 +17,16 @@ inputs:
     description: With base, files of values for a chart, one on each line
   skip:
     description: With base, releases to leave out, one on each line
+  release:
+    description: With base, a chart's release name
+  apply-only:
+    description: For run with base, releases whose pods are not started, one on each line
+  no-fit:
+    description: For run with base, true to give no stand-in to what kind lacks
+  helm:
+    description: 3 or 4, the major version of Helm that renders and installs charts
+  no-strict-variables:
+    description: With base, true to take an undefined Flux variable for an empty one
   only:
     description: Filters, one on each line
   set:
@@ -48,12 +58,12 @@ runs:
         echo "modules=$(git hash-object --stdin <"$root/go.sum")" >>"$GITHUB_OUTPUT"
       shell: bash
     - id: go
-      uses: actions/setup-go@v5
+      uses: actions/setup-go@v7
       with:
         go-version-file: ${{ steps.source.outputs.root }}/go.mod
         cache: false
     - id: cache
-      uses: actions/cache/restore@v4
+      uses: actions/cache/restore@v6
       with:
         path: ${{ runner.temp }}/rehearse-go
         key: rehearse-${{ runner.os }}-${{ runner.arch }}-go${{ steps.go.outputs.go-version }}-${{ steps.source.outputs.modules }}
@@ -64,12 +74,13 @@ runs:
         GOCACHE: ${{ runner.temp }}/rehearse-go/build
         GOMODCACHE: ${{ runner.temp }}/rehearse-go/modules
     # Saved now, since a rehearsal that finds a fault fails the job.
-    - uses: actions/cache/save@v4
+    - uses: actions/cache/save@v6
       if: steps.cache.outputs.cache-hit != 'true'
       with:
         path: ${{ runner.temp }}/rehearse-go
         key: ${{ steps.cache.outputs.cache-primary-key }}
-    - run: make -C "$ROOT" --assume-old=build ci-run
+    # The nodes mount the cache. An engine in a container beside the runner sees only the runner's work folder.
+    - run: REHEARSE_CACHE=${REHEARSE_CACHE:-$RUNNER_TEMP/rehearse} make -C "$ROOT" --assume-old=build ci-run
       shell: bash
       env:
         ROOT: ${{ steps.source.outputs.root }}
@@ -80,6 +91,11 @@ runs:
         INPUT_NAMESPACE: ${{ inputs.namespace }}
         INPUT_VALUES: ${{ inputs.values }}
         INPUT_SKIP: ${{ inputs.skip }}
+        INPUT_RELEASE: ${{ inputs.release }}
+        INPUT_APPLY_ONLY: ${{ inputs.apply-only }}
+        INPUT_NO_FIT: ${{ inputs.no-fit }}
+        INPUT_HELM: ${{ inputs.helm }}
+        INPUT_NO_STRICT_VARIABLES: ${{ inputs.no-strict-variables }}
         INPUT_ONLY: ${{ inputs.only }}
         INPUT_SET: ${{ inputs.set }}
         INPUT_SHARD: ${{ inputs.shard }}
@@ -88,7 +104,7 @@ runs:
         INPUT_FIX_VALUES: ${{ inputs.fix-values }}
         INPUT_FIX_PATCH: ${{ inputs.fix-patch }}
         INPUT_OUT: ${{ inputs.out }}
-    - uses: actions/upload-artifact@v4
+    - uses: actions/upload-artifact@v7
       if: always() && inputs.artifact != ''
       with:
         name: ${{ inputs.artifact }}
