@@ -43,8 +43,13 @@ type sentRequest struct {
 	answered bool
 }
 
-// address has either a place to connect to, or why there is none.
-type address struct{ hostPort, missing string }
+// address has either the places to connect to, which take turns, or why there is none.
+type address struct {
+	targets []target
+	missing string
+	// policy names a NetworkPolicy that selects the Service's pods, if one does.
+	policy string
+}
 
 // NewRequests sends nothing yet.
 func NewRequests(client kubernetes.Interface, prober Prober, node string, entries []evidence.Availability) *Requests {
@@ -89,10 +94,15 @@ func (r *Requests) addressOf(ctx context.Context, ref evidence.Ref, port int) (a
 	if i < 0 {
 		return address{missing: fmt.Sprintf("the Service has no port %d", port)}, nil
 	}
-	if ip := service.Spec.ClusterIP; ip != "" && ip != corev1.ClusterIPNone {
-		return address{hostPort: net.JoinHostPort(ip, strconv.Itoa(port))}, nil
+	policy, err := ingressPolicyOf(ctx, r.client, service)
+	if err != nil {
+		return address{}, err
 	}
-	// A client of a headless Service connects to a pod.
+	if ip := service.Spec.ClusterIP; ip != "" && ip != corev1.ClusterIPNone && policy == "" {
+		return address{targets: []target{{r.node, net.JoinHostPort(ip, strconv.Itoa(port))}}}, nil
+	}
+	// A client of a headless Service connects to a pod. Under a policy, only a pod's own node is sure to reach it,
+	// and the cluster IP may lead to a pod on any node.
 	own := metav1.ListOptions{LabelSelector: discoveryv1.LabelServiceName + "=" + ref.Name}
 	all, err := r.client.DiscoveryV1().EndpointSlices(ref.Namespace).List(ctx, own)
 	if err != nil {
@@ -100,8 +110,11 @@ func (r *Requests) addressOf(ctx context.Context, ref evidence.Ref, port int) (a
 	}
 	targets := map[servicePort][]target{}
 	serviceOf(*service, all.Items, nil, targets)
-	if pods := targets[servicePort{ref, service.Spec.Ports[i].Port}]; pods != nil {
-		return address{hostPort: pods[0].address}, nil
+	switch pods := targets[servicePort{ref, service.Spec.Ports[i].Port}]; {
+	case pods != nil:
+		return address{targets: pods, policy: policy}, nil
+	case policy != "":
+		return address{missing: "the Service has no ready endpoint", policy: policy}, nil
 	}
 	return address{missing: "the headless Service has no ready endpoint"}, nil
 }
@@ -121,13 +134,14 @@ func (r *Requests) send(ctx context.Context, i int) {
 		request.answered, request.Sent, request.Error = true, true, evidence.UnscrubbedText(to.missing)
 		return
 	}
+	next := to.targets[len(r.sent[i])%len(to.targets)]
 	r.running.Go(func() {
 		want := r.availability[i].Request
-		probe := kind.Probe{Address: to.hostPort, Body: string(want.Body), Timeout: timing.RequestTimeout}
+		probe := kind.Probe{Address: next.address, Body: string(want.Body), Timeout: timing.RequestTimeout}
 		if want.Protocol != "tcp" {
 			probe.URL = want.Protocol + "://" + want.Host + want.Path
 		}
-		result, err := r.prober.Probe(ctx, r.node, probe)
+		result, err := r.prober.Probe(ctx, next.node, probe)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		request.answered, request.Sent, request.Status = true, err == nil, result.Status
@@ -148,7 +162,7 @@ func (r *Requests) Logs(take bool) (logs []evidence.RequestLog) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for i := range r.availability {
-		log, answered := evidence.RequestLog{Index: i}, 0
+		log, answered := evidence.RequestLog{Index: i, Policy: r.addresses[i].policy}, 0
 		for _, request := range r.sent[i] {
 			if !request.answered {
 				break

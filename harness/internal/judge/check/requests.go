@@ -30,7 +30,8 @@ func requests(m *moment) {
 		}
 		switch {
 		case m.atStart() && (tally.failsAtEnd || tally.sent == 0):
-			m.cannotTell("%s does not succeed on the starting stack: %s", name, cmp.Or(tally.lastFailure, tally.unsent))
+			m.cannotTell("%s does not succeed on the starting stack: %s%s",
+				name, cmp.Or(tally.lastFailure, tally.unsent), tally.underPolicy())
 			m.mayRecover(f)
 			continue
 		case m.atStart() || m.unhealthy.lackImages(backends):
@@ -48,6 +49,7 @@ func requests(m *moment) {
 		default:
 			continue
 		}
+		f.Message += tally.underPolicy()
 		causes := m.troubleOf(backends)
 		if m.unhealthy[a.Of] != nil {
 			causes = []*finding.Finding{m.unhealthy[a.Of]}
@@ -76,6 +78,15 @@ type tally struct {
 	// lastFailure is the last wrong answer, and unsent why a request was last not sent.
 	lastFailure, unsent     string
 	failsAtEnd, unsentAtEnd bool
+	policy                  string
+}
+
+// underPolicy ends a message about requests that did not go to the Service's own address.
+func (t *tally) underPolicy() string {
+	if t.policy == "" {
+		return ""
+	}
+	return " (sent to each pod from its own node, because of NetworkPolicy " + t.policy + ")"
 }
 
 func tallyOf(o *evidence.Observation, index int, a evidence.Availability) tally {
@@ -87,6 +98,7 @@ func tallyOf(o *evidence.Observation, index int, a evidence.Availability) tally 
 		if log.Index != index {
 			continue
 		}
+		t.policy = log.Policy
 		for _, sample := range log.Samples {
 			t.add(sample, *a.Request)
 		}

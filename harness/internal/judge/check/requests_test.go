@@ -1,6 +1,7 @@
 package check
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -53,6 +54,19 @@ func TestRequests(t *testing.T) {
 		}},
 		"a body is missing": {fails, func(u upgrade) { requested(200)(u); u.now.Requests[0].Samples[0].LacksBody = true }},
 	}.run(t)
+}
+
+func TestRequestsThatFailNameTheirPolicy(t *testing.T) {
+	for _, atStart := range []bool{false, true} {
+		u := stockedRun()
+		requested(502)(u)
+		if atStart {
+			answered(u.before, 502)
+		}
+		u.before.Requests[0].Policy, u.now.Requests[0].Policy = "shop/deny", "shop/deny"
+		judged := Judge(u.Run)
+		assert.Contains(t, fmt.Sprint(judged.Errors, judged.Findings), "because of NetworkPolicy shop/deny")
+	}
 }
 
 func TestAResultSaysWhatItCovers(t *testing.T) {

@@ -29,4 +29,6 @@ type RequestLog struct {
 	// Index is that of its entry in the run's Availability.
 	Index   int             `json:"index"`
 	Samples []RequestSample `json:"samples,omitempty"`
+	// Policy names a NetworkPolicy because of which the last requests went to the pods, from their own nodes.
+	Policy string `json:"policy,omitempty"`
 }
