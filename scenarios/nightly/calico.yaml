@@ -1,23 +1,26 @@
 apiVersion: rehearse/v1
 kind: Scenario
 name: nightly-calico
-description: Calico, then Kubernetes, then Cluster API, each up by one minor.
+description: Calico, then Cluster API, then Kubernetes.
 timeout: 10m
 matrix:
   # Where each ends.
-  kubernetes: [1.33, 1.34]
-  calico: [3.30.3, 3.31.2]
-  cluster-api: [1.13.5, 1.14.0]
+  kubernetes: [1.35, 1.36, 1.37]
+  calico: [3.32.1, 3.33.0]
+  cluster-api: [1.13.5, 1.14.2]
   exclude:
-    - {kubernetes: 1.34, calico: 3.30.3} # Calico 3.29 ends at Kubernetes 1.32
+    - {kubernetes: 1.35, calico: 3.33.0} # Calico 3.33 starts at Kubernetes 1.35
+    - {kubernetes: 1.37, calico: 3.32.1} # Calico 3.31 ends at Kubernetes 1.35
+    - {kubernetes: 1.37, cluster-api: 1.13.5} # that release ends at Kubernetes 1.36
   # Where it starts.
   include:
-    - {kubernetes: 1.33, kubernetes-from: 1.32}
-    - {kubernetes: 1.34, kubernetes-from: 1.33}
-    - {calico: 3.30.3, calico-from: 3.29.4}
-    - {calico: 3.31.2, calico-from: 3.30.3}
+    - {kubernetes: 1.35, kubernetes-from: 1.34}
+    - {kubernetes: 1.36, kubernetes-from: 1.35}
+    - {kubernetes: 1.37, kubernetes-from: 1.36}
+    - {calico: 3.32.1, calico-from: 3.31.2}
+    - {calico: 3.33.0, calico-from: 3.32.1}
     - {cluster-api: 1.13.5, cluster-api-from: 1.12.0}
-    - {cluster-api: 1.14.0, cluster-api-from: 1.13.5}
+    - {cluster-api: 1.14.2, cluster-api-from: 1.13.5}
 stack:
   kubernetes: ${kubernetes-from}
   calico: ${calico-from}
@@ -26,7 +29,7 @@ steps:
   - upgrade:
       calico: ${calico}
   - upgrade:
-      kubernetes: ${kubernetes}
-  # Last, since Cluster API 1.14 needs Kubernetes 1.33.
-  - upgrade:
       cluster-api: ${cluster-api}
+  # Last, since the older components may not support it.
+  - upgrade:
+      kubernetes: ${kubernetes}

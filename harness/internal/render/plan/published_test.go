@@ -77,8 +77,10 @@ func TestCalicosTiersAreJudgedOnlyWithAnAPIServer(t *testing.T) {
 // supported has the Kubernetes versions that each project says it tests or supports.
 var supported = map[string]string{
 	"calico 3.29": "1.29 - 1.32", "calico 3.30": "1.31 - 1.35", "calico 3.31": "1.32 - 1.35",
+	"calico 3.32": "1.34 - 1.36", "calico 3.33": "1.35 - 1.37",
 	"cilium 1.18": "1.30 - 1.33", "cilium 1.19": "1.32 - 1.34", "cilium 1.20": "1.33 - 1.36",
 	"cluster-api 1.12": "1.31 - 1.36", "cluster-api 1.13": "1.32 - 1.36", "cluster-api 1.14": "1.33 - 1.36",
+	"cluster-api 1.14.2": "1.33 - 1.37",
 }
 
 func TestTheCleanScenariosRunOnlySupportedPairs(t *testing.T) {
@@ -107,6 +109,9 @@ func TestTheCleanScenariosRunOnlySupportedPairs(t *testing.T) {
 			}
 			for name, version := range installed {
 				release := fmt.Sprintf("%s %d.%d", name, version.Major(), version.Minor())
+				if patch := name + " " + version.String(); supported[patch] != "" {
+					release = patch
+				}
 				require.Contains(t, supported, release)
 				versions, err := semver.NewConstraint(supported[release])
 				require.NoError(t, err)
