@@ -13,7 +13,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
-	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 type schemaNode struct {
@@ -124,6 +124,6 @@ func TestReleasedReportFieldsStillExist(t *testing.T) {
 }
 
 func TestReleasedReportsOpenWhole(t *testing.T) {
-	assertOpensWhole(t, outside.Path(t, "released/b1638ca/run/report.json"))
-	assertOpensWhole(t, outside.Path(t, "released/b1638ca/fix/report.json"))
+	assertOpensWhole(t, own.Released(t, "b1638ca/run/report.json"))
+	assertOpensWhole(t, own.Released(t, "b1638ca/fix/report.json"))
 }

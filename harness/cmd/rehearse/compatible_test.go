@@ -19,6 +19,9 @@ func TestReleasedCommandsAndFlagsStillExist(t *testing.T) {
 		if flag == "--parallel" { // the default changes only how long a command takes: see suite.DefaultParallel
 			value = "(default: as many as fit the machine, up to 4)"
 		}
+		if flag == "--kubernetes" { // CHANGELOG.md says how to keep the old default
+			value = kubernetesDefault
+		}
 		help := exits(t, 0, append(command, "--help")...)
 		// An unknown subcommand prints its parent's help.
 		assert.Contains(t, help, "Usage:\n  "+strings.Join(append([]string{"rehearse"}, command...), " "))

@@ -37,7 +37,7 @@ Exit 1 is a risk that would fail a run, and 2 is bad input, or a change that is 
 		},
 	}
 	flags, format := addLoadFlags(cmd), addFormatFlag(cmd, "text", "json", "markdown")
-	sides := addSideFlags(cmd, flags, suite.Sides{Kubernetes: scenario.DefaultKubernetes})
+	sides := addSideFlags(cmd, flags, "")
 	cmd.Flags().StringVar(&flags.options.Base, "base", "", "compare PATH at this Git `REVISION` with the working tree")
 	flags.baseGiven = func() bool { return cmd.Flags().Changed("base") }
 	strict := cmd.Flags().Bool("strict", false, "exit 1 on warnings too")
@@ -71,7 +71,7 @@ Exit 1 is a risk that would fail a run, and 2 is bad input, or a change that is 
 // sideFlags are those that addSideFlags adds.
 var sideFlags = []string{"values", "old-values", "new-values", "vars", "repo", "namespace", "release", "kubernetes", "skip"}
 
-func addSideFlags(cmd *cobra.Command, load *loadFlags, defaults suite.Sides) *suite.Sides {
+func addSideFlags(cmd *cobra.Command, load *loadFlags, defaultRelease string) *suite.Sides {
 	sides, flags := &suite.Sides{}, cmd.Flags()
 	flags.StringArrayVarP(&sides.Values, "values", "f", nil, "a `FILE` of values for both charts; may be repeated")
 	flags.StringArrayVar(&sides.OldValues, "old-values", nil, "a `FILE` of values for the old chart alone; may be repeated")
@@ -79,8 +79,8 @@ func addSideFlags(cmd *cobra.Command, load *loadFlags, defaults suite.Sides) *su
 	flags.StringArrayVar(&sides.Vars, "vars", nil, "a `FILE` of variables for templates; may be repeated")
 	flags.StringVar(&sides.Repo, "repo", "", "the `URL` of the repository of charts given as NAME@VERSION")
 	flags.StringVarP(&sides.Namespace, "namespace", "n", "", "the `NAME` of the namespace for a chart, and for objects that name none")
-	flags.StringVar(&sides.Release, "release", defaults.Release, "a chart's release `NAME`")
-	flags.StringVar(&sides.Kubernetes, "kubernetes", defaults.Kubernetes, "the `VERSION` that charts are rendered for")
+	flags.StringVar(&sides.Release, "release", defaultRelease, "a chart's release `NAME`")
+	flags.StringVar(&sides.Kubernetes, "kubernetes", "", "the `VERSION` that charts are rendered for"+kubernetesDefault)
 	flags.StringArrayVar(&load.options.Skip, "skip", nil, skipUsage)
 	return sides
 }

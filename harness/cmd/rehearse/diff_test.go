@@ -16,6 +16,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 func diffed(t *testing.T, want int, args ...string) diff.Report {
@@ -49,8 +50,8 @@ func TestDiffOfACRDThatIsDroppedOrLeftStale(t *testing.T) {
 		"crd-dropped": "FAILING  CustomResourceDefinition items.fleet.example.test moves from templates/ to crds/",
 		"stale-crds":  "is left with 1 stale CRD",
 	} {
-		dir := outside.Path(t, "cases/upgrades/"+name)
-		assert.Contains(t, exits(t, 1, "diff", dir+"/scenario.yaml"), want)
+		dir := "../../../fixtures/upgrades/" + name
+		assert.Contains(t, exits(t, 1, "diff", own.Case(name+".yaml")), want)
 		assert.Contains(t, exits(t, 1, "diff", dir+"/v1", dir+"/v2"), want)
 	}
 }
@@ -73,13 +74,18 @@ func TestDiffOfHealthyUpgradesHasNoFailingRisk(t *testing.T) {
 
 // A real cluster has given each of these scenarios its expected findings, and no other.
 func TestEachFailingRiskOfALabScenarioIsAFindingThatItExpects(t *testing.T) {
+	assert.GreaterOrEqual(t, expectedRisks(t, "", "checks", "upgrades", "kubernetes"), 9)
+	t.Run("published charts", func(t *testing.T) { expectedRisks(t, outside.Path(t, "upstream/mirror"), "traefik") })
+}
+
+// expectedRisks checks and counts the failing risks of some folders of the lab.
+func expectedRisks(t *testing.T, mirror string, folders ...string) (failing int) {
 	var paths []string
-	for _, folder := range []string{"checks", "upgrades", "kubernetes", "traefik"} {
+	for _, folder := range folders {
 		paths = append(paths, "../../../scenarios/lab/"+folder)
 	}
-	loaded, err := suite.Load(t.Context(), paths, suite.LoadOptions{Mirror: outside.Path(t, "upstream/mirror")}, suite.Selection{})
+	loaded, err := suite.Load(t.Context(), paths, suite.LoadOptions{Mirror: mirror}, suite.Selection{})
 	require.NoError(t, err)
-	failing := 0
 	for _, s := range loaded.Scenarios {
 		result := diff.New()
 		result.Add(s.Plan, nil, nil)
@@ -96,7 +102,7 @@ func TestEachFailingRiskOfALabScenarioIsAFindingThatItExpects(t *testing.T) {
 			}
 		}
 	}
-	assert.GreaterOrEqual(t, failing, 9)
+	return failing
 }
 
 func TestDiffReportsAnUnservedAPIAsARisk(t *testing.T) {

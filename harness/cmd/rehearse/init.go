@@ -7,9 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 )
@@ -48,7 +51,11 @@ func initCommand() *cobra.Command {
 			if cmd.Flags().Changed("kubeconfig") || cmd.Flags().Changed("context") {
 				return initFromCluster(cmd, dir, kubeconfig)
 			}
-			if err := writeFirst(dir); err != nil {
+			machine, err := suite.Open(flags.options)
+			if err != nil {
+				return err
+			}
+			if err := writeFirst(dir, machine.KubernetesOr("")); err != nil {
 				return err
 			}
 			file := filepath.Join(dir, firstScenario)
@@ -63,7 +70,7 @@ func initCommand() *cobra.Command {
 }
 
 // writeFirst writes nothing unless it can write everything.
-func writeFirst(dir string) error {
+func writeFirst(dir, kubernetes string) error {
 	files, _ := fs.Sub(first, "first") // it is embedded
 	names, _ := fs.Glob(files, "*")
 	for _, name := range append(names, schemaFile) {
@@ -75,7 +82,23 @@ func writeFirst(dir string) error {
 	if err = errors.Join(err, os.CopyFS(dir, files)); err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, schemaFile), schema, 0o644)
+	text, _ := fs.ReadFile(files, firstScenario)
+	return errors.Join(
+		os.WriteFile(filepath.Join(dir, firstScenario), []byte(onKubernetes(string(text), kubernetes)), 0o644),
+		os.WriteFile(filepath.Join(dir, schemaFile), schema, 0o644),
+	)
+}
+
+// onKubernetes moves the first scenario, and the upgrade that it suggests, from the default version to another.
+func onKubernetes(text, version string) string {
+	upgradeFrom := func(text string) string {
+		parsed, _ := kindspec.ParseVersion(text) // suite.Open has checked it
+		return fmt.Sprintf("{kubernetes: 1.%d}", parsed.Minor+1)
+	}
+	return strings.NewReplacer(
+		"kubernetes: "+scenario.DefaultKubernetes, "kubernetes: "+version,
+		upgradeFrom(scenario.DefaultKubernetes), upgradeFrom(version),
+	).Replace(text)
 }
 
 func schemaCommand() *cobra.Command {

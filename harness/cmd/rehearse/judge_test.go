@@ -11,12 +11,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness"
-	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 // copyReleased gives an empty working folder with a copy of the first release's output in saved/.
 func copyReleased(t *testing.T) {
-	from := os.DirFS(outside.Path(t, "released/b1638ca"))
+	from := os.DirFS(own.Released(t, "b1638ca"))
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(filepath.Join(dir, "saved"), from))
 	t.Chdir(dir)

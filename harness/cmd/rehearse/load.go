@@ -59,12 +59,14 @@ func (f *loadFlags) withRollback(cmd *cobra.Command) *loadFlags {
 
 const skipUsage = "leave out the releases of this `NAME`, or accept its change that is not covered; with *; may be repeated"
 
+const kubernetesDefault = " (default: the configuration's, or " + scenario.DefaultKubernetes + ")"
+
 // withBase lets PATH be what is deployed, in place of a scenario.
 func (f *loadFlags) withBase(cmd *cobra.Command) *loadFlags {
 	o, flags := &f.options, cmd.Flags()
 	flags.StringVar(&o.Base, "base", "",
 		"upgrade PATH, a GitOps tree, chart, kustomization or manifests, from this Git `REVISION` to the working tree")
-	flags.StringVar(&o.Kubernetes, "kubernetes", "", "with --base, the `VERSION` of Kubernetes (default "+scenario.DefaultKubernetes+")")
+	flags.StringVar(&o.Kubernetes, "kubernetes", "", "with --base, the `VERSION` of Kubernetes"+kubernetesDefault)
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "with --base, the `NAME` of the namespace for a chart, and for objects that name none")
 	flags.StringVar(&o.Release, "release", "", "with --base, a chart's release `NAME` (default: the chart's)")
 	flags.StringArrayVarP(&o.Values, "values", "f", nil, "with --base, a `FILE` of values for a chart; may be repeated")

@@ -2,13 +2,10 @@ package main
 
 import (
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kube-rehearse/rehearse/harness"
-	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/words"
 )
@@ -21,11 +18,11 @@ func doctorCommand() *cobra.Command {
 		Example: "  rehearse doctor",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := suite.Open(suite.LoadOptions{Config: path})
+			machine, err := suite.Open(suite.LoadOptions{Config: path})
 			if err != nil {
 				return err
 			}
-			for _, d := range kind.Doctor(cmd.Context(), config.Engine, config.Pull != "never", slices.Sorted(maps.Values(config.NodeImages))) {
+			for _, d := range machine.Doctor(cmd.Context()) {
 				switch line := d.Name + ": " + d.Found; {
 				case d.Fatal:
 					cmd.Println("MISSING  " + words.Printable(line+"; "+d.Advice))

@@ -50,7 +50,7 @@ Exit 1 means that a permission is lost, a binding newly dangles, or a recorded c
 		Args: exactly(2, "OLD and NEW"),
 	}
 	flags, format := addSourceFlags(cmd), addFormatFlag(cmd, "text", "json")
-	sides := addSideFlags(cmd, flags, suite.Sides{Release: suite.DefaultRelease, Kubernetes: "1.34"})
+	sides := addSideFlags(cmd, flags, suite.DefaultRelease)
 	saved := cmd.Flags().String("run", "", "a saved run's `DIR`: say which of its calls NEW would refuse")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := flags.parse(); err != nil {

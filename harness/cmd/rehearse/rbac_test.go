@@ -13,6 +13,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 // The commit also lists ciliumloadbalancerippools a second time, which grants nothing new.
@@ -80,7 +81,7 @@ func TestDiff(t *testing.T) {
 }
 
 func TestRBACDiffCountsHooks(t *testing.T) {
-	charts := outside.Path(t, "cases/inputs/hook-rbac")
+	charts := own.Case("hook-rbac")
 	code, stdout, stderr := rehearse(t, "rbac", "diff", charts+"/old", charts+"/new")
 	assert.Zero(t, code, stderr)
 	assert.Equal(t, `gained:
@@ -91,7 +92,7 @@ func TestRBACDiffCountsHooks(t *testing.T) {
 }
 
 func TestRBACDiffSaysWhatANarrowedRuleKeeps(t *testing.T) {
-	roles := outside.Path(t, "cases/inputs/narrowed")
+	roles := own.Case("narrowed")
 	code, stdout, stderr := rehearse(t, "rbac", "diff", roles+"/old.yaml", roles+"/new.yaml")
 	assert.Equal(t, 1, code, stderr)
 	assert.Equal(t, `lost:

@@ -30,13 +30,15 @@ type results struct {
 	err      error
 	// openEnded is true if the runs are not known ahead. The command itself is then planned, until it ends.
 	openEnded bool
+	// printed holds, by name, the results that were printed before their clusters were deleted.
+	printed map[string]result.Scenario
 }
 
 // startResults also sets the options' Progress. end must follow.
 func startResults(cmd *cobra.Command, options *suite.RunOptions, empty result.Report) (*results, error) {
 	mustCleanUp.Store(true)
 	r := &results{Report: empty, printer: printer(cmd), openEnded: empty.Planned == nil}
-	r.APIVersion = scenario.APIVersion
+	r.APIVersion, r.printed = scenario.APIVersion, map[string]result.Scenario{}
 	if r.openEnded {
 		r.Planned = []result.Planned{{Name: cmd.CommandPath()}}
 	}
@@ -73,9 +75,20 @@ func claimFolder(out string) (*flock.Flock, error) {
 	}
 }
 
-func (r *results) add(result result.Scenario) {
+// printEarly spares the user the wait for a cluster's deletion. The reports get only the final result.
+func (r *results) printEarly(result result.Scenario) {
 	r.progress.Around(func() {
 		r.printer.Scenario(result)
+		r.printed[result.Name] = result
+	})
+}
+
+func (r *results) add(result result.Scenario) {
+	r.progress.Around(func() {
+		early := r.printed[result.Name]
+		if early.Verdict != result.Verdict || !slices.Equal(early.Errors, result.Errors) || result.Attempts != nil {
+			r.printer.Scenario(result)
+		}
 		r.Scenarios = append(r.Scenarios, result)
 		r.err = outdir.Write(r.out, r.Completed())
 	})

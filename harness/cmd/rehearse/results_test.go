@@ -1,12 +1,17 @@
 package main
 
 import (
+	"io"
+	"strings"
 	"testing"
 
+	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness"
+	"github.com/kube-rehearse/rehearse/harness/internal/command/suite"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
 func TestASecondRunLeavesTheFirstsFolderAlone(t *testing.T) {
@@ -18,6 +23,25 @@ func TestASecondRunLeavesTheFirstsFolderAlone(t *testing.T) {
 	assert.Contains(t, exits(t, 3, "run", "scenario.yaml", "--out", "out"), "this one writes to out/concurrent.2")
 	assert.Contains(t, read(t, "out/summary.md"), "1 pass, 0 fail, 0 error")
 	assert.Contains(t, exits(t, 3, "report", "out", "--out", "merged"), "1 pass, 0 fail, 1 error")
+}
+
+func TestAnEarlyResultIsPrintedAgainOnlyIfItChanged(t *testing.T) {
+	var printed strings.Builder
+	cmd := &cobra.Command{}
+	cmd.SetOut(&printed)
+	cmd.SetErr(io.Discard)
+	results, err := startResults(cmd, &suite.RunOptions{Out: t.TempDir()}, result.Report{})
+	require.NoError(t, err)
+	defer results.stop()
+	for _, final := range []result.Scenario{
+		{Name: "deleted", Verdict: harness.Pass},
+		{Name: "stays", Verdict: harness.Error, Errors: []string{"deleting failed"}},
+	} {
+		results.printEarly(result.Scenario{Name: final.Name, Verdict: harness.Pass})
+		results.add(final)
+	}
+	assert.Equal(t, 1, strings.Count(printed.String(), "deleted"))
+	assert.Contains(t, printed.String(), "deleting failed")
 }
 
 func TestAnEmptyShardIsGreenButIsNotTheWhole(t *testing.T) {

@@ -53,6 +53,7 @@ deploys at that revision is installed, and then upgraded to the working tree. If
 			group.SetLimit(parallel(cmd, loaded.Scenarios...))
 		}
 		for _, s := range loaded.Scenarios {
+			s.BeforeDeleting = results.printEarly
 			group.Go(func() error {
 				results.add(s.RunWithRetries(cmd.Context(), *options, *retries))
 				return nil

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 func fileOf(t *testing.T, text string) string {
@@ -59,7 +60,7 @@ func TestScanRecordedAuditLogs(t *testing.T) {
 }
 
 func TestScanTheModelLabelledLines(t *testing.T) {
-	data, err := os.ReadFile(outside.Path(t, "cases/denial-lines.jsonl"))
+	data, err := os.ReadFile(own.Case("denial-lines.jsonl"))
 	require.NoError(t, err)
 	for line := range strings.Lines(string(data)) {
 		var c struct {
@@ -110,7 +111,7 @@ func TestScansExpectBlockIsReadyToPaste(t *testing.T) {
 }
 
 func TestScanEveryExportedLog(t *testing.T) {
-	files, err := filepath.Glob(filepath.Join(outside.Path(t, "cases/logs"), "*"))
+	files, err := filepath.Glob(filepath.Join(own.Case("logs"), "*"))
 	require.NoError(t, err)
 	require.NotEmpty(t, files)
 	for _, file := range files {

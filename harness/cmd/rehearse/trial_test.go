@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness"
-	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 // tried leaves in dir a trial's report as the first release wrote it, with the conclusion only in words.
@@ -93,6 +93,6 @@ func TestATrialWritesItsVerdict(t *testing.T) {
 
 func TestTheReleasedFixIsGreen(t *testing.T) {
 	out := t.TempDir()
-	exits(t, 0, "report", outside.Path(t, "released/b1638ca/fix"), "--out", out)
+	exits(t, 0, "report", own.Released(t, "b1638ca/fix"), "--out", out)
 	assertReports(t, out, harness.Pass, "fix passed", `tests="1" failures="0" errors="0"`)
 }

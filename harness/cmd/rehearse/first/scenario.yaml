@@ -7,7 +7,7 @@ vars:
   # Try --set minAvailable=2: with two replicas, that budget can never allow an eviction.
   minAvailable: 1
 stack:
-  kubernetes: 1.31
+  kubernetes: 1.36
   app:
     # Or a chart: helm: {repo: https://charts.example.com, chart: app, version: 1.0.0}
     manifests: [app.yaml]
@@ -22,4 +22,4 @@ steps:
             merge:
               spec:
                 minAvailable: ${minAvailable}
-  # - upgrade: {kubernetes: 1.32}
+  # - upgrade: {kubernetes: 1.37}

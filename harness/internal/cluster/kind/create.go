@@ -58,6 +58,8 @@ func (c *Cluster) Create(ctx context.Context, images []string) error {
 
 // createAndLoad loads the images while kubeadm runs, which leaves a core idle for most of its time.
 func (c *Cluster) createAndLoad(ctx context.Context, config *v1alpha4.Cluster, images []string) error {
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	var loading sync.WaitGroup
 	loadCtx, stopLoading := context.WithCancel(ctx)
 	defer stopLoading()
@@ -65,6 +67,10 @@ func (c *Cluster) createAndLoad(ctx context.Context, config *v1alpha4.Cluster, i
 	markBooted := sync.OnceFunc(func() { close(booted) })
 	loading.Go(func() {
 		<-booted
+		// kubeadm would wait for minutes for an API server that cannot start.
+		if c.lacksAuditPolicy(loadCtx) {
+			giveUp(errCacheUnseen)
+		}
 		if len(images) > 0 && c.findNodes(loadCtx) == nil {
 			c.PreloadImages(loadCtx, images)
 		}

@@ -18,7 +18,7 @@ type Diagnosis struct {
 }
 
 // Doctor examines the engine and the kernel settings that kind is known to run short of.
-func Doctor(ctx context.Context, preferred string, pull bool, nodeImages []string) []Diagnosis {
+func Doctor(ctx context.Context, preferred string, pull bool, nodeImages []string, cacheDir string) []Diagnosis {
 	engine, err := FindEngine(ctx, preferred)
 	if err != nil {
 		return []Diagnosis{{Name: "engine", Found: "none", Advice: err.Error(), Fatal: true}}
@@ -60,7 +60,7 @@ func Doctor(ctx context.Context, preferred string, pull bool, nodeImages []strin
 			images.Found, images.Advice = "none", "the configuration says pull: never, and the engine has none of its nodeImages"
 		}
 	}
-	return append(found, images)
+	return append(found, engine.diagnoseCache(ctx, cacheDir, nodeImages), images)
 }
 
 // diagnoseRootless asks what kind asks of a rootless engine before it creates a node. It says nothing of any other.

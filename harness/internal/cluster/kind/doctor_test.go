@@ -11,7 +11,7 @@ import (
 
 func TestDoctorAdvisesOnlyOnWhatIsShort(t *testing.T) {
 	engine := newFakeEngine(t)
-	found := Doctor(t.Context(), "", true, nil)
+	found := Doctor(t.Context(), "", true, nil, t.TempDir())
 	require.Len(t, found, 1)
 	assert.True(t, found[0].Fatal)
 	assert.Contains(t, found[0].Advice, "docker is not installed")
@@ -21,14 +21,14 @@ func TestDoctorAdvisesOnlyOnWhatIsShort(t *testing.T) {
 *Host.CgroupsVersion*) echo v2;;
 *Host.CPUs*Host.MemTotal*) echo 1 8589934592;;
 image*present) echo id;;`)
-	assert.Subset(t, Doctor(t.Context(), "", false, []string{"absent", "present"}), []Diagnosis{
+	assert.Subset(t, Doctor(t.Context(), "", false, []string{"absent", "present"}, t.TempDir()), []Diagnosis{
 		{Name: "engine", Found: "podman 5"},
 		{Name: "cgroups", Found: "v2"},
 		{Name: "cores", Found: "1", Advice: "give the engine at least 2 cores"},
 		{Name: "memory in MiB", Found: "8192"},
 		{Name: "node images", Found: "present"},
 	})
-	found = Doctor(t.Context(), "", false, []string{"absent"})
+	found = Doctor(t.Context(), "", false, []string{"absent"}, t.TempDir())
 	assert.Contains(t, found[len(found)-1].Advice, "pull: never")
 }
 
@@ -49,7 +49,7 @@ func TestDoctorKnowsWhatKindNeedsOfARootlessEngine(t *testing.T) {
 *[Rr]ootless*) echo %s;;
 *Cgroup*Version*) echo %s;;
 *CgroupControllers* | *CPUShares*) echo %s;;`, name, c.rootless, c.cgroups, c.controllers))
-			all := Doctor(t.Context(), "", true, nil)
+			all := Doctor(t.Context(), "", true, nil, t.TempDir())
 			var got Diagnosis
 			if i := slices.IndexFunc(all, func(d Diagnosis) bool { return d.Name == "rootless" }); i >= 0 {
 				got = all[i]

@@ -14,7 +14,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/output/outdir"
-	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 // old gives the verdict on evidence as the first release wrote it.
@@ -59,7 +59,7 @@ func TestEachFieldOfTheFirstReleaseIsConverted(t *testing.T) {
 
 // Every stored run is judged again, and must give what its own report says.
 func TestEveryReleasedRunOpensWhole(t *testing.T) {
-	reports, err := filepath.Glob(filepath.Join(outside.Path(t, "released"), "*", "*", "report.json"))
+	reports, err := filepath.Glob(filepath.Join(own.Released(t, ""), "*", "*", "report.json"))
 	require.NoError(t, err)
 	require.NotEmpty(t, reports)
 	findingsOf := func(s result.Scenario) (all []string) {

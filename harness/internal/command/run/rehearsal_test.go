@@ -44,6 +44,8 @@ type rehearsal struct {
 	prepare func(*fake.Cluster)
 	// at runs each function once, when the run first says that it is doing something that starts with its key.
 	at moments
+	// beforeDeleting gets the early result.
+	beforeDeleting func(*outcome, result.Scenario)
 }
 
 type (
@@ -94,6 +96,9 @@ func (r rehearsal) run(t *testing.T) *outcome {
 	t.Helper()
 	s, out := r.load(t), t.TempDir()
 	o := &outcome{t: t, dir: filepath.Join(out, "test"), pending: r.at}
+	if r.beforeDeleting != nil {
+		s.BeforeDeleting = func(early result.Scenario) { r.beforeDeleting(o, early) }
+	}
 	synctest.Test(t, func(t *testing.T) {
 		var ctx context.Context
 		ctx, o.interrupt = context.WithCancelCause(t.Context())

@@ -12,6 +12,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/check"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/diff"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/plan"
@@ -43,6 +44,9 @@ type Options struct {
 	Rerun string
 	Then  Then
 	Hold  *Hold
+	// BeforeDeleting, if it is set, gets a pass or a fail while the cluster is still there. A failed deletion then
+	// adds its error to the result that Scenario returns.
+	BeforeDeleting func(result.Scenario)
 }
 
 // runner is one run, from before its cluster exists until after it is gone.
@@ -53,6 +57,7 @@ type runner struct {
 	// unstarted says, by release, why an earlier cluster of the run did not start it.
 	unstarted map[string]string
 	recorder  *recorder
+	started   time.Time
 	// held is how long a Hold took, which is not the scenario's time.
 	held time.Duration
 	// kept says how to reach a cluster that was kept.
@@ -61,7 +66,7 @@ type runner struct {
 
 // Scenario runs a plan and judges it. Whatever goes wrong is in the result.
 func Scenario(ctx context.Context, p *plan.Plan, options Options) (result.Scenario, *evidence.Run) {
-	started, s := time.Now(), p.Scenario
+	s := p.Scenario
 	run := &evidence.Run{
 		APIVersion: scenario.APIVersion, Scenario: s.Name.Value, File: s.File, Strict: options.Strict,
 		Rerun: evidence.UnscrubbedText(options.Rerun), Allow: p.Allow, Expect: s.Expect,
@@ -69,17 +74,22 @@ func Scenario(ctx context.Context, p *plan.Plan, options Options) (result.Scenar
 		Risks: diff.ForRun(p),
 	}
 	options.Progress = scrubbedProgress{options.Progress}
-	r := &runner{Options: options, written: p, unstarted: map[string]string{}}
+	r := &runner{Options: options, written: p, unstarted: map[string]string{}, started: time.Now()}
 	r.recorder = &recorder{run: run, dir: filepath.Join(options.Out, s.Name.Value), earlier: map[string]string{}}
 	run.AddError(r.runUntilStarted(ctx))
-	run.AddError(r.recorder.write())
+	return r.judge(), run
+}
 
+// judge saves the evidence, and gives the result as it stands.
+func (r *runner) judge() result.Scenario {
+	run := r.recorder.run
+	run.AddError(r.recorder.write())
 	result := check.Judge(run)
-	result.Seconds, result.Evidence = check.Seconds(time.Since(started)-r.held), s.Name.Value
+	result.Seconds, result.Evidence = check.Seconds(time.Since(r.started)-r.held), r.written.Scenario.Name.Value
 	if r.kept != "" {
 		result.Notes = append(result.Notes, r.kept)
 	}
-	return result, run
+	return result
 }
 
 func (r *runner) run(ctx context.Context) (err error) {
@@ -170,6 +180,11 @@ func (r *runner) release(ctx context.Context, cluster Cluster, ended error) erro
 		r.kept = fmt.Sprintf("cluster %s is kept, with KUBECONFIG=%s; rehearse clean deletes it",
 			cluster.Name(), cluster.Kubeconfig())
 		return cluster.Keep()
+	}
+	if ended == nil && r.BeforeDeleting != nil {
+		if early := r.judge(); early.Verdict != finding.Error {
+			r.BeforeDeleting(early)
+		}
 	}
 	r.Progress.Doing(r.recorder.run.Scenario, "deleting cluster "+cluster.Name())
 	return cluster.Delete(ctx)

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
-	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 func auditLine(second int, user, uid, uri string, code int) string {
@@ -51,7 +51,7 @@ func TestAStartExcusesDenialsOnlyWhileItCanHaveLasted(t *testing.T) {
 
 func TestTheRecordedLogWithNoReadyzFails(t *testing.T) {
 	s := New()
-	require.NoError(t, s.ReadFile(t.Context(), outside.Path(t, "cases/logs/audit-no-readyz.log")))
+	require.NoError(t, s.ReadFile(t.Context(), own.Case("logs/audit-no-readyz.log")))
 	require.Len(t, s.Findings(), 1)
 	assert.Equal(t, finding.Failing, s.Findings()[0].Status)
 }

@@ -50,7 +50,7 @@ func (m *Machine) asItStands(path string, o Sides) plan.Input {
 		Pos: input.Pos{File: source.Public(path)}, Name: scenario.Text{Value: name}, Base: name, Vars: vars,
 		Timeout: scenario.DefaultTimeout, Settle: scenario.DefaultSettle, Drain: scenario.DrainAuto,
 		Stack: scenario.Stack{
-			Kubernetes: &scenario.Kubernetes{Version: cmp.Or(o.Kubernetes, scenario.DefaultKubernetes)},
+			Kubernetes: &scenario.Kubernetes{Version: m.KubernetesOr(o.Kubernetes)},
 			Components: []scenario.Component{m.tree(path, "", o)},
 		},
 	}}
@@ -72,7 +72,8 @@ func (m *Machine) tree(path, revision string, o Sides) scenario.Component {
 func (m *Machine) declares(ctx context.Context, fetcher *source.Fetcher, path string, o Sides, ownValues []string) bool {
 	c := m.tree(path, "", o)
 	c.Vars = m.variables()
-	return gitops.Declares(ctx, fetcher, m.forPlan(fetcher).Revisions, c, o.chart(ownValues))
+	revisions := m.forPlan(fetcher).Revisions
+	return gitops.Declares(ctx, fetcher, revisions, c, o.chart(ownValues), m.KubernetesOr(o.Kubernetes))
 }
 
 // read gives the scenarios at the paths, or the one that a tree stands for.

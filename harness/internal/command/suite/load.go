@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/cluster/kind"
 	"github.com/kube-rehearse/rehearse/harness/internal/command/run"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/kindspec"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
@@ -82,8 +84,27 @@ func Open(options LoadOptions) (*Machine, error) {
 		return nil, input.Problems{{Message: fmt.Sprintf("--helm takes 3 or 4, not %d", options.Helm)}}
 	}
 	config, err := scenario.LoadConfig(cmp.Or(options.Config, os.Getenv("REHEARSE_CONFIG")))
+	if version := config.DefaultKubernetes; err == nil && version.Value != "" {
+		if _, invalid := kindspec.ParseVersion(version.Value); invalid != nil {
+			err = input.Problems{{Pos: version.Pos, Message: invalid.Error()}}
+		}
+	}
 	newCluster := run.Kind(config.Engine, stateDir(), filepath.Join(cacheDir(), "images"))
 	return &Machine{options, config, newCluster}, err
+}
+
+// KubernetesOr gives the version that a flag names, or else the configuration's, or else the default.
+func (m *Machine) KubernetesOr(flag string) string {
+	return cmp.Or(flag, m.DefaultKubernetes.Value, scenario.DefaultKubernetes)
+}
+
+// Doctor says what this machine lacks to run a cluster.
+func (m *Machine) Doctor(ctx context.Context) []kind.Diagnosis {
+	pull, images := m.Pull != "never", slices.Sorted(maps.Values(m.NodeImages))
+	if image, err := kindspec.ResolveImage(m.KubernetesOr(""), "", m.NodeImages); pull && err == nil {
+		images = append(images, image.Ref)
+	}
+	return kind.Doctor(ctx, m.Engine, pull, images, cacheDir())
 }
 
 // Fetcher gives a new one, since none may be shared between goroutines.

@@ -32,6 +32,8 @@ type Scenario struct {
 	Warnings []string
 	// Hold, if it is set, pauses its run.
 	Hold *run.Hold
+	// BeforeDeleting, if it is set, gets a pass or a fail before the cluster is deleted. See run.Options.
+	BeforeDeleting func(result.Scenario)
 
 	// input is what it was rendered from.
 	input plan.Input
@@ -107,14 +109,23 @@ func (s *Scenario) Run(ctx context.Context, options RunOptions, then run.Then) (
 	if err != nil {
 		return s.refused(err)
 	}
-	result, seen := run.Scenario(ctx, s.Plan, run.Options{
+	forRun := run.Options{
 		NewCluster: s.Machine.NewCluster,
 		Out:        options.Out, Keep: options.Keep, Strict: options.Strict, Progress: options.Progress,
 		Then: then, Hold: s.Hold, Rerun: s.rerun(options.Strict),
-	})
+	}
+	if s.BeforeDeleting != nil {
+		forRun.BeforeDeleting = func(early result.Scenario) { s.BeforeDeleting(s.completed(early)) }
+	}
+	judged, seen := run.Scenario(ctx, s.Plan, forRun)
+	return s.completed(judged), seen
+}
+
+// completed adds to a result what the evidence does not hold.
+func (s *Scenario) completed(result result.Scenario) result.Scenario {
 	result.Of, result.Matrix, result.Versions = s.Plan.Scenario.Base, s.Plan.Scenario.Cell, s.Plan.Versions()
 	result.Notes, result.Differences = slices.Concat(result.Notes, s.Warnings, s.accounting()), s.Plan.Reading.Differences
-	return result, seen
+	return result
 }
 
 // refused is the result of a run that could not start.
@@ -177,7 +188,8 @@ func (s *Scenario) RunWithRetries(ctx context.Context, options RunOptions, retri
 		}
 		kept := fmt.Sprintf("%s.attempt-%d", last.Evidence, len(attempts)+1)
 		attempt := result.Attempt{Errors: last.Errors, Seconds: last.Seconds, Evidence: kept}
-		again := &Scenario{Machine: s.Machine, only: s.only} // rendered anew, since a download may be what failed
+		// It is rendered anew, since a download may be what failed. Only its final result names the earlier attempts.
+		again := &Scenario{Machine: s.Machine, only: s.only}
 		err := again.render(ctx, s.input, s.Machine.Fetcher(nil))
 		if err == nil {
 			err = outdir.MoveEvidence(filepath.Join(options.Out, last.Evidence), filepath.Join(options.Out, kept))

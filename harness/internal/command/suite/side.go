@@ -30,7 +30,8 @@ type Sides struct {
 	Repo string
 	// Release may be empty, for DefaultRelease.
 	Namespace, Release string
-	Kubernetes         string
+	// Kubernetes may be empty, for the default.
+	Kubernetes string
 	// Values are files for both charts, and Vars files for templates.
 	Values, Vars []string
 	// OldValues and NewValues are files for one chart, and win over Values.
@@ -109,7 +110,7 @@ func takesValues(side plan.Side) bool {
 func (s *Scenario) side(ctx context.Context, given string, o Sides, ownValues []string) (side plan.Side, err error) {
 	if name, step := splitSide(given); scenario.IsScenario(name) {
 		side, err = s.scenarioSide(ctx, name, step)
-	} else if side.Kubernetes, err = kindspec.ParseVersion(o.Kubernetes); err != nil {
+	} else if side.Kubernetes, err = kindspec.ParseVersion(s.Machine.KubernetesOr(o.Kubernetes)); err != nil {
 		err = input.Problems{{Message: "--kubernetes: " + err.Error()}}
 	} else {
 		side.Component = o.component(given, ownValues)

@@ -15,7 +15,8 @@ func unservedAPIs(c *change) {
 		if err := c.checkServed(c.after.Kubernetes, w.New); err != nil {
 			c.report(Risk{
 				Kind: finding.RemovedAPI, on: w.New, Details: []string{err.Error()},
-				What: "is written in an API that Kubernetes does not serve, so applying it fails",
+				What:   "is written in an API that Kubernetes does not serve, so applying it fails",
+				Advice: source.OtherKubernetes,
 			})
 		}
 	}

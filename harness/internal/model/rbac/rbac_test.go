@@ -13,7 +13,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 func TestParseUnderAnyQuoting(t *testing.T) {
@@ -28,7 +28,7 @@ func TestParseUnderAnyQuoting(t *testing.T) {
 }
 
 func TestParseTheModelLabelledLines(t *testing.T) {
-	data, err := os.ReadFile(outside.Path(t, "cases/denial-lines.jsonl"))
+	data, err := os.ReadFile(own.Case("denial-lines.jsonl"))
 	require.NoError(t, err)
 	for line := range strings.Lines(string(data)) {
 		var c struct {

@@ -18,8 +18,8 @@ import (
 // APIVersion is the format of scenarios, configuration, evidence and reports.
 const APIVersion = "rehearse/v1"
 
-// DefaultKubernetes is the version for a comparison that names none.
-const DefaultKubernetes = "1.31"
+// DefaultKubernetes is the version for a command that names none, unless the configuration names another.
+const DefaultKubernetes = "1.36"
 
 // Defaults of every step.
 const (
@@ -81,7 +81,7 @@ type Stack struct {
 // Kubernetes describes the cluster.
 type Kubernetes struct {
 	input.Pos
-	Version       string `yaml:"version" shorthand:"true" doc:"A minor version, such as 1.31, or a release, such as 1.31.4."`
+	Version       string `yaml:"version" shorthand:"true" doc:"A minor version, such as 1.36, or a release, such as 1.36.4."`
 	Image         string `yaml:"image" doc:"A node image, in place of the one pinned for the version."`
 	Workers       *int   `yaml:"workers" doc:"Default 1."`
 	ControlPlanes *int   `yaml:"controlPlanes" doc:"Default 1."`

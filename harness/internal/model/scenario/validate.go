@@ -44,7 +44,7 @@ func (s *Scenario) validate(problems *input.Problems) {
 	}
 	v.require(safeName.MatchString(s.Name.Value), s.Name.Pos,
 		"a name has up to 100 letters, digits, dots, dashes and underscores, and starts with a letter or digit")
-	v.require(s.Stack.Kubernetes != nil, s.Stack.Pos, "stack needs kubernetes, such as kubernetes: 1.31")
+	v.require(s.Stack.Kubernetes != nil, s.Stack.Pos, "stack needs kubernetes, such as kubernetes: "+DefaultKubernetes)
 	v.require(s.Settle < s.Timeout, s.Pos, "settle (%s) must be shorter than timeout (%s)", s.Settle, s.Timeout)
 	v.helmMajor(s.Helm.Pos, s.Helm.Major)
 	v.stack(s.Stack)

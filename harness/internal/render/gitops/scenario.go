@@ -145,11 +145,14 @@ func (s *session) readTrees(ctx context.Context, sides []side, problems *input.P
 
 // Declares reports whether a path holds objects of Flux or Argo CD that install others, or renders any.
 // c and chart are as in a Request.
-func Declares(ctx context.Context, fetcher *source.Fetcher, cache revision.Cache, c scenario.Component, chart scenario.Helm) bool {
+func Declares(
+	ctx context.Context, fetcher *source.Fetcher, cache revision.Cache,
+	c scenario.Component, chart scenario.Helm, kubernetes string,
+) bool {
 	// Whatever is wrong with the path is reported when it is read for its own sake.
 	defer func(warn func(string)) { fetcher.Warn = warn }(fetcher.Warn)
 	fetcher.Warn = nil
-	s, v := newSession(fetcher, cache), side{Component: c, kubernetes: scenario.DefaultKubernetes, chart: chart}
+	s, v := newSession(fetcher, cache), side{Component: c, kubernetes: kubernetes, chart: chart}
 	at, err := s.findPlace(ctx, v)
 	if err != nil {
 		return false

@@ -11,13 +11,19 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/render/component"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 func planOutside(t *testing.T, name string) *Plan {
 	t.Helper()
-	scenarios, err := scenario.Load([]string{outside.Path(t, name)}, nil, component.All())
+	return planOfFile(t, outside.Path(t, name), outside.Path(t, "upstream/mirror"))
+}
+
+func planOfFile(t *testing.T, file, mirror string) *Plan {
+	t.Helper()
+	scenarios, err := scenario.Load([]string{file}, nil, component.All())
 	require.NoError(t, err)
-	fetcher := &source.Fetcher{Mirror: outside.Path(t, "upstream/mirror"), Warn: func(message string) { t.Error(message) }}
+	fetcher := &source.Fetcher{Mirror: mirror, Warn: func(message string) { t.Error(message) }}
 	p, err := Build(t.Context(), Input{Scenario: scenarios[0]}, Machine{Fetcher: fetcher})
 	require.NoError(t, err)
 	return p
@@ -25,7 +31,7 @@ func planOutside(t *testing.T, name string) *Plan {
 
 func TestAnUpgradeLooksUpWhatTheInstallMade(t *testing.T) {
 	var passwords [][]byte
-	for _, stage := range planOutside(t, "cases/inputs/lookup/scenario.yaml").Stages {
+	for _, stage := range planOfFile(t, own.Case("lookup/scenario.yaml"), "").Stages {
 		for _, release := range stage.Releases {
 			passwords = append(passwords, object.SecretValues(release.All())...)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 	"github.com/kube-rehearse/rehearse/harness/internal/testing/outside"
+	"github.com/kube-rehearse/rehearse/harness/internal/testing/own"
 )
 
 const namedByTemplate = `{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ name }}"}}`
@@ -106,7 +107,7 @@ func TestUnboundedInputsAreRefused(t *testing.T) {
 		"j2-macro":        "t.j2:1: nesting is past the limit of 100 levels",
 		"vars-doubling":   "s.yaml:24: with its variables, this value is past the limit of 4 MiB",
 	} {
-		scenarios, err := scenario.Load([]string{outside.Path(t, "cases/inputs/unbounded/"+name+"/s.yaml")}, nil, nil)
+		scenarios, err := scenario.Load([]string{own.Case("unbounded/" + name + "/s.yaml")}, nil, nil)
 		if err == nil {
 			_, err = Build(t.Context(), Input{Scenario: scenarios[0]}, Machine{Fetcher: &source.Fetcher{}})
 		}

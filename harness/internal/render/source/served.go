@@ -27,6 +27,9 @@ type Kubernetes struct {
 	OptIn bool
 }
 
+// OtherKubernetes is the advice for an API that is not served, since the version may be only the default.
+const OtherKubernetes = "if your cluster has another version, name it with --kubernetes, or in the scenario"
+
 // Serves reports whether it serves a kind. It is true of every custom resource, which is for a CRD to serve.
 func (k Kubernetes) Serves(apiVersion, kind string) bool {
 	return k.CheckServed(apiVersion, kind) == nil
@@ -106,7 +109,7 @@ func (k Kubernetes) CheckObjects(objects []object.Object) error {
 		if message := misspelling(o); message != "" {
 			problems.Add(o.From, "%s", message) // in the words of Check, so that it is reported once
 		} else {
-			problems.Add(o.From, "%s: %v", o, err)
+			problems.Add(o.From, "%s: %v; %s", o, err, OtherKubernetes)
 		}
 	}
 	return problems.Err()

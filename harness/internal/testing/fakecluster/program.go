@@ -29,6 +29,8 @@ type Program struct {
 	Calls []string
 	// NeedsCalls keeps the pod from being Ready while a call fails. ExitsOnFailure has it crash instead.
 	NeedsCalls, ExitsOnFailure bool
+	// CallsAfter is from each start to the first call.
+	CallsAfter time.Duration
 	// CallsInTurn makes no call after one that fails, so one denial hides the next.
 	CallsInTurn bool
 	// Crashes is how many runs exit with 1 after a second. A Job counts them over all its pods.
@@ -104,7 +106,7 @@ func (c *Cluster) exit(p *process, code int32, pause time.Duration) {
 
 // step moves a running program on, and tells whether it is Ready.
 func (c *Cluster) step(pod *corev1.Pod, p *process, program Program) bool {
-	if time.Since(p.calledAt) >= time.Second {
+	if time.Since(p.calledAt) >= time.Second && time.Since(p.startAt) >= program.CallsAfter {
 		p.calledAt, p.failing = time.Now(), false
 		for _, call := range program.Calls {
 			err := c.callAs(pod, p, call)
