@@ -74,7 +74,7 @@ func (u user) upgradeAppAndKubernetes() {
 		u.write(file, strings.Replace(u.read(file), old, next, 1))
 	}
 	edit("app.yaml", "registry.k8s.io/pause:3.10", "app:dev")
-	edit("scenario.yaml", "kubernetes: 1.31", "kubernetes: 1.30")
+	edit("scenario.yaml", "kubernetes: 1.31", "kubernetes: 1.30") // the lab's configuration names 1.31
 	edit("scenario.yaml", "# - upgrade: {kubernetes: 1.32}", "- upgrade: {kubernetes: 1.31}")
 	u.says(0, "run", "scenario.yaml")
 	result := u.result()

@@ -38,6 +38,7 @@ var parts = map[string]part{
 	"programs":   {scenarios: []string{"traefik/*", "components/metrics-server-*"}},
 	"servers":    {scenarios: []string{"servers/*"}},
 	"kubernetes": {scenarios: []string{"kubernetes/*"}},
+	"current":    {scenarios: []string{"current/*"}},
 	"calico":     {scenarios: []string{"components/calico-*", "regressions/calico-*", "regressions/kubespray-12487*"}},
 	"flux":       {scenarios: []string{"components/flux-*"}},
 	"engines":    {tests: []string{"TestEngine*"}},
@@ -133,6 +134,18 @@ func TestSuiteIsSharedOutAmongItsParts(t *testing.T) {
 	tests, err := clusterTests()
 	require.NoError(t, err)
 	assertSharedOut(t, tests, func(p part) []string { return p.tests })
+}
+
+func TestSuiteHasEachPartThatTheNightlyWorkflowNames(t *testing.T) {
+	var workflow struct {
+		Jobs map[string]struct {
+			Strategy struct{ Matrix struct{ Part []string } }
+		}
+	}
+	readYAML(t, ".github/workflows/e2e.yml", &workflow)
+	named := workflow.Jobs["e2e"].Strategy.Matrix.Part
+	require.NotEmpty(t, named)
+	assert.Subset(t, slices.Collect(maps.Keys(parts)), named)
 }
 
 func assertSharedOut(t *testing.T, items []string, patterns func(part) []string) {

@@ -116,6 +116,7 @@ var beyondExpect = map[string]func(*testing.T, harness.Result){
 	},
 	"kubernetes-1.30-to-1.31": upgradedTo("v1.31."),
 	"kubernetes-1.33-to-1.34": upgradedTo("v1.34."),
+	"kubernetes-1.35-to-1.37": upgradedTo("v1.37."),
 	"pinned-volumes": func(t *testing.T, r harness.Result) {
 		upgradedTo("v1.31.")(t, r)
 		var unseen []string
