@@ -54,7 +54,7 @@ func TestEveryScenarioIsValid(t *testing.T) {
 		}
 		assert.NotContains(t, s.File(), "/lab/")
 		for line := range strings.Lines(s.Unreachable().Error()) {
-			assert.Regexp(t, `/(v3\.(30\.4|32\.1|33\.0)/manifests/\w+|cert-manager|bootstrap-components|control-plane-components|v(0\.4\.2|1\.12\.0|1\.14\.2)/core-components)\.yaml is not in the mirror`, line)
+			assert.Regexp(t, `/(v3\.(30\.4|32\.1|33\.0)/manifests/[\w-]+|cert-manager|bootstrap-components|control-plane-components|v(0\.4\.2|1\.12\.0|1\.14\.2)/core-components)\.yaml is not in the mirror`, line)
 		}
 	}
 }

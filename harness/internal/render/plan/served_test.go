@@ -57,6 +57,9 @@ func TestAnAPIMustBeServedAtTheStepThatSendsIt(t *testing.T) {
 	} {
 		p, err := planAmong(t, files, body, &source.Fetcher{})
 		require.NoError(t, err, body)
+		if want != "" {
+			want += "; " + source.OtherKubernetes
+		}
 		assert.Equal(t, want, p.Unserved().Error(), body)
 	}
 }
