@@ -54,6 +54,9 @@ type LoadOptions struct {
 	// Release and the files of Values go with Base, for a chart.
 	Release string
 	Values  []string
+	// Render and Sources go with Base, as --render and --source do. Sources holds a folder for each URL.
+	Render  string
+	Sources map[string]string
 	// AllowUnread makes a change that cannot be read a warning, and not bad input.
 	AllowUnread bool
 }
@@ -63,6 +66,7 @@ func (o LoadOptions) internal() suite.LoadOptions {
 		Set: o.Set, Mirror: o.Mirror, AllowMissing: o.AllowMissing, Config: o.Config, Settle: o.Settle, Rollback: o.Rollback,
 		Base: o.Base, Kubernetes: o.Kubernetes, Namespace: o.Namespace, Skip: o.Skip, Release: o.Release, Values: o.Values,
 		AllowUnread: o.AllowUnread, NoFit: o.NoFit, ApplyOnly: o.ApplyOnly, Helm: o.Helm,
+		Render: o.Render, Sources: o.Sources,
 	}
 }
 

@@ -69,7 +69,7 @@ Exit 1 is a risk that would fail a run, and 2 is bad input, or a change that is 
 }
 
 // sideFlags are those that addSideFlags adds.
-var sideFlags = []string{"values", "old-values", "new-values", "vars", "repo", "namespace", "release", "kubernetes", "skip"}
+var sideFlags = []string{"values", "old-values", "new-values", "vars", "repo", "namespace", "release", "kubernetes", "skip", "render", "source"}
 
 func addSideFlags(cmd *cobra.Command, load *loadFlags, defaultRelease string) *suite.Sides {
 	sides, flags := &suite.Sides{}, cmd.Flags()
@@ -82,6 +82,7 @@ func addSideFlags(cmd *cobra.Command, load *loadFlags, defaultRelease string) *s
 	flags.StringVar(&sides.Release, "release", defaultRelease, "a chart's release `NAME`")
 	flags.StringVar(&sides.Kubernetes, "kubernetes", "", "the `VERSION` that charts are rendered for"+kubernetesDefault)
 	flags.StringArrayVar(&load.options.Skip, "skip", nil, skipUsage)
+	load.addTreeFlags(cmd, "")
 	return sides
 }
 
@@ -103,13 +104,12 @@ func loadCompared(cmd *cobra.Command, flags *loadFlags, args []string, sides sui
 	if err != nil {
 		return nil, err
 	}
-	var both *suite.Scenario
 	sides.Only = flags.Only
 	if base != "" {
-		both, err = machine.Since(cmd.Context(), args[0], base, sides)
-	} else {
-		both, err = machine.Between(cmd.Context(), args[0], args[1], sides)
+		cells, err := machine.Since(cmd.Context(), args[0], base, sides)
+		return cells, cannotTell(err)
 	}
+	both, err := machine.Between(cmd.Context(), args[0], args[1], sides)
 	return []*suite.Scenario{both}, cannotTell(err)
 }
 

@@ -51,6 +51,7 @@ func initFromBase(cmd *cobra.Command, flags *loadFlags, args []string) error {
 	}
 	// The scenario is where a user mends what cannot be read.
 	flags.options.AllowMissing, flags.options.AllowUnread, flags.options.AllowUnserved = true, true, true
+	flags.options.NoCells = true
 	loaded, err := flags.load(cmd, []string{path})
 	if err != nil {
 		return err
@@ -90,11 +91,16 @@ func newComparison(s *suite.Scenario, flags *loadFlags, path, dir string) compar
 	for _, file := range flags.options.Values {
 		c.Values = append(c.Values, relativeTo(dir, file))
 	}
+	c.Sources = map[string]string{}
+	for url, folder := range flags.options.Sources {
+		c.Sources[secret.PublicURL(url)] = relativeTo(dir, folder)
+	}
+	c.Render = secret.Hide(c.Render)
 	if len(c.Only) == 0 {
 		c.Only = []string{scenario.OnlyChanged}
 	}
 	// A chart that declares other releases stays a tree.
-	if releases := s.Plan.Reading.Releases; gitops.IsChart(path) && len(releases) == 1 {
+	if releases := s.Plan.Reading.Releases; gitops.IsChart(path) && len(releases) == 1 && c.Render == "" {
 		c.IsChart, c.Component = true, releases[0].Name
 	}
 	if !c.IsChart {

@@ -18,6 +18,7 @@ import (
 type loadFlags struct {
 	suite.Selection
 	set     []string
+	sources []string
 	shard   string
 	options suite.LoadOptions
 	// baseGiven is nil for a command that has no --base.
@@ -74,8 +75,17 @@ func (f *loadFlags) withBase(cmd *cobra.Command) *loadFlags {
 	flags.BoolVar(&o.NoFit, "no-fit", false, "with --base, give no stand-in to what kind lacks")
 	flags.StringArrayVar(&o.ApplyOnly, "apply-only", nil,
 		"with --base, apply the releases of this `NAME` and do not start their pods; with *; may be repeated")
+	f.addTreeFlags(cmd, "with --base, ")
 	f.baseGiven = func() bool { return flags.Changed("base") }
 	return f
+}
+
+// addTreeFlags adds the flags that say where a path's objects come from.
+func (f *loadFlags) addTreeFlags(cmd *cobra.Command, when string) {
+	cmd.Flags().StringVar(&f.options.Render, "render", "",
+		when+"a `COMMAND` that prints the manifests; it runs in PATH at each revision")
+	cmd.Flags().StringArrayVar(&f.sources, "source", nil,
+		when+"read another Git repository from a folder, as `URL=DIR`, and do not fetch it; may be repeated")
 }
 
 func addConfigFlag(cmd *cobra.Command, into *string) {
@@ -99,6 +109,14 @@ func (f *loadFlags) parse() (err error) {
 	f.options.Set, err = parseSet(f.set)
 	if err != nil {
 		return err
+	}
+	f.options.Sources = map[string]string{}
+	for i, pair := range f.sources {
+		url, dir, _ := strings.Cut(pair, "=")
+		if url == "" || dir == "" { // the URL may hold a password, so it is not repeated
+			return fmt.Errorf("--source takes URL=DIR, and --source number %d lacks one of them", i+1)
+		}
+		f.options.Sources[url] = dir
 	}
 	if f.baseGiven != nil && f.baseGiven() && f.options.Base == "" { // as when a CI variable is not set
 		return errors.New("--base is empty; give a Git revision, such as origin/main")

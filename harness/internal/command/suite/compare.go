@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -60,12 +61,20 @@ func texts(values ...string) []scenario.Text { return scenario.Texts(input.Pos{}
 
 // tree takes an empty revision for the working tree.
 func (m *Machine) tree(path, revision string, o Sides) scenario.Component {
-	return scenario.Component{
+	c := scenario.Component{
 		Name: TreeName, GitOps: scenario.Text{Value: path}, At: scenario.Text{Value: revision},
 		Only: texts(o.Only...), Skip: texts(m.Skip...), StrictVariables: new(!m.NoStrictVariables),
 		ApplyOnly: texts(m.ApplyOnly...), Fit: new(!m.NoFit),
 		Settings: scenario.Settings{Namespace: o.Namespace, VarsFiles: texts(o.Vars...)},
+		Sources:  map[string]scenario.Text{},
 	}
+	if m.Render != "" {
+		c.Render = scenario.ShellCommand(m.Render)
+	}
+	for url, dir := range m.Sources {
+		c.Sources[url] = scenario.Text{Value: dir}
+	}
+	return c
 }
 
 // declares reports whether a path is a Flux or Argo CD tree.
@@ -99,7 +108,7 @@ func (m *Machine) read(ctx context.Context, fetcher *source.Fetcher, paths, only
 		return refuse("--base takes a chart, a kustomization, manifests or a GitOps tree, and %s is a scenario; "+
 			"give its components at: REVISION", paths[0])
 	case m.Base != "":
-		return []plan.Input{m.comparison(paths[0], paths[0], m.Base, o)}, nil
+		return m.inputsSince(ctx, paths[0], o)
 	case !m.AllowTree:
 		return refuse("%s is not a scenario; to rehearse a change to what it deploys, add --base REVISION", paths[0])
 	}
@@ -121,6 +130,10 @@ func (o LoadOptions) comparisonFlags(only []string) (words []string) {
 	add("--release", o.Release)
 	add("--values", o.Values...)
 	add("--skip", o.Skip...)
+	add("--render", o.Render)
+	for _, url := range slices.Sorted(maps.Keys(o.Sources)) {
+		add("--source", source.Public(url)+"="+o.Sources[url])
+	}
 	if o.NoStrictVariables {
 		words = append(words, "--no-strict-variables")
 	}

@@ -53,6 +53,12 @@ type LoadOptions struct {
 	// NoFit and ApplyOnly go with Base too. They are a component's fit: false and applyOnly.
 	NoFit     bool
 	ApplyOnly []string
+	// Render is a shell line that prints the path's manifests. It goes with Base, and runs at each revision.
+	Render string
+	// Sources holds the folder to read each other Git repository from, by its URL. It goes with Base.
+	Sources map[string]string
+	// NoCells rehearses a chart with its defaults alone, and not with each of its ci/*-values.yaml too.
+	NoCells bool
 	// AllowTree reads a GitOps tree that has no Base, as a starting stack with no upgrade.
 	AllowTree bool
 	// AllowUnread makes a change that cannot be read a warning, and not bad input.
@@ -194,6 +200,7 @@ func Load(ctx context.Context, paths []string, options LoadOptions, selection Se
 
 // One loads a path that must come to one scenario, or one cell.
 func One(ctx context.Context, path string, options LoadOptions, only []string) (*Scenario, error) {
+	options.NoCells = true
 	suite, err := Load(ctx, []string{path}, options, Selection{Only: only})
 	if err != nil {
 		return nil, err

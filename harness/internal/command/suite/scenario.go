@@ -50,6 +50,11 @@ func (s *Scenario) render(ctx context.Context, in plan.Input, fetcher *source.Fe
 	if s.Plan == nil {
 		return err
 	}
+	return s.checkPlan(err)
+}
+
+// checkPlan adds to the error of building a plan all else that keeps it from running, and gathers its warnings.
+func (s *Scenario) checkPlan(err error) error {
 	var problems input.Problems
 	problems.Gather(err)
 	if !s.Machine.AllowUnread {
@@ -145,7 +150,7 @@ func (s *Scenario) rerun(strict bool) string {
 	}
 	spec := s.Plan.Scenario
 	words := append([]string{"rehearse", "run", spec.File}, s.Machine.comparisonFlags(s.only)...)
-	if len(spec.Cell) > 0 {
+	if len(spec.Cell) > 0 && (s.Machine.Base == "" || !slices.Contains(s.only, spec.Name.Value)) {
 		words = append(words, "--only", spec.Name.Value)
 	}
 	command := shellescape.QuoteCommand(words)

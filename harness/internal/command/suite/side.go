@@ -47,13 +47,16 @@ func (o Sides) chart(ownValues []string) scenario.Helm {
 	return scenario.Helm{Repo: o.Repo, Release: o.Release, ValuesFiles: texts(slices.Concat(o.Values, ownValues)...)}
 }
 
-// Since renders an upgrade of a path from a Git revision to the working tree.
-func (m *Machine) Since(ctx context.Context, path, revision string, o Sides) (*Scenario, error) {
+// Since renders an upgrade of a path from a Git revision to the working tree. A chart may have several cells.
+func (m *Machine) Since(ctx context.Context, path, revision string, o Sides) ([]*Scenario, error) {
 	if scenario.IsScenario(path) {
 		return nil, input.Problems{{Message: path + " is a scenario, which needs no --base: its steps are compared"}}
 	}
+	if cells, err := m.cells(ctx, path, revision, o); cells != nil || err != nil {
+		return cells, err
+	}
 	s := &Scenario{Machine: m}
-	return s, s.render(ctx, m.comparison(path, path, revision, o), m.Fetcher(nil))
+	return []*Scenario{s}, s.render(ctx, m.comparison(path, path, revision, o), m.Fetcher(nil))
 }
 
 // Between renders an upgrade from one side to another, as a plan with one step. A side is a GitOps tree, manifests,

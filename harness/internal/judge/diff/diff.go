@@ -89,7 +89,7 @@ func New() *Report {
 func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
 	for _, step := range compareSteps(p) {
 		switch {
-		case !p.Compares:
+		case !p.Compares, len(p.Scenario.Cell) > 0:
 			step.Scenario = p.Scenario.Name.Value
 		case !p.Stages[step.Step].Differs():
 			step.Title = p.Scenario.File
@@ -105,7 +105,11 @@ func (r *Report) Add(p *plan.Plan, unread input.Problems, notes []string) {
 	for _, problem := range unread {
 		r.Unread = append(r.Unread, secret.HideError(problem.Error()))
 	}
-	r.Notes = append(r.Notes, each(secret.HideError, notes)...)
+	for _, note := range each(secret.HideError, notes) {
+		if !slices.Contains(r.Notes, note) { // the cells of one chart share theirs
+			r.Notes = append(r.Notes, note)
+		}
+	}
 	for _, d := range p.Reading.Differences {
 		d.Reason = secret.HideError(d.Reason)
 		r.Differences = append(r.Differences, d)

@@ -10,17 +10,19 @@ import (
 type Component struct {
 	input.Pos
 	Name            string
-	Version         Text      `yaml:"version" shorthand:"true" doc:"A release of a built-in component, such as 1.18.12."`
-	With            Overrides `yaml:"with" doc:"Overrides of a built-in component."`
-	Manifests       []Text    `yaml:"manifests" doc:"Files, folders, kustomizations, .j2 templates and URLs. A later object replaces an earlier one of the same name."`
-	Helm            *Helm     `yaml:"helm" doc:"A Helm release."`
-	GitOps          Text      `yaml:"gitops" doc:"A folder or file. The releases that Flux or Argo CD would install from there."`
-	Only            []Text    `yaml:"only" doc:"With gitops: install just these releases, and what they need. * matches any text, and changed means those that an upgrade changes."`
-	Skip            []Text    `yaml:"skip" doc:"With gitops: releases to leave out, even if another needs them. With gitops or helm: changes to accept, though they are not covered. * matches any text."`
-	StrictVariables *bool     `yaml:"strictVariables" doc:"With gitops: false if your Flux takes an undefined variable for an empty one, as it did before 2.9."`
-	At              Text      `yaml:"at" doc:"Read its local paths at this Git revision. null in an upgrade is the working tree."`
-	Fit             *bool     `yaml:"fit" doc:"Give stand-ins to what the starting stack needs and kind lacks. Default: true with gitops, and in a comparison of revisions."`
-	ApplyOnly       []Text    `yaml:"applyOnly" doc:"Releases to apply and upgrade with no pods, or kinds that nothing defines. The run can then pass, and says so. * matches any text."`
+	Version         Text            `yaml:"version" shorthand:"true" doc:"A release of a built-in component, such as 1.18.12."`
+	With            Overrides       `yaml:"with" doc:"Overrides of a built-in component."`
+	Manifests       []Text          `yaml:"manifests" doc:"Files, folders, kustomizations, .j2 templates and URLs. A later object replaces an earlier one of the same name."`
+	Helm            *Helm           `yaml:"helm" doc:"A Helm release."`
+	GitOps          Text            `yaml:"gitops" doc:"A folder or file. The releases that Flux or Argo CD would install from there."`
+	Only            []Text          `yaml:"only" doc:"With gitops: install just these releases, and what they need. * matches any text, and changed means those that an upgrade changes."`
+	Skip            []Text          `yaml:"skip" doc:"With gitops: releases to leave out, even if another needs them. With gitops or helm: changes to accept, though they are not covered. * matches any text."`
+	StrictVariables *bool           `yaml:"strictVariables" doc:"With gitops: false if your Flux takes an undefined variable for an empty one, as it did before 2.9."`
+	At              Text            `yaml:"at" doc:"Read its local paths at this Git revision. null in an upgrade is the working tree."`
+	Fit             *bool           `yaml:"fit" doc:"Give stand-ins to what the starting stack needs and kind lacks. Default: true with gitops, and in a comparison of revisions."`
+	ApplyOnly       []Text          `yaml:"applyOnly" doc:"Releases to apply and upgrade with no pods, or kinds that nothing defines. The run can then pass, and says so. * matches any text."`
+	Render          *Command        `yaml:"render" doc:"A command that prints manifests, such as helmfile template. It runs at each revision, in the folder that gitops names, or else in the scenario's."`
+	Sources         map[string]Text `yaml:"sources" doc:"With gitops: the folder to read each other Git repository from, by its URL. Any that is not here is fetched."`
 	Settings
 }
 

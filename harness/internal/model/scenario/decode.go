@@ -67,7 +67,7 @@ func (d *decoder) decode(n *yaml.Node, into any, what string) {
 	case *Command:
 		d.decode(n, &into.Args, what)
 		if n.Kind == yaml.ScalarNode {
-			into.Args = []string{"sh", "-ec", n.Value}
+			*into = *ShellCommand(n.Value)
 		}
 	case *Text:
 		into.Pos = d.pos(n)
@@ -89,6 +89,9 @@ func (d *decoder) decode(n *yaml.Node, into any, what string) {
 		d.composite(n, v, what)
 	}
 }
+
+// ShellCommand runs a line in the shell, which stops at the first part that fails.
+func ShellCommand(line string) *Command { return &Command{Args: []string{"sh", "-ec", line}} }
 
 func parse[T any](d *decoder, n *yaml.Node, into *T, what, want string, from func(string) (T, error)) {
 	if !d.is(n, yaml.ScalarNode, what) {

@@ -57,11 +57,14 @@ func (d *decoder) component(key, change *yaml.Node) Component {
 	}
 	d.decode(entry, &c, "component "+c.Name)
 	c.Pos = d.pos(key)
+	if c.Render != nil && c.GitOps.Value == "" {
+		c.GitOps = Text{Pos: c.Pos, Value: "."}
+	}
 	return c
 }
 
 func hasSource(entry *yaml.Node) bool {
-	return cmp.Or(lookup(entry, "helm"), lookup(entry, "manifests"), lookup(entry, "gitops")) != nil
+	return cmp.Or(lookup(entry, "helm"), lookup(entry, "manifests"), lookup(entry, "gitops"), lookup(entry, "render")) != nil
 }
 
 // settingsInWith lets a built-in component take its settings beside its version, as any other does.

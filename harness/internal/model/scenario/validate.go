@@ -109,6 +109,7 @@ func (v validator) stack(s Stack) {
 		}
 		v.require(c.Only == nil && (c.Skip == nil || c.Helm != nil), c.Pos, "only goes with gitops, and skip with gitops or helm")
 		v.require(c.StrictVariables == nil, c.Pos, "strictVariables goes with gitops")
+		v.require(c.Sources == nil, c.Pos, "sources goes with gitops")
 		if c.With != nil {
 			v.require(c.Version.Value != "", c.Pos, "component %q needs a version, or helm or manifests", c.Name)
 			v.settings(c.Pos, c.With.Common().Settings)
@@ -132,6 +133,7 @@ func (v validator) helmMajor(at input.Pos, major int) {
 }
 
 func (v validator) gitOps(c Component) {
+	v.require(c.Render == nil || len(c.Render.Args) > 0, c.Pos, "render needs a command")
 	v.require(c.Helm == nil && c.Manifests == nil, c.Pos,
 		"component %q has gitops, and helm or manifests too; to switch, set the old one to null", c.Name)
 	v.require(c.RBAC == nil && c.ServingCerts == nil && !c.Substitute, c.Pos,

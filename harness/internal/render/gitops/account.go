@@ -137,6 +137,9 @@ func (f *changedFile) feeds(id string) bool {
 			own = own.parent
 		}
 		for rel := own; rel != nil; rel = rel.parent {
+			if rel.readsAnyFile && !isForPeople(f.Path) {
+				return true
+			}
 			if slices.Contains(rel.uses, path) || f.readers[t][rel.id] && (rel == own || !t.manifestFiles[path]) {
 				return true
 			}
@@ -151,7 +154,7 @@ func (c *comparison) findCauses(files []*changedFile) {
 	side := map[*tree]string{c.old: "old", c.next: "new"}
 	for _, f := range files {
 		for t, path := range f.paths {
-			if f.isRead() && isRegular(path) {
+			if (f.isRead() || t.Render != nil) && isRegular(path) {
 				meaningOf[path] = meaning(path)
 				meanings[[2]string{side[t], meaningOf[path]}] = true
 			}
@@ -234,7 +237,7 @@ func (c *comparison) stateOf(ctx context.Context, f *changedFile, all []*changed
 	d := result.Difference{Path: f.Path}
 	var leftOut []string
 	for _, id := range f.changes {
-		if c.outcomes[c.names[id]].Differs {
+		if slices.ContainsFunc(c.outcomesOf(id, f), func(o Outcome) bool { return o.Differs }) {
 			d.Releases = append(d.Releases, c.names[id])
 		} else if !c.installedFully[id] {
 			leftOut = append(leftOut, c.names[id])

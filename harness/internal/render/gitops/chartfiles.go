@@ -27,11 +27,11 @@ func (c *comparison) gapInChart(ctx context.Context, f *changedFile, changesPlan
 	if name == "" {
 		name = nameInChart(f.paths[c.old])
 	}
-	if name == "" || !f.isRead() || isForPeople(f.Path) {
+	if name == "" || !f.isRead() || isForPeople(f.Path) || c.isCell(f) {
 		return nil
 	}
 	// With no values given, the chart itself is what is rehearsed, and its users may give it any.
-	isProduct := c.next.isPlainChart(f) && !f.saysTheSame
+	isProduct := (c.reading.Cells != nil || c.next.isPlainChart(f)) && !f.saysTheSame
 	switch {
 	case strings.HasPrefix(name, "templates/"):
 		return c.gapInTemplate(ctx, f, name, changesPlan)
@@ -62,7 +62,7 @@ func (t *tree) isPlainChart(f *changedFile) bool {
 	for id := range f.readers[t] {
 		if strings.HasPrefix(id, chartID) {
 			h := t.byID[id].deployed.Helm
-			return len(h.Values)+len(h.ValuesFiles) == 0
+			return h != nil && len(h.Values)+len(h.ValuesFiles) == 0
 		}
 	}
 	return false
@@ -71,12 +71,13 @@ func (t *tree) isPlainChart(f *changedFile) bool {
 func (c *comparison) gapInTemplate(ctx context.Context, f *changedFile, name string, changesPlan bool) *unread {
 	var before, after []*source.Release
 	for _, id := range sortedKeys(c.changed) {
-		outcome := c.outcomes[c.names[id]]
-		if outcome.Old != nil && f.readers[c.old][id] {
-			before = append(before, outcome.Old.Charts()...)
-		}
-		if outcome.New != nil && f.readers[c.next][id] {
-			after = append(after, outcome.New.Charts()...)
+		for _, outcome := range c.outcomesOf(id, f) {
+			if outcome.Old != nil && f.readers[c.old][id] {
+				before = append(before, outcome.Old.Charts()...)
+			}
+			if outcome.New != nil && f.readers[c.next][id] {
+				after = append(after, outcome.New.Charts()...)
+			}
 		}
 	}
 	// A new release, or one that goes, is rehearsed as a whole. So is a chart that a kustomization renders.

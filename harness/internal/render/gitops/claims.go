@@ -31,7 +31,7 @@ func (r *reader) unclaimed(parts []part) (own []part, isLess bool) {
 		switch {
 		case isBase[path], p.isChart && hasDeclarations:
 			isLess = true
-		case len(readers) == 0:
+		case len(readers) == 0, p.isChart && slices.ContainsFunc(readers, r.isDeclaredByPlainChart):
 			own = append(own, p)
 		case slices.ContainsFunc(p.objects, readsItself):
 			p.objects = filter(p.objects, func(o object.Object) bool { return readsItself(o) || !isDeclaration(o) && source.IsForGitOps(o) })
@@ -41,6 +41,27 @@ func (r *reader) unclaimed(parts []part) (own []part, isLess bool) {
 		}
 	}
 	return own, isLess
+}
+
+func (r *reader) isDeclaredByPlainChart(id string) bool {
+	for rel := r.byID[id].parent; rel != nil; rel = rel.parent {
+		if strings.HasPrefix(rel.id, chartID) {
+			return true
+		}
+	}
+	return false
+}
+
+// leaveToItsApplication is for a plain chart that declares an Application of itself, as Argo CD's own often does.
+// That Application installs it, so the chart is kept only for what it declares.
+func (r *reader) leaveToItsApplication(rel *release) {
+	if !strings.HasPrefix(rel.id, chartID) || !rel.followed {
+		return
+	}
+	isOwn := func(id string) bool { return id != rel.id && r.byID[id].isUnder(rel) }
+	if slices.ContainsFunc(r.readBy[absolute(rel.deployed.Helm.Chart.Value)], isOwn) {
+		rel.deployed.Helm, rel.rendered = nil, nil
+	}
 }
 
 // claim records that a release is made from these files.

@@ -20,13 +20,14 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 )
 
-var editCount = flag.Int("edits", 300, "how many random edits TestEveryRandomEditIsAccountedFor makes")
+var editCount = flag.Int("edits", 490, "how many random edits TestEveryRandomEditIsAccountedFor makes")
 
 // editable is a repository, with the test's own account of the edits that may change nothing.
 // Both patterns match an edit's name, such as "drop apps/a.yaml spec.interval".
 type editable struct {
-	path  string
-	files files
+	path    string
+	files   files
+	options suite.LoadOptions
 	// harmless edits may be read, and unreached ones must not be.
 	harmless, unreached string
 }
@@ -54,6 +55,9 @@ func editedChart(more files) files {
 // What no template shows changes nothing, and neither does a template's name. Helm fills in a missing apiVersion.
 const harmlessInChart = `^add-key chart/values\.yaml|^(value|add-key) chart/Chart\.yaml( version)?$|^drop chart/Chart.yaml apiVersion|` +
 	`^(rename|move) chart/templates/\S+ (to chart/templates)?$|^add-file chart$|^move (other/\S+|envs/test\.yaml) to chart$`
+
+// unusedChart is for a repository that deploys neither the chart nor the other folder.
+const unusedChart = `^(value|add-key|drop|rename|delete|add-file) (other|chart)|^move (other|chart)\S* to (other|chart)`
 
 var editables = map[string]editable{
 	"Flux": {
@@ -102,6 +106,50 @@ var editables = map[string]editable{
 			// Argo CD skips YAML that names no kind.
 			`^move (other/\S+|envs/test\.yaml) to (other|envs)$|^move envs/test\.yaml to (apps|argo)$`,
 	},
+	"ApplicationSet": {
+		path: "argo",
+		files: editedChart(files{
+			"argo/set.yaml": applicationSet("{{path.basename}}-{{zone}}", "{{path}}", "generators: [{matrix: {generators: ["+
+				"{git: {"+ownURL+", files: [{path: 'envs/*.yaml'}], pathParamPrefix: env}}, "+
+				"{git: {"+ownURL+", revision: main, directories: [{path: 'apps/*'}]}}]}}]"),
+			"envs/prod.yaml":          "{zone: west}",
+			"apps/shop/settings.yaml": withoutNamespace("ConfigMap", "settings", "data: {a: b}"),
+			"apps/blog/claim.yaml":    withoutNamespace("PersistentVolumeClaim", "data", "spec: {storageClassName: fast}"),
+		}),
+		harmless: `^rename (apps|argo|envs)/|^add-key envs/|^drop \S+ \S+\.git\.revision$|^value \S+ \S+\.pathParamPrefix$|` +
+			// The same objects are made by a set of another name. Argo CD skips YAML that names no kind.
+			`argo/set\.yaml metadata\.(name|namespace)$|^move chart/(values|Chart)\.yaml to (apps|argo)`,
+		unreached: unusedChart,
+	},
+	"ResourceSet": {
+		path: "cluster",
+		files: editedChart(files{
+			"cluster/inputs.yaml": inputProvider("more", "{type: Static, defaultValues: {team: blue}}"),
+			"cluster/set.yaml": resourceSet("  wait: true\n  inputs: [{team: red}]\n  inputsFrom: [{name: more}]\n" +
+				"  resources: [{apiVersion: v1, kind: ConfigMap, metadata: {name: << inputs.team >>}, data: {a: b}}]"),
+		}),
+		harmless:  `^rename cluster/|spec\.wait$|^add-key \S+ spec\.(inputs|defaultValues)$|^move chart/(values|Chart)\.yaml to cluster`,
+		unreached: unusedChart,
+	},
+	"another repository": {
+		path: "cluster", options: suite.LoadOptions{Sources: map[string]string{vendorURL: "../vendor"}},
+		files: files{
+			"cluster/source.yaml": vendorSource("branch: main"),
+			"cluster/shop.yaml":   strings.Replace(helmRelease("shop", "chart", "values: {tag: 1}"), "name: flux-system", "name: vendor", 1),
+			"other/cluster.yaml":  configMap("other", "other", "a: b"),
+		},
+		harmless:  `^rename cluster/|^add-key \S+ spec\.values$|spec\.values(\.tag)?$|^drop \S+ spec\.ref(\.branch)?$`,
+		unreached: `^(value|add-key|drop|rename|delete) other/|^add-file other$`,
+	},
+	"command": {
+		path: "deploy", options: suite.LoadOptions{Render: "for file in *.yaml ../base/*.yaml; do echo; echo ---; cat $file; done"},
+		files: files{
+			"deploy/a.yaml": configMap("shop", "a", "a: b"), "base/b.yaml": configMap("shop", "b", "a: b"),
+			"other/cluster.yaml": configMap("other", "other", "a: b"),
+		},
+		harmless:  `^rename (deploy|base)/`,
+		unreached: `^(value|add-key|drop|rename|delete) other/|^add-file other$`,
+	},
 	"chart": {
 		path:      "chart",
 		files:     editedChart(files{}),
@@ -126,6 +174,8 @@ func TestEveryRandomEditIsAccountedFor(t *testing.T) {
 	for name, e := range editables {
 		t.Run(name, func(t *testing.T) {
 			repository(t, e.files)
+			editedChart(files{}).under("../vendor").write(t)
+			_ = loaded(t, e.path, suite.LoadOptions{Base: "HEAD", Render: e.options.Render, Sources: e.options.Sources})
 			random, tried := rand.New(rand.NewPCG(1, 2)), map[string]bool{}
 			for range *editCount / len(editables) {
 				next := e.files.randomEdit(t, random)
@@ -147,7 +197,8 @@ func (e editable) try(t *testing.T, next edit) {
 		}
 	}()
 	isUnreached := regexp.MustCompile(e.unreached).MatchString(next.name)
-	s, err := load(t, e.path, suite.LoadOptions{Base: "HEAD", AllowUnread: true})
+	e.options.Base, e.options.AllowUnread = "HEAD", true
+	s, err := load(t, e.path, e.options)
 	if err != nil || s.Plan.Unreachable != nil {
 		assert.False(t, isUnreached, "%s: %v", next.name, err)
 		return
@@ -170,6 +221,14 @@ func (e editable) try(t *testing.T, next edit) {
 		assert.Regexp(t, e.harmless, next.name, "it passes unseen")
 		assert.False(t, states[result.Rehearsed] || states[result.NotCovered], next.name)
 	}
+}
+
+func (f files) under(dir string) files {
+	moved := files{}
+	for name, text := range f {
+		moved[filepath.Join(dir, name)] = text
+	}
+	return moved
 }
 
 func pick[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }

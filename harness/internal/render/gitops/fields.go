@@ -53,10 +53,12 @@ var gitOpsKinds = map[string]fieldRules{
 	"ImageUpdateAutomation.image.toolkit.fluxcd.io": allHarmless,
 
 	"FluxInstance.fluxcd.controlplane.io":             noneSimulated,
-	"ResourceSetInputProvider.fluxcd.controlplane.io": noneSimulated,
+	"ResourceSet.fluxcd.controlplane.io":              resourceSetFields,
+	"ResourceSetInputProvider.fluxcd.controlplane.io": inputProviderFields,
 
-	"Application.argoproj.io": applicationFields,
-	"AppProject.argoproj.io":  {harmless: []string{"description"}, notSimulated: []string{""}},
+	"Application.argoproj.io":    applicationFields,
+	"ApplicationSet.argoproj.io": applicationSetFields,
+	"AppProject.argoproj.io":     {harmless: []string{"description"}, notSimulated: []string{""}},
 }
 
 // timingFields say only when the tool acts, or for how long it tries.

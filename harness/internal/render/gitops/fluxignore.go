@@ -20,7 +20,7 @@ func (r *reader) openForFlux(ctx context.Context, rel *release, git gitSource, i
 	if err != nil {
 		return "", err
 	}
-	root := filepath.Clean(strings.TrimSuffix(found, strings.TrimPrefix(filepath.Join("/", inside), "/")))
+	root := rootOf(found, inside)
 	patterns, loaded := r.files.sourceIgnores[root]
 	if !loaded {
 		if patterns, err = sourceignore.LoadIgnorePatterns(root, nil); err != nil {

@@ -37,15 +37,20 @@ type reader struct {
 	lacked []object.Ref
 	// hasInstallers is true once an object has been met that tells a controller to install others.
 	hasInstallers bool
+	// hasUnreadCluster is true once the Secret of one of Argo CD's clusters has been met, and could not be read.
+	hasUnreadCluster bool
 }
 
-// declaration is a Kustomization, a HelmRelease or an Application. For a plain chart it has no object and no kind.
+// declaration is a Kustomization, a HelmRelease, an Application, or a set of those.
+// For a plain chart it has no object and no kind.
 type declaration struct {
 	object.Object
 	kind    string
 	release *release
 	// inputs are the source, ConfigMaps and Secrets that it names.
 	inputs []object.Ref
+	// searchesTree is true of a set that takes whichever clusters or providers the tree has.
+	searchesTree bool
 }
 
 // decodeSpec fills a struct from an object's spec.
@@ -60,17 +65,22 @@ func (s *session) read(ctx context.Context, v side, at *place) (*tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	parts := first.rootParts(ctx)
+	readParts := first.rootParts
+	if v.Render != nil {
+		readParts = first.commandParts
+	}
+	parts := readParts(ctx)
 	if v.chart.ValuesFiles != nil && parts != nil && (len(parts) > 1 || !parts[0].isChart || parts[0].path != at.path) {
 		return nil, fmt.Errorf("values are for charts, and %s is not one", source.Public(v.GitOps.Value))
 	}
 	r := first
 	r.follow(ctx, parts)
 	// A file that a Kustomization or an Application deploys is not deployed by the root too.
-	if own, isLess := first.unclaimed(parts); isLess {
+	if own, isLess := first.unclaimed(parts); isLess && v.Render == nil {
 		r, _ = s.newReader(ctx, v, at) // it did not fail before
 		r.follow(ctx, own)
 	}
+	r.checkSources(&r.problems)
 	r.nameSkippedEntries(first.readBy)
 	if err := r.nameOutside(ctx, first.readBy); err != nil {
 		return nil, err
@@ -98,6 +108,9 @@ func (s *session) newReader(ctx context.Context, v side, at *place) (*reader, er
 func (r *reader) follow(ctx context.Context, parts []part) {
 	root := &release{id: rootID, name: rootID, at: input.Pos{File: source.Locate(r.GitOps)}, namespace: r.Namespace, prunes: true}
 	r.add(root)
+	if r.Render != nil {
+		r.applyAsRendered(root)
+	}
 	for _, ref := range slices.Concat(r.Overlay, r.VarsFiles, r.chart.ValuesFiles) {
 		r.claim(root, source.Locate(ref))
 	}
@@ -123,6 +136,7 @@ func (r *reader) follow(ctx context.Context, parts []part) {
 	}
 	root.objects = append(root.objects, r.overlay...)
 	for _, rel := range r.releases {
+		r.leaveToItsApplication(rel)
 		r.splitCustomObjects(rel)
 		r.checkDependsOn(rel)
 	}
@@ -130,9 +144,14 @@ func (r *reader) follow(ctx context.Context, parts []part) {
 
 // next puts off a declaration while another may yet give it its source or its values.
 func (r *reader) next() declaration {
-	i := slices.IndexFunc(r.pending, func(d declaration) bool { return d.kind != "HelmRelease" && r.hasInputs(d) })
+	i := slices.IndexFunc(r.pending, func(d declaration) bool {
+		return d.kind != "HelmRelease" && r.hasInputs(d) && !d.searchesTree
+	})
 	if i < 0 {
-		i = max(0, slices.IndexFunc(r.pending, func(d declaration) bool { return d.kind == "Kustomization" }))
+		i = slices.IndexFunc(r.pending, func(d declaration) bool { return d.kind == "Kustomization" })
+	}
+	if i < 0 {
+		i = max(0, slices.IndexFunc(r.pending, func(d declaration) bool { return d.searchesTree }))
 	}
 	d := r.pending[i]
 	r.pending = slices.Delete(r.pending, i, i+1)
@@ -153,6 +172,10 @@ func (r *reader) followDeclaration(ctx context.Context, d declaration) {
 		err = r.helmRelease(ctx, d)
 	case "Application":
 		err = r.application(ctx, d)
+	case "ApplicationSet":
+		r.applicationSet(ctx, d)
+	case "ResourceSet":
+		r.resourceSet(ctx, d)
 	}
 	rel := d.release
 	// What such a release would install is not known, so all that it is made from stands for that.
@@ -170,7 +193,7 @@ func (r *reader) followDeclaration(ctx context.Context, d declaration) {
 	case isElsewhere:
 		rel.deployed.Helm, rel.deployed.Charts = nil, nil
 		r.cannotRead(d.Object, unread{
-			Unread: Unread{What: rel.id + " comes from " + elsewhere.where, Advice: elsewhere.advice},
+			Unread: Unread{What: rel.id + " comes from " + elsewhere.where, Advice: elsewhere.advice, cause: elsewhere.where},
 			owner:  rel, digest: madeFrom() + elsewhere.source, mayRead: elsewhere.mayRead,
 		})
 	case hasPosition:
@@ -241,7 +264,8 @@ func (r *reader) addToFluxItself(o object.Object) {
 }
 
 func isDeclaration(o object.Object) bool {
-	return o.Is("Kustomization.kustomize.toolkit.fluxcd.io", "HelmRelease.helm.toolkit.fluxcd.io", "Application.argoproj.io")
+	return isSet(o) ||
+		o.Is("Kustomization.kustomize.toolkit.fluxcd.io", "HelmRelease.helm.toolkit.fluxcd.io", "Application.argoproj.io")
 }
 
 func (r *reader) declare(parent *release, o object.Object) {
@@ -259,7 +283,7 @@ func (r *reader) declare(parent *release, o object.Object) {
 	}
 	r.objects[o.Ref()], r.settings[o.Ref()], r.hasInstallers = o, o, true
 	r.add(rel)
-	r.pending = append(r.pending, declaration{o, o.GetKind(), rel, inputsOf(o)})
+	r.pending = append(r.pending, declaration{o, o.GetKind(), rel, inputsOf(o), searchesTree(o)})
 }
 
 func isKept(tool source.Tool, o object.Object) bool {

@@ -21,6 +21,8 @@ type Reading struct {
 	Unread []Unread
 	// Differences is filled by Account.
 	Differences []result.Difference
+	// Cells may be set before Account. A changed file is then covered if any of them covers it.
+	Cells []Cell
 
 	*labels
 	// components and versions hold what the scenario's entries stand for. Each entry is in one of them.
@@ -81,20 +83,33 @@ type Unread struct {
 
 	// isChangeOnly is true if What describes a change that was read, and that no rehearsal would show.
 	isChangeOnly bool
+	// cause is the same for all that one remedy would make readable. It may be empty.
+	cause string
 }
 
-// Refusal names each change that is not covered, and that skip does not accept.
+// Refusal names each change that is not covered, and that skip does not accept. Those with one cause share a message.
 func (r *Reading) Refusal() error {
 	var problems input.Problems
-	for _, u := range r.Unread {
-		start := "this change cannot be read, so it is not covered"
+	refused := filter(r.Unread, func(u Unread) bool { return u.Changed && !u.Skipped })
+	told := map[string]bool{}
+	for _, u := range refused {
+		if told[u.cause] {
+			continue
+		}
+		start, what, names := "this change cannot be read, so it is not covered", u.What, []string{u.Name}
 		if u.isChangeOnly {
 			start = "this change is not covered"
 		}
-		if u.Changed && !u.Skipped {
-			problems.Add(u.Pos, "%s: %s; %s. To rehearse the rest without it, use --skip %s, or skip in a scenario",
-				start, u.What, u.Advice, u.Name)
+		for _, other := range refused {
+			if u.cause != "" && other.cause == u.cause && !slices.Contains(names, other.Name) {
+				names, told[u.cause] = append(names, other.Name), true
+			}
 		}
+		if len(names) > 1 {
+			what += fmt.Sprintf(", and the same holds for %d more", len(names)-1)
+		}
+		problems.Add(u.Pos, "%s: %s; %s. To rehearse the rest without it, use --skip %s, or skip in a scenario",
+			start, what, u.Advice, strings.Join(names, " --skip "))
 	}
 	return problems.Err()
 }

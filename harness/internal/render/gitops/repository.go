@@ -1,16 +1,14 @@
 package gitops
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
 // gitSource is a Git repository that a declaration names.
@@ -47,29 +45,49 @@ func (r *reader) isThis(url string) bool {
 
 // open gives a path in a Git source.
 func (r *reader) open(ctx context.Context, rel *release, git gitSource, inside string) (string, error) {
-	elsewhere := elsewhereError{
-		where:  "another Git repository, " + source.Public(git.url),
-		advice: "rehearse it in that repository; if it is this one, add its URL with git remote add",
-		source: digest(git.url, git.revision),
-	}
 	found, err := r.files.locate(inside)
 	if err != nil {
 		return "", err
 	}
-	isThis := git.isOwn || r.isThis(git.url)
-	hasTag := slices.Contains(r.files.tags, strings.TrimPrefix(git.revision, "refs/tags/"))
-	if !isThis && !r.mayBeThis(git, found) {
-		if filepath.Join(".", inside) != "." && !git.pinned { // it may yet be a mirror of this one
-			elsewhere.mayRead = func(file string) bool { return isWithin(found, file) }
-		}
-		return "", elsewhere
+	given, name := r.givenFolder(git.url), repositoryName(git.url)
+	isOwnFolder := r.files.repository != nil && given == r.files.repository.Root
+	switch {
+	case git.isOwn, isOwnFolder, given == "" && r.isThis(git.url):
+		return r.openOwn(ctx, rel, git, inside, found)
+	case given == "" && r.mayBeThis(git, found):
+		r.others.mayBeOwn[name] = true
+		return r.openOwn(ctx, rel, git, inside, found)
 	}
+	root, err := "", error(otherRepository(git))
+	if given != "" || !r.others.mayBeOwn[name] && !r.isForkOf(git.url) {
+		root, err = r.openOther(ctx, rel, git)
+	}
+	mayBeMirror := given == "" && filepath.Join(".", inside) != "." && !git.pinned
+	if elsewhere, ok := errors.AsType[elsewhereError](err); ok && mayBeMirror {
+		elsewhere.mayRead = func(file string) bool { return isWithin(found, file) }
+		return "", elsewhere
+	} else if mayBeMirror {
+		r.nameMirror(rel, git, found)
+	}
+	return filepath.Join(root, inside), err
+}
+
+// rootOf gives the root of the repository in which open found a path.
+func rootOf(found, inside string) string {
+	return filepath.Clean(strings.TrimSuffix(found, strings.TrimPrefix(filepath.Join("/", inside), "/")))
+}
+
+// openOwn is open for this repository. found is the path in the revision at hand.
+func (r *reader) openOwn(ctx context.Context, rel *release, git gitSource, inside, found string) (string, error) {
+	hasTag := slices.Contains(r.files.tags, strings.TrimPrefix(git.revision, "refs/tags/"))
 	if !git.pinned && !hasTag {
 		r.track(rel, git)
 		return found, nil
 	}
-	elsewhere.where = fmt.Sprintf("the revision %s, which this clone lacks", git.revision)
-	elsewhere.advice = "fetch it, as with git fetch --tags"
+	elsewhere := elsewhereError{
+		where:  fmt.Sprintf("the revision %s, which this clone lacks", git.revision),
+		advice: "fetch it, as with git fetch --tags", source: digest(git.url, git.revision),
+	}
 	if r.files.repository == nil {
 		return "", elsewhere
 	}
@@ -85,18 +103,30 @@ func (r *reader) open(ctx context.Context, rel *release, git gitSource, inside s
 // mayBeThis is for a source that is none of the remotes. It takes one for this repository if its path is here,
 // and the clone is a fork of it or has no remote to tell by.
 func (r *reader) mayBeThis(git gitSource, found string) bool {
-	hosted := filter(r.files.remotes, func(url string) bool { return strings.Contains(url, ":") && !strings.HasPrefix(url, "file:") })
-	isFork := slices.ContainsFunc(hosted, func(remote string) bool {
-		return path.Base(repositoryName(remote)) == path.Base(repositoryName(git.url))
-	})
-	return exists(found) && (isFork || len(hosted) == 0)
+	return exists(found) && (r.isForkOf(git.url) || len(r.hostedRemotes()) == 0)
 }
 
-// track keeps the branch that a release follows. The tree is read whatever it is, so a change of branch goes unread.
+func (r *reader) hostedRemotes() []string {
+	return filter(r.files.remotes, func(url string) bool { return strings.Contains(url, ":") && !strings.HasPrefix(url, "file:") })
+}
+
+func (r *reader) isForkOf(url string) bool {
+	return slices.ContainsFunc(r.hostedRemotes(), func(remote string) bool {
+		return path.Base(repositoryName(remote)) == path.Base(repositoryName(url))
+	})
+}
+
+func isDefaultBranch(revision string) bool {
+	return slices.Contains([]string{"", "HEAD", "main", "master"}, revision)
+}
+
+// track keeps the branches that a release follows. The same files are read whatever they are, so a change of branch
+// goes unread.
 func (r *reader) track(rel *release, git gitSource) {
-	branch := cmp.Or(git.revision, "HEAD")
-	if slices.Contains([]string{"HEAD", "main", "master"}, branch) {
+	branch := git.revision
+	if isDefaultBranch(branch) {
 		branch = "its default branch"
 	}
-	rel.tracks = repositoryName(git.url) + " at " + branch
+	all := append(strings.Split(rel.tracks, " and "), repositoryName(git.url)+" at "+branch)
+	rel.tracks = strings.TrimPrefix(strings.Join(slices.Compact(slices.Sorted(slices.Values(all))), " and "), " and ")
 }

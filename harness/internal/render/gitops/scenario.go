@@ -136,6 +136,9 @@ func (s *session) readTrees(ctx context.Context, sides []side, problems *input.P
 		if i+1 < len(sides) && v.At.Value != "" && !exists(places[i].path) {
 			fail(v.At.Pos, s.findOldPath(ctx, v, places[i], places[i+1]))
 		}
+		if i > 0 && sides[i-1].kubernetes == v.kubernetes {
+			reuseBuilds(ctx, places[i-1], places[i])
+		}
 		t, err := s.read(ctx, v, places[i])
 		fail(v.Pos, err)
 		trees = append(trees, t)
@@ -149,6 +152,9 @@ func Declares(
 	ctx context.Context, fetcher *source.Fetcher, cache revision.Cache,
 	c scenario.Component, chart scenario.Helm, kubernetes string,
 ) bool {
+	if c.Render != nil { // only a tree runs a command
+		return true
+	}
 	// Whatever is wrong with the path is reported when it is read for its own sake.
 	defer func(warn func(string)) { fetcher.Warn = warn }(fetcher.Warn)
 	fetcher.Warn = nil

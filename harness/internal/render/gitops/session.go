@@ -23,6 +23,7 @@ type session struct {
 	bases map[string]bool
 	// inflated holds the helmCharts that have been rendered, and parsed the objects of each file's text.
 	inflated, parsed map[string][]object.Object
+	others           otherRepositories
 }
 
 func newSession(fetcher *source.Fetcher, cache revision.Cache) *session {
@@ -31,7 +32,7 @@ func newSession(fetcher *source.Fetcher, cache revision.Cache) *session {
 		labels: l, fetcher: fetcher, cache: cache,
 		reading: &Reading{labels: l, components: map[entry]scenario.Component{}, versions: map[entry]*Version{}},
 		copies:  map[[2]string]*revision.Copy{}, bases: map[string]bool{},
-		inflated: map[string][]object.Object{}, parsed: map[string][]object.Object{},
+		inflated: map[string][]object.Object{}, parsed: map[string][]object.Object{}, others: newOtherRepositories(),
 	}
 }
 

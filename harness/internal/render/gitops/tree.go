@@ -92,6 +92,9 @@ type release struct {
 	// isIgnored reports whether its source leaves a file out. It may be nil.
 	isIgnored func(path string) bool
 
+	// readsAnyFile is true if the user's command renders it.
+	readsAnyFile bool
+
 	rendered *rendering
 	// followed is true if the releases that its chart declares are in the tree.
 	followed bool

@@ -19,7 +19,7 @@ const (
 	standIn = secret.StandInPrefix
 
 	giveSecret = "give test values in a Secret of the same name, under overlay in the scenario that init --base writes"
-	renderIt   = "render it with its own tool at both revisions, and rehearse the output as manifests"
+	renderIt   = "rehearse its folder on its own, with --render and the command that prints its manifests"
 )
 
 // unread is an Unread, with what tells whether it changed.
@@ -80,9 +80,6 @@ func (r *reader) nameOverlaid(o object.Object) {
 
 // generators make releases in ways that only their own controllers know.
 var generators = map[string]string{
-	"ApplicationSet.argoproj.io": "write its Applications to a file with argocd appset generate, and rehearse that",
-	"ResourceSet.fluxcd.controlplane.io": "write its objects to a file with flux-operator build resourceset, " +
-		"and rehearse that",
 	"HelmChart.helm.cattle.io":       "name its chart under helm in a scenario",
 	"HelmChartConfig.helm.cattle.io": "name its chart under helm in a scenario",
 	"HelmRelease.helm.fluxcd.io":     "name its chart under helm in a scenario",
@@ -94,9 +91,6 @@ func (r *reader) replaceUnreadable(owner *release, o object.Object) (object.Obje
 	if advice, ok := generators[kind]; ok {
 		u := r.madeFrom(owner, r.pathsIn(o)...)
 		u.What, u.Advice, u.digest = o.String()+" is not expanded", advice, u.digest+digest(o.Object["spec"])
-		if !strings.HasPrefix(o.GetKind(), "Helm") { // the others can name any path of the repository
-			u.mayRead = anyFile
-		}
 		r.cannotRead(o, u)
 		r.hasInstallers = true
 		return o, false
@@ -136,6 +130,7 @@ func (r *reader) replaceUnreadable(owner *release, o object.Object) (object.Obje
 		u.digest, u.parts = "", fetchedBy(o)
 	}
 	r.cannotRead(o, u)
+	r.hasUnreadCluster = r.hasUnreadCluster || isForCluster(o)
 	r.encrypted[object.Scopes(nil).Place(secret, owner.namespace).Ref()] = true
 	return secret, true
 }
@@ -181,7 +176,7 @@ func (r *reader) helmfile(owner *release, path string) {
 	u := r.madeFrom(owner, filepath.Dir(path))
 	u.id, u.mayRead, u.Unread = "helmfile "+strings.TrimPrefix(path, r.files.path), anyFile, Unread{
 		Pos: r.position(input.Pos{File: path}), Name: "helmfile", What: "a helmfile is not run",
-		Advice: "render it with helmfile template at both revisions, and rehearse the output as manifests",
+		Advice: "give the command that prints its manifests, as with --render 'helmfile template --include-crds'",
 	}
 	r.unread = append(r.unread, u)
 }

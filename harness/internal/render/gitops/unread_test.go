@@ -23,9 +23,9 @@ func TestWhatCannotBeReadIsNamedAndAChangeOfItIsRefused(t *testing.T) {
 			files{"cluster/it.yaml": manifest("bitnami.com/v1alpha1", "SealedSecret", "shop", "login", "spec: {encryptedData: {a: one}}")},
 			"cluster/it.yaml",
 		},
-		"ApplicationSet argocd/set is not expanded": {files{
+		"is not expanded, since it takes a generator other than list, git, clusters, matrix and merge": {files{
 			"cluster/it.yaml": manifest("argoproj.io/v1alpha1", "ApplicationSet", "argocd", "set",
-				"spec: {generators: [{git: {directories: [{path: apps/*}]}}]}"),
+				"spec: {generators: [{scmProvider: {}}], template: {spec: {source: {path: apps/a}}}}"),
 			"apps/a/it.yaml": configMap("a", "a", "a: one"),
 		}, "apps/a/it.yaml"},
 		"Application argocd/p comes from a plugin": {files{
@@ -34,7 +34,7 @@ func TestWhatCannotBeReadIsNamedAndAChangeOfItIsRefused(t *testing.T) {
 		"Application argocd/j comes from Jsonnet": {files{
 			"cluster/it.yaml": application("j", "source: {"+ownURL+", path: j}"), "j/main.jsonnet": "one",
 		}, "j/main.jsonnet"},
-		"comes from another Git repository, https://git.example.test/one": {files{
+		"comes from another Git repository, https://git.example.test/one (the mirror lacks it)": {files{
 			"cluster/it.yaml": application("o", "source: {targetRevision: one, repoURL: 'https://user:hunter2@git.example.test/one', path: o}"),
 		}, "cluster/it.yaml"},
 		"a helmfile is not run": {files{"cluster/tools/helmfile.yaml": "releases: [{name: one}]"}, "cluster/tools/helmfile.yaml"},

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
@@ -23,6 +24,14 @@ const gitTimeout = 5 * time.Minute
 // repository.
 var HookVariables = []string{
 	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_IMPLICIT_WORK_TREE",
+}
+
+// Environment is that of this process, less the HookVariables.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(HookVariables, name)
+	})
 }
 
 // Repository is a working tree.
@@ -78,11 +87,10 @@ func (r Repository) git(ctx context.Context, env []string, args ...string) (stri
 		"-c", "core.splitIndex=false",
 	}
 	cmd := exec.CommandContext(ctx, "git", append(options, args...)...)
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(HookVariables, name)
-	})
-	cmd.Env = slices.Concat(inherited, []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"}, env)
+	// With no terminal, SSH cannot wait for a password. It ends with git.
+	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.Env = slices.Concat(Environment(), []string{"GIT_TERMINAL_PROMPT=0", "GIT_OPTIONAL_LOCKS=0"}, env)
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()

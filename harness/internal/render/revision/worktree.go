@@ -126,7 +126,12 @@ func copyFile(from, to string) error {
 		return err
 	}
 	defer original.Close()
-	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	info, err := original.Stat()
+	if err != nil {
+		return err
+	}
+	// A script stays one that can be run.
+	copied, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600|info.Mode()&0o100)
 	if err != nil {
 		return err
 	}
