@@ -54,10 +54,9 @@ func (p *loggedPod) lastExit(now evidence.Pod, kills probeKills) evidence.Unscru
 		if status.Ready || ended == nil {
 			continue
 		}
-		run := evidence.Window{From: ended.StartedAt.Time, To: ended.FinishedAt.Time}
-		kill := kills.during(containerKey{p.UID, status.Name}, run)
-		if ended.ExitCode != 0 || kill.probe != "" || status.State.Waiting != nil {
-			return describeExit(status.Name, ended) + evidence.UnscrubbedText(kill.String()+p.quoteOf(ended.ContainerID))
+		kill := kills.behind(containerKey{p.UID, status.Name}, ended)
+		if ended.ExitCode != 0 || kill != "" || status.State.Waiting != nil {
+			return describeExit(status.Name, ended) + evidence.UnscrubbedText(kill+p.quoteOf(ended.ContainerID))
 		}
 	}
 	return ""
@@ -121,4 +120,18 @@ func (all probeKills) during(container containerKey, run evidence.Window) probeK
 		return probeKill{}
 	}
 	return kill
+}
+
+// stoppedCodes are those of a program that was told to stop: a clean exit, SIGKILL and SIGTERM.
+var stoppedCodes = []int32{0, 137, 143}
+
+// behind tells of the kill that ended a run, or else of an earlier one if this run ended as a killed one does.
+// The kubelet sends 25 Events about a pod and then one in five minutes, so a crash loop's later kills have none.
+func (all probeKills) behind(container containerKey, ended *corev1.ContainerStateTerminated) string {
+	kill := all.during(container, evidence.Window{From: ended.StartedAt.Time, To: ended.FinishedAt.Time})
+	earlier := all.during(container, evidence.Window{To: ended.FinishedAt.Time})
+	if kill.probe == "" && slices.Contains(stoppedCodes, ended.ExitCode) && ended.Reason != "OOMKilled" {
+		return strings.Replace(earlier.String(), "; the kubelet", "; in an earlier run the kubelet", 1)
+	}
+	return kill.String()
 }

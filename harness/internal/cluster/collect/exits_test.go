@@ -33,6 +33,15 @@ func TestAKillByAProbeIsMatchedToItsRun(t *testing.T) {
 	assert.Empty(t, during("main", 5, 10), "an earlier run")
 	assert.Empty(t, during("main", 51, 70), "a later run")
 	assert.Empty(t, during("sidecar", 20, 51))
+
+	later := func(code int32, reason string) string {
+		return kills.behind(containerKey{"pod", "main"}, &corev1.ContainerStateTerminated{
+			ExitCode: code, Reason: reason, StartedAt: metav1.NewTime(second(60)), FinishedAt: metav1.NewTime(second(90)),
+		})
+	}
+	assert.Contains(t, later(0, "Completed"), "in an earlier run the kubelet killed it because its liveness probe failed")
+	assert.Empty(t, later(137, "OOMKilled"))
+	assert.Empty(t, later(1, "Error"))
 }
 
 func TestErrorLinesAreCountedByPatternOverAContainersRuns(t *testing.T) {
