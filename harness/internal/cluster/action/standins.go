@@ -68,7 +68,8 @@ type fields = map[string]map[string]string
 
 func (e *Env) patchNode(ctx context.Context, node string, patch map[string]fields, subresource ...string) error {
 	data, _ := json.Marshal(patch) // strings cannot fail
-	_, err := e.Patient.CoreV1().Nodes().Patch(ctx, node, types.MergePatchType, data, metav1.PatchOptions{}, subresource...)
+	nodes := e.Patient.CoreV1().Nodes()
+	_, err := nodes.Patch(ctx, node, types.MergePatchType, data, metav1.PatchOptions{}, subresource...)
 	if err != nil {
 		return fmt.Errorf("giving node %s its stand-ins: %w", node, err)
 	}

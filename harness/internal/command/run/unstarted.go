@@ -116,8 +116,9 @@ func reasonsByRelease(f *fit.Fit, unhealthy []health.UnhealthyObject) map[string
 	for _, u := range unhealthy {
 		of := u.Of
 		// A CronJob's run that fails is a finding. One that has no image shows nothing.
-		if name, isTrial := strings.CutSuffix(of.Name, "-rehearse-0"); u.Cause == finding.CannotPull && of.Kind == "Job" {
-			if of = cmp.Or(u.Parent, of); isTrial {
+		if u.Cause == finding.CannotPull && of.Kind == "Job" {
+			of = cmp.Or(u.Parent, of)
+			if name, isTrial := strings.CutSuffix(of.Name, "-rehearse-0"); isTrial {
 				of.Kind, of.Name = "CronJob", name
 			}
 		}

@@ -21,7 +21,9 @@ func (l *ledger) tellOfFitting(judged *result.Scenario) {
 		return
 	}
 	for _, seen := range l.run.NotStarted {
-		n := result.NotStarted{Name: seen.Name, Why: l.local(string(seen.Why)), Accepted: seen.Accepted, Changed: seen.Changed}
+		n := result.NotStarted{
+			Name: seen.Name, Why: l.local(string(seen.Why)), Accepted: seen.Accepted, Changed: seen.Changed,
+		}
 		judged.NotStarted = append(judged.NotStarted, n)
 		if n.KeepsFromPassing() {
 			l.cannotTell("%s was %s: %s\nto accept that, use --apply-only %[1]s, or applyOnly in a scenario",

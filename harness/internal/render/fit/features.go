@@ -49,8 +49,8 @@ func featuresOf(o object.Object) (features []feature) {
 		features = append(features, feature{what: userNamespaces})
 	}
 	for _, sysctl := range cmp.Or(pod.SecurityContext, &corev1.PodSecurityContext{}).Sysctls {
-		mayBeAllowed := slices.ContainsFunc(namespacedSysctls, func(start string) bool { return strings.HasPrefix(sysctl.Name, start) })
-		if mayBeAllowed && !slices.Contains(safeSysctls, sysctl.Name) {
+		begins := func(start string) bool { return strings.HasPrefix(sysctl.Name, start) }
+		if slices.ContainsFunc(namespacedSysctls, begins) && !slices.Contains(safeSysctls, sysctl.Name) {
 			features = append(features, feature{unsafeSysctl, sysctl.Name})
 		}
 	}

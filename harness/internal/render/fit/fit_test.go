@@ -168,6 +168,13 @@ func TestAChangeToAClassIsStillRefused(t *testing.T) {
 		sent(t, f, strings.Replace(class, "Immediate", "WaitForFirstConsumer", 1)).Field("parameters"))
 }
 
+func TestAClassThatTheNewRevisionDeclaresIsNotChanged(t *testing.T) {
+	class := manifest("storage.k8s.io/v1", "StorageClass", "fast", "provisioner: disks.test, parameters: {copies: three}")
+	f := New(stackOf(t, []string{claimWith("storageClassName: fast")}, class))
+	assert.Equal(t, f.Objects[0].Object, sent(t, f, class).Object)
+	assert.Equal(t, kindProvisioner, f.Objects[0].Text("provisioner"))
+}
+
 func TestNodesAreAddedBeforeWorkloadsAreEdited(t *testing.T) {
 	pool := func(name string) string { return workload(name, "", "nodeSelector: {pool: "+name+"},", "") }
 	f := New(stackOf(t, []string{pool("a"), pool("b"), pool("c"), pool("d"), pool("e")}))

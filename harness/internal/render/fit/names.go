@@ -147,14 +147,31 @@ func (f *Fit) fitName(target object.Key, keys []string) {
 		o.SetAPIVersion("node.k8s.io/v1")
 		o.Object["handler"], gets = kindRuntime, "a class of that name, with kind's own runtime"
 	}
-	// A class cannot be changed, so one that a later step declares is made as that step has it.
 	i := slices.IndexFunc(f.stack.Later, func(later Object) bool { return later.Key() == target })
-	if i >= 0 && target.Kind == "PriorityClass" {
-		o = f.stack.Later[i].Copy()
+	if i >= 0 && target.Namespace == "" {
+		o = f.adoptClass(f.stack.Later[i].Object)
 	}
 	f.makeNamespace(target.Namespace)
 	f.Objects = append(f.Objects, o)
 	f.adapt(target.String(), gets)
+}
+
+// adoptClass gives the stand-in for a class that a later step begins to declare. A class cannot be changed, so it is
+// made as that step will send it.
+func (f *Fit) adoptClass(class object.Object) object.Object {
+	edit := func(o object.Object) {
+		switch {
+		case o.Key() != class.Key():
+		case o.GetKind() == "StorageClass":
+			useKindStorage(o)
+		case o.GetKind() == "RuntimeClass":
+			o.Object["handler"] = kindRuntime
+		}
+	}
+	f.edits = append(f.edits, edit)
+	made := class.Copy()
+	edit(made)
+	return made
 }
 
 // isCertificate tells a Secret that a program will parse as one.

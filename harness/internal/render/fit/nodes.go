@@ -111,7 +111,8 @@ func (f *Fit) ownNodes() *nodePlan {
 func (f *Fit) lackingPlacement(plan *nodePlan) func(object.Object) []placement {
 	return func(o object.Object) []placement {
 		for _, selector := range nodeSelectors(readPod(o)) {
-			if slices.ContainsFunc(plan.nodes, func(n *node) bool { return selector.Matches(labels.Merge(ownLabels, n.given)) }) {
+			meets := func(n *node) bool { return selector.Matches(labels.Merge(ownLabels, n.given)) }
+			if slices.ContainsFunc(plan.nodes, meets) {
 				return nil
 			}
 		}

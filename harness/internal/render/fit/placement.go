@@ -29,7 +29,9 @@ var ownLabels = labels.Set{
 }
 
 // reservedLabels cannot be set on a node without misleading Kubernetes. A workload is made to ask for a copy.
-var reservedLabels = []string{corev1.LabelHostname, corev1.LabelArchStable, "beta.kubernetes.io/arch", controlPlaneLabel}
+var reservedLabels = []string{
+	corev1.LabelHostname, corev1.LabelArchStable, "beta.kubernetes.io/arch", controlPlaneLabel,
+}
 
 func copyOfLabel(key string) string { return "rehearse/" + strings.ReplaceAll(key, "/", ".") }
 
@@ -52,7 +54,8 @@ func nodeSelectors(pod corev1.PodSpec) (selectors []labels.Selector) {
 	}
 	base := labels.SelectorFromSet(always)
 	affinity := cmp.Or(cmp.Or(pod.Affinity, &corev1.Affinity{}).NodeAffinity, &corev1.NodeAffinity{})
-	for _, term := range cmp.Or(affinity.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{}).NodeSelectorTerms {
+	terms := cmp.Or(affinity.RequiredDuringSchedulingIgnoredDuringExecution, &corev1.NodeSelector{}).NodeSelectorTerms
+	for _, term := range terms {
 		selector := base
 		for _, e := range term.MatchExpressions {
 			// The API server refuses one that is invalid.
@@ -134,9 +137,11 @@ func labelsFor(has labels.Set, requirements labels.Requirements, nth int) labels
 		switch r.Operator() {
 		case selection.Exists:
 			with[r.Key()] = "true"
-		case selection.GreaterThan, selection.LessThan:
-			bound, _ := strconv.Atoi(values[0])
-			with[r.Key()] = strconv.Itoa(bound + map[bool]int{true: 1, false: -1}[r.Operator() == selection.GreaterThan])
+		case selection.GreaterThan:
+			bound, _ := strconv.Atoi(values[0]) // the requirement has checked it
+			with[r.Key()] = strconv.Itoa(bound + 1)
+		case selection.LessThan:
+			with[r.Key()] = "0"
 		default:
 			with[r.Key()] = values[nth%len(values)]
 		}
@@ -156,8 +161,9 @@ func nodesNeeded(o Object, all []Object) int {
 		return 1
 	}
 	pod, others, apart := readPod(o.Object), 0, false
+	isOnNode := func(p corev1.ContainerPort) bool { return p.HostPort > 0 || pod.HostNetwork }
 	for _, c := range pod.Containers {
-		apart = apart || slices.ContainsFunc(c.Ports, func(p corev1.ContainerPort) bool { return p.HostPort > 0 || pod.HostNetwork })
+		apart = apart || slices.ContainsFunc(c.Ports, isOnNode)
 	}
 	terms := antiAffinity(o.Object)
 	for _, other := range all {

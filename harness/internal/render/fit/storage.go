@@ -164,7 +164,8 @@ var systemFolders = []string{
 }
 
 func isUnder(file string, folders ...string) bool {
-	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path.Clean(file)+"/", folder+"/") })
+	holds := func(folder string) bool { return strings.HasPrefix(path.Clean(file)+"/", folder+"/") }
+	return slices.ContainsFunc(folders, holds)
 }
 
 func (f *Fit) fitHostFolders() {
@@ -234,7 +235,8 @@ func (f *Fit) specialVolumeOf(c claim) specialVolume {
 		return specialVolume("a volume that is filled from a " + spec.DataSource.Kind)
 	case slices.ContainsFunc(spec.AccessModes, isShared):
 		return specialVolume("a shared volume of the class " + cmp.Or(class, `""`))
-	case class == "" || spec.Selector != nil || declared.Unstructured != nil && declared.Text("provisioner") == noProvisioner:
+	case class == "" || spec.Selector != nil,
+		declared.Unstructured != nil && declared.Text("provisioner") == noProvisioner:
 		return specialVolume("a volume that was made by hand, of the class " + cmp.Or(class, `""`))
 	}
 	return ""
@@ -242,7 +244,8 @@ func (f *Fit) specialVolumeOf(c claim) specialVolume {
 
 func (f *Fit) hasDeclaredVolume(name, class string) bool {
 	serves := func(o Object) bool {
-		return o.Is("PersistentVolume") && (o.GetName() == name || name == "" && o.Text("spec.storageClassName") == class)
+		return o.Is("PersistentVolume") &&
+			(o.GetName() == name || name == "" && o.Text("spec.storageClassName") == class)
 	}
 	return slices.ContainsFunc(f.stack.Start, serves) || slices.ContainsFunc(f.stack.Later, serves)
 }
@@ -283,11 +286,12 @@ func volumeAndClass(c claim) (volume, class string) {
 
 // isOnlyForUnstarted reports whether some workloads mount a claim, and none of those is started.
 func (f *Fit) isOnlyForUnstarted(c Object) (isOnly bool) {
+	mounts := func(volume map[string]any) bool {
+		return mapAt(volume, "persistentVolumeClaim")["claimName"] == c.GetName()
+	}
 	for _, o := range f.stack.Start {
-		mounts := func(volume map[string]any) bool {
-			return mapAt(volume, "persistentVolumeClaim")["claimName"] == c.GetName()
-		}
-		if o.GetNamespace() != c.GetNamespace() || !slices.ContainsFunc(object.Maps(podSpec(o.Object), "volumes"), mounts) {
+		if o.GetNamespace() != c.GetNamespace() ||
+			!slices.ContainsFunc(object.Maps(podSpec(o.Object), "volumes"), mounts) {
 			continue
 		}
 		if f.Starts(o.Release) {
@@ -310,5 +314,6 @@ func (f *Fit) reserveVolume(c claim) {
 		"hostPath": map[string]any{"path": folder},
 	}
 	f.Folders = append(f.Folders, folder)
-	f.Objects = append(f.Objects, standIn("v1", object.Ref{Kind: "PersistentVolume", Name: name}, map[string]any{"spec": spec}))
+	volume := standIn("v1", object.Ref{Kind: "PersistentVolume", Name: name}, map[string]any{"spec": spec})
+	f.Objects = append(f.Objects, volume)
 }

@@ -28,10 +28,13 @@ func (s Stack) Obstacles() map[string][]string {
 	return obstacles
 }
 
-var cloudProvider = regexp.MustCompile(`^--cloud-provider=(aws|azure|gce|hcloud|openstack|digitalocean|vsphere|oci|linode)$`)
+var cloudProvider = regexp.MustCompile(
+	`^--cloud-provider=(aws|azure|gce|hcloud|openstack|digitalocean|vsphere|oci|linode)$`)
 
 // commonDevices are on every node.
-var commonDevices = []string{"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/kmsg", "/dev/fuse", "/dev/net/tun"}
+var commonDevices = []string{
+	"/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/dev/kmsg", "/dev/fuse", "/dev/net/tun",
+}
 
 // obstaclesOf gives each as the end of a sentence about the object.
 func (s Stack) obstaclesOf(o object.Object) (obstacles []string) {
@@ -53,7 +56,7 @@ func (s Stack) obstaclesOf(o object.Object) (obstacles []string) {
 	}
 	for _, c := range slices.Concat(pod.InitContainers, pod.Containers) {
 		if strings.Contains(c.Image, secret.StandInPrefix) {
-			obstacles = append(obstacles, "has an image whose name holds a variable with no value; give that with --set")
+			obstacles = append(obstacles, "has a variable with no value in its image; give that with --set")
 		}
 		for _, argument := range slices.Concat(c.Command, c.Args) {
 			if match := cloudProvider.FindStringSubmatch(argument); match != nil {
@@ -77,14 +80,16 @@ func (s Stack) obstaclesOf(o object.Object) (obstacles []string) {
 }
 
 func writesTo(pod corev1.PodSpec, volume string) bool {
+	writes := func(m corev1.VolumeMount) bool { return m.Name == volume && !m.ReadOnly }
 	return slices.ContainsFunc(slices.Concat(pod.InitContainers, pod.Containers), func(c corev1.Container) bool {
-		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume && !m.ReadOnly })
+		return slices.ContainsFunc(c.VolumeMounts, writes)
 	})
 }
 
 // withoutPods edits an object so that the API server judges it and no pod comes of it. It is false for a bare pod.
 func withoutPods(o object.Object) (keep bool) {
-	isTest := slices.ContainsFunc(o.AnnotationList("helm.sh/hook"), func(event string) bool { return strings.HasPrefix(event, "test") })
+	events := o.AnnotationList("helm.sh/hook")
+	isTest := slices.Contains(events, "test") || slices.Contains(events, "test-success")
 	switch {
 	case isTest || o.Is("Pod"):
 		return false

@@ -12,8 +12,8 @@ import (
 
 // actsOnPods tells the objects that act on pods which do not name them.
 func actsOnPods(o *owned) bool {
-	return o.key.Group == rbacv1.GroupName ||
-		slices.Contains([]string{"Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodDisruptionBudget"}, o.key.Kind)
+	kinds := []string{"Namespace", "NetworkPolicy", "ResourceQuota", "LimitRange", "PodDisruptionBudget"}
+	return o.key.Group == rbacv1.GroupName || slices.Contains(kinds, o.key.Kind)
 }
 
 // affected gives the releases that run in the namespaces of those changed objects that count, or are bound to them.

@@ -26,7 +26,9 @@ func (c *choice) isKindsOnly(id string) bool { return c.kindsOnly[id] && !c.inst
 // installKinds installs a release's CRDs and classes, or all of it if the stack is not fitted.
 func (s *revisions) installKinds(ctx context.Context, t *tree, rel *release) {
 	content := s.content(ctx, t, rel)
-	isAggregated := slices.ContainsFunc(content.objects, func(o object.Object) bool { return o.GetKind() == "APIService" })
+	// Only its pods can serve the kinds of an APIService.
+	isAPIService := func(o object.Object) bool { return o.GetKind() == "APIService" }
+	isAggregated := slices.ContainsFunc(content.objects, isAPIService)
 	if !t.IsFitted() || s.changed[rel.id] || content.err != nil || isAggregated {
 		s.install(ctx, rel.id)
 		return
@@ -140,8 +142,9 @@ func (s *revisions) newUsers(ctx context.Context, t *tree, candidates []*release
 	}
 	// An address is recognised only if its Service is known.
 	var services []object.Object
+	isService := func(o object.Object) bool { return o.Is("Service") }
 	for _, rel := range candidates {
-		services = append(services, filter(s.placed(ctx, t, rel), func(o object.Object) bool { return o.Is("Service") })...)
+		services = append(services, filter(s.placed(ctx, t, rel), isService)...)
 	}
 	for _, node := range refs.Read(sourcesOf(u.objects), refs.Read(sourcesOf(services), nil)).Nodes {
 		for _, r := range node.Names {
@@ -191,7 +194,8 @@ func (u *users) findHosts() {
 func (s *revisions) exercisedKinds(ctx context.Context, t *tree, rel *release) map[schema.GroupKind]bool {
 	hasPods := s.content(ctx, t, rel).hasWorkload
 	if rel.isPart() {
-		hasPods = s.content(ctx, t, rel.parent).hasWorkload || slices.ContainsFunc(rel.parent.children, (*release).isChart)
+		hasPods = s.content(ctx, t, rel.parent).hasWorkload ||
+			slices.ContainsFunc(rel.parent.children, (*release).isChart)
 	}
 	own, kinds := filter(s.placed(ctx, t, rel), object.IsCustom), map[schema.GroupKind]bool{}
 	for _, other := range s.trees {

@@ -32,7 +32,8 @@ func (p *Plan) Fitted(unstarted map[string]string) *Plan {
 		release.NotStarted = true
 		stack.Releases[name] = release
 		fitted.Fitting.NotStarted = append(fitted.Fitting.NotStarted, evidence.NotStarted{
-			Name: name, Why: evidence.UnscrubbedText(why[name]), Accepted: accepted[name], Changed: p.isPartOfChange(name),
+			Name: name, Why: evidence.UnscrubbedText(why[name]),
+			Accepted: accepted[name], Changed: p.isPartOfChange(name),
 		})
 	}
 	f := fit.New(stack)
@@ -79,7 +80,7 @@ func (p *Plan) stackToFit() (stack fit.Stack, applyOnly map[string]bool) {
 	for name, c := range components {
 		if c.GitOps.Value == "" {
 			stack.Releases[name] = fit.Release{Fitted: c.IsFitted()}
-			named[name] = slices.ContainsFunc(c.ApplyOnly, func(entry scenario.Text) bool { return !scenario.NamesKind(entry) })
+			named[name] = len(slices.DeleteFunc(slices.Clone(c.ApplyOnly), scenario.NamesKind)) > 0
 		}
 	}
 	for _, r := range p.Reading.Releases {
