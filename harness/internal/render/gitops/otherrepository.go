@@ -115,24 +115,28 @@ func (s *session) inMirror(url string) string {
 	return ""
 }
 
-func (s *session) checkOut(ctx context.Context, location string, git gitSource) checkedOut {
+func (r *reader) checkOut(ctx context.Context, location string, git gitSource) checkedOut {
 	key := [2]string{location, git.revision}
-	if result, done := s.others.folders[key]; done {
+	if result, done := r.others.folders[key]; done {
 		return result
 	}
-	remote, done := s.others.remotes[location]
+	remote, done := r.others.remotes[location]
 	if !done {
-		remote.Remote, remote.err = revision.OpenRemote(ctx, location)
-		s.others.remotes[location] = remote
+		rewritten := location
+		if r.files.repository != nil {
+			rewritten = r.files.repository.Rewritten(ctx, location)
+		}
+		remote.Remote, remote.err = revision.OpenRemote(ctx, rewritten)
+		r.others.remotes[location] = remote
 	}
 	result := checkedOut{err: remote.err}
 	if remote.err == nil {
-		result.dir, result.err = remote.Checkout(ctx, git.revision, s.cache)
+		result.dir, result.err = remote.Checkout(ctx, git.revision, r.cache)
 	}
 	if result.err == nil {
-		s.addCopy(result.dir, "", repositoryName(git.url)+"@"+cmp.Or(git.revision, "HEAD"))
+		r.addCopy(result.dir, "", repositoryName(git.url)+"@"+cmp.Or(git.revision, "HEAD"))
 	}
-	s.others.folders[key] = result
+	r.others.folders[key] = result
 	return result
 }
 

@@ -120,3 +120,19 @@ func TestAnotherRepositoryReadsNoFileOutsideItself(t *testing.T) {
 	require.NoError(t, err)
 	assert.ElementsMatch(t, []string{"Deployment shop", "ConfigMap shop"}, objects(s.Plan.Stages[0].Releases[0]))
 }
+
+func TestTheClonesOwnSettingsRewriteAURLAndNoURLNamesAProgram(t *testing.T) {
+	dir := vendor(t)
+	t.Setenv("GIT_CONFIG_COUNT", "0")
+	usesVendor(t, "tag: v1.0.0")
+	git(t, "config", "url."+dir+".insteadOf", vendorURL)
+	replace(t, "cluster/source.yaml", "v1.0.0", "v1.1.0")
+	_, err := suite.One(t.Context(), "cluster", sinceHead, nil)
+	require.NoError(t, err)
+
+	for _, url := range []string{"ext::true", "--upload-pack=true", "origin"} {
+		files{"cluster/source.yaml": strings.Replace(vendorSource("tag: v1.0.0"), vendorURL, url, 1)}.write(t)
+		_, err = suite.One(t.Context(), "cluster", sinceHead, nil)
+		assert.ErrorContains(t, err, "that is not a URL of HTTPS, SSH or Git", url)
+	}
+}

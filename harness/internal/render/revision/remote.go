@@ -29,6 +29,15 @@ var (
 	shortCommit = regexp.MustCompile(`^[0-9a-f]{7,39}$`)
 )
 
+// Rewritten gives a URL as this clone's url.*.insteadOf settings have it. It reaches no server.
+func (r Repository) Rewritten(ctx context.Context, url string) string {
+	if !gitURL.MatchString(url) {
+		return url // OpenRemote refuses it
+	}
+	rewritten, _ := r.git(ctx, nil, "ls-remote", "--get-url", "--", url) // with no answer, it stays as written
+	return cmp.Or(rewritten, url)
+}
+
 // OpenRemote lists the branches and tags at a URL, or in the clone at an absolute path.
 func OpenRemote(ctx context.Context, location string) (*Remote, error) {
 	if !gitURL.MatchString(location) {
