@@ -21,7 +21,7 @@ RECORD_OUT := rehearse-out/record
 REGRESSIONS := scenarios/lab/regressions
 CHECKS := scenarios/lab/checks
 
-.PHONY: build demo test unit cover race e2e e2e-tools record record-tools soak bench lint images lab-images schema
+.PHONY: build demo test unit cover race e2e e2e-tools record record-tools soak bench lint images lab-images schema docs
 
 build:
 	go build -o bin/rehearse ./harness/cmd/rehearse
@@ -96,5 +96,9 @@ lab-images:
 
 schema:
 	go run ./harness/cmd/rehearse schema >docs/scenario.schema.json
+
+# The manual's pages of flags and fields.
+docs: schema
+	go test ./harness/cmd/rehearse -count=1 -run TestTheGeneratedPagesAreCurrent -write-docs
 
 include .github/workflows.mk

@@ -19,6 +19,10 @@ inputs:
     description: With base, releases to leave out, one on each line
   release:
     description: With base, a chart's release name
+  source:
+    description: With base, URL=DIR for another Git repository that is checked out, one on each line
+  render:
+    description: With base, a command on one line that prints the manifests. It runs the pull request's code.
   apply-only:
     description: For run with base, releases whose pods are not started, one on each line
   no-fit:
@@ -92,6 +96,8 @@ runs:
         INPUT_VALUES: ${{ inputs.values }}
         INPUT_SKIP: ${{ inputs.skip }}
         INPUT_RELEASE: ${{ inputs.release }}
+        INPUT_SOURCE: ${{ inputs.source }}
+        INPUT_RENDER: ${{ inputs.render }}
         INPUT_APPLY_ONLY: ${{ inputs.apply-only }}
         INPUT_NO_FIT: ${{ inputs.no-fit }}
         INPUT_HELM: ${{ inputs.helm }}

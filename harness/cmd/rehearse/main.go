@@ -59,7 +59,7 @@ func cannotTell(err error) error {
 	return exit{finding.ExitCannotSay, err}
 }
 
-func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "rehearse",
 		Short: "Rehearse a Kubernetes upgrade in a real kind cluster",
@@ -89,6 +89,11 @@ Exit codes: 0 pass, 1 findings, 2 bad input, 3 could not tell.`,
 			root.AddCommand(cmd)
 		}
 	}
+	return root
+}
+
+func execute(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	root := rootCommand()
 	root.SetArgs(args)
 	root.SetIn(stdin)
 	root.SetOut(console(stdout))

@@ -57,12 +57,12 @@ func TestTheManualHasEveryKindAndCause(t *testing.T) {
 	}
 	declared := declaredCauses(t)
 	assert.Subset(t, declared, documented, "docs/findings.md has a cause that the code lacks")
-	ofDiff, err := os.ReadFile("../../../../docs/diff.md")
+	ofDiff, err := os.ReadFile("../../../../docs/pull-requests.md")
 	require.NoError(t, err)
 	for _, cause := range declared {
 		isError := cause == finding.CannotPull || cause == finding.Pulling
 		if !isError && !strings.Contains(string(ofDiff), "`"+cause+"`") {
-			assert.Contains(t, documented, cause, "it needs a row in docs/findings.md, or in docs/diff.md")
+			assert.Contains(t, documented, cause, "it needs a row in docs/findings.md, or in docs/pull-requests.md")
 		}
 	}
 }

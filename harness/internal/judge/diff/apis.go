@@ -47,7 +47,7 @@ func unreadableRelease(c *change, next *source.Release) {
 	r := Risk{
 		Kind: finding.UpgradeFailed, Cause: finding.StoredManifest, Status: finding.Warning, Component: next.Name,
 		What:   "has APIs in its old version that Kubernetes does not serve, and Helm cannot upgrade from such a release",
-		Advice: "upgrade it before Kubernetes, or mend the stored release with helm mapkubeapis",
+		Advice: "upgrade it before Kubernetes, or fix the stored release with helm mapkubeapis",
 	}
 	for _, key := range c.before.Owned[next.Name] {
 		o := c.before.Objects[key]

@@ -1,6 +1,6 @@
 package finding
 
-// Cause is one word for why a finding came about. Each needs a row in docs/findings.md or docs/diff.md.
+// Cause is one word for why a finding came about. docs/findings.md or docs/pull-requests.md names each.
 // It is an alias, because the released API has Finding.Cause as a string.
 type Cause = string
 

@@ -12,7 +12,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 )
 
-// Limits on a matrix. docs/templates.md states them.
+// Limits on a matrix. docs/inputs.md states them.
 const (
 	// maxCells is GitHub's limit.
 	maxCells = 256

@@ -16,7 +16,7 @@ var (
 	shellSyntax  = regexp.MustCompile("[;&|<>()$`\\\\\"'\n]")
 )
 
-// Limits on the variables of one file. docs/templates.md states them.
+// Limits on the variables of one file. docs/inputs.md states them.
 const (
 	// maxExpandedValue is for one value, which could be as long if it were written out.
 	maxExpandedValue = maxFileBytes

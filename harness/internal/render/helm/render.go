@@ -13,7 +13,7 @@ import (
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 )
 
-// Limits on one rendering. docs/templates.md states them.
+// Limits on one rendering. docs/inputs.md states them.
 const (
 	maxStack  = 16 << 20
 	maxMemory = 1 << 30

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// Limits on one rendering, far above real use. docs/templates.md states them.
+// Limits on one rendering, far above real use. docs/inputs.md states them.
 const (
 	// maxDepth is for anything that nests: tags, brackets, data, and includes, macros and variables that call each other.
 	maxDepth = 100

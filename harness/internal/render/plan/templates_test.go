@@ -70,15 +70,12 @@ func TestATemplateFromAURLReadsOnlyItsOwnServer(t *testing.T) {
 	assert.ErrorContains(t, r.Err(), "404")
 }
 
-// The file that docs/templates.md gives for an inventory.
+// The file that the manual gives for an inventory.
 func documentedInventory(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile("../../../../docs/templates.md")
+	text, err := os.ReadFile("../../../../docs/kubespray-inventory.yaml")
 	require.NoError(t, err)
-	_, rest, found := strings.Cut(string(page), "```yaml\n# inventory.yaml\n")
-	require.True(t, found)
-	text, _, _ := strings.Cut(rest, "```")
-	return text
+	return string(text)
 }
 
 func TestKubespraysRolesValidateWithTheirDefaults(t *testing.T) {

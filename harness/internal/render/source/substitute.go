@@ -17,7 +17,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
-// Limits on substitution in one file. docs/templates.md states them.
+// Limits on substitution in one file. docs/inputs.md states them.
 const (
 	// maxReferences is for one text that is parsed at once, since the library recurses for each.
 	maxReferences = 100_000
