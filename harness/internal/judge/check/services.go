@@ -47,7 +47,7 @@ func services(m *moment) {
 
 func answers(port evidence.ServicePort) bool {
 	connected := func(c evidence.Connection) bool { return c.Error == "" }
-	return port.Ready > 0 && (port.Connections == nil || slices.ContainsFunc(port.Connections, connected))
+	return port.Ready > 0 && (len(port.Connections) == 0 || slices.ContainsFunc(port.Connections, connected))
 }
 
 // isNamed reports whether the step names an object for deletion.

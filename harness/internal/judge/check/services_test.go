@@ -18,6 +18,7 @@ func TestServices(t *testing.T) {
 		"no endpoints":                  {fails, func(u upgrade) { u.now.Services[0].Ready = 0 }},
 		"none before":                   {"pass:", func(u upgrade) { u.before.Services[0].Ports[0].Ready, u.now.Services[0].Ready = 0, 0 }},
 		"nothing listens":               {fails, func(u upgrade) { u.now.Services[0].Ports[0].Connections[0].Error = "refused" }},
+		"nothing connects, as with UDP": {"pass:", func(u upgrade) { u.now.Services[0].Ports[0].Connections = []evidence.Connection{} }},
 		"its named target is gone":      {fails, func(u upgrade) { u.now.Services[0].Ports[0].Ready = 0 }},
 		"its only port moved":           {fails, func(u upgrade) { u.now.Services[0].Ports[0].Port = 8443 }},
 		"one of its ports is gone":      {warns, secondPort},
