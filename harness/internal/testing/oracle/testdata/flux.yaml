@@ -23,7 +23,7 @@ CRDs are replaced:
           - name: v1
             schema:
               openAPIV3Schema:
-                description: one
+                description: two
                 type: object
             served: true
             storage: true
@@ -122,7 +122,7 @@ a hook is not post-rendered:
     ConfigMap NS/app:
       content:
         data:
-          a: two
+          a: one
       uid: kept
     ConfigMap NS/hook:
       content:
@@ -149,7 +149,12 @@ a hook is post-rendered:
 a key twice:
   failed: true
   message: |-
-    HelmRelease NS/app: Helm upgrade failed for release NS/app with chart app@1.0.0+90459bb9d993: error while running post render on files: map[string]interface {}(nil): yaml: unmarshal errors:
+    HelmRelease NS/app: Helm upgrade failed for release NS/app with chart app@1.0.0+e561b984db56: error while running post render on files: map[string]interface {}(nil): yaml: unmarshal errors:
+      line 4: mapping key "a" already defined at line 4
+a key twice in a file:
+  failed: true
+  message: |-
+    Kustomization NS/app: kustomize build failed: map[string]interface {}(nil): yaml: unmarshal errors:
       line 4: mapping key "a" already defined at line 4
 a literal:
   objects:
@@ -329,7 +334,7 @@ common labels:
 env twice:
   failed: true
   message: 'HelmRelease NS/app: Helm upgrade failed for release NS/app with chart
-    app@1.0.0+2a6e89dffe95: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
+    app@1.0.0+88c98b6e3538: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
     failed to create typed patch object (NS/app; apps/v1, Kind=Deployment): .spec.template.spec.containers[name="main"].env:
     duplicate entries for key [name="A"]'
 forced:
@@ -470,48 +475,11 @@ installed client-side:
               terminationGracePeriodSeconds: 30
       uid: kept
 moved to server-side:
-  objects:
-    ConfigMap NS/root:
-      uid: kept
-    Deployment NS/app:
-      content:
-        spec:
-          paused: true
-          progressDeadlineSeconds: 600
-          replicas: 1
-          revisionHistoryLimit: 10
-          selector:
-            matchLabels:
-              app: one
-          strategy:
-            rollingUpdate:
-              maxSurge: 25%
-              maxUnavailable: 25%
-            type: RollingUpdate
-          template:
-            metadata:
-              creationTimestamp: null
-              labels:
-                app: one
-            spec:
-              containers:
-              - env:
-                - name: A
-                  value: a
-                - name: A
-                  value: b
-                image: example.test/app:1
-                imagePullPolicy: IfNotPresent
-                name: main
-                resources: {}
-                terminationMessagePath: /dev/termination-log
-                terminationMessagePolicy: File
-              dnsPolicy: ClusterFirst
-              restartPolicy: Always
-              schedulerName: default-scheduler
-              securityContext: {}
-              terminationGracePeriodSeconds: 30
-      uid: kept
+  failed: true
+  message: 'HelmRelease NS/app: Helm upgrade failed for release NS/app with chart
+    app@1.0.0+6e868a13fd22: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
+    failed to create typed patch object (NS/app; apps/v1, Kind=Deployment): .spec.template.spec.containers[name="main"].env:
+    duplicate entries for key [name="A"]'
 no hooks:
   objects:
     ConfigMap NS/app:
@@ -599,7 +567,7 @@ one object is forced:
 port twice:
   failed: true
   message: 'HelmRelease NS/app: Helm upgrade failed for release NS/app with chart
-    app@1.0.0+9faf9a319ec1: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
+    app@1.0.0+72e2105a18d0: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
     failed to create typed patch object (NS/app; apps/v1, Kind=Deployment): .spec.template.spec.containers[name="main"].ports:
     duplicate entries for key [containerPort=80,protocol="TCP"]'
 prune disabled:
@@ -643,10 +611,45 @@ reconciling is disabled:
 recreate:
   failed: true
   message: 'HelmRelease NS/app: Helm upgrade failed for release NS/app with chart
-    app@1.0.0+4301538a7431: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
+    app@1.0.0+6c1a5760e27f: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
     Deployment.apps "app" is invalid: spec.strategy.rollingUpdate: Forbidden: may
     not be specified when strategy `type` is ''Recreate'''
-recreate after a written rollingUpdate:
+recreate after a whole rollingUpdate:
+  objects:
+    ConfigMap NS/root:
+      uid: kept
+    Deployment NS/app:
+      content:
+        spec:
+          paused: true
+          progressDeadlineSeconds: 600
+          replicas: 1
+          revisionHistoryLimit: 10
+          selector:
+            matchLabels:
+              app: one
+          strategy:
+            type: Recreate
+          template:
+            metadata:
+              creationTimestamp: null
+              labels:
+                app: one
+            spec:
+              containers:
+              - image: example.test/app:1
+                imagePullPolicy: IfNotPresent
+                name: main
+                resources: {}
+                terminationMessagePath: /dev/termination-log
+                terminationMessagePolicy: File
+              dnsPolicy: ClusterFirst
+              restartPolicy: Always
+              schedulerName: default-scheduler
+              securityContext: {}
+              terminationGracePeriodSeconds: 30
+      uid: kept
+recreate after half a rollingUpdate:
   objects:
     ConfigMap NS/root:
       uid: kept
@@ -684,7 +687,7 @@ recreate after a written rollingUpdate:
 recreate with a null rollingUpdate:
   failed: true
   message: 'HelmRelease NS/app: Helm upgrade failed for release NS/app with chart
-    app@1.0.0+201a5b0b1333: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
+    app@1.0.0+2981294f48f1: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
     Deployment.apps "app" is invalid: spec.strategy.rollingUpdate: Forbidden: may
     not be specified when strategy `type` is ''Recreate'''
 scaled:
@@ -728,7 +731,7 @@ scaled:
 selector:
   failed: true
   message: 'HelmRelease NS/app: Helm upgrade failed for release NS/app with chart
-    app@1.0.0+72470ae6e071: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
+    app@1.0.0+62ce5f9c3398: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
     Deployment.apps "app" is invalid: spec.selector: Invalid value: v1.LabelSelector{MatchLabels:map[string]string{"app":"two"},
     MatchExpressions:[]v1.LabelSelectorRequirement(nil)}: field is immutable'
 the HelmRelease is deleted:
@@ -787,8 +790,8 @@ the chart is renamed in place:
 the commit is in the version:
   failed: true
   message: 'HelmRelease NS/app: Helm upgrade failed for release NS/app with chart
-    app@1.0.0+b3b4d09e48d4: server-side apply failed for object NS/app /v1, Kind=ConfigMap:
-    ConfigMap "app" is invalid: metadata.labels: Invalid value: "1.0.0+b3b4d09e48d4":
+    app@1.0.0+f07fe5b8e3e9: server-side apply failed for object NS/app /v1, Kind=ConfigMap:
+    ConfigMap "app" is invalid: metadata.labels: Invalid value: "1.0.0+f07fe5b8e3e9":
     a valid label must be an empty string or consist of alphanumeric characters, ''-'',
     ''_'' or ''.'', and must start and end with an alphanumeric character (e.g. ''MyValue'',  or
     ''my_value'',  or ''12345'', regex used for validation is ''(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])?'')'
@@ -853,21 +856,10 @@ the target namespace:
           storageClassName: standard
           volumeMode: Filesystem
       uid: new
-    PersistentVolumeClaim NS/data:
-      content:
-        spec:
-          accessModes:
-          - ReadWriteOnce
-          resources:
-            requests:
-              storage: 1Mi
-          storageClassName: standard
-          volumeMode: Filesystem
-      uid: kept
 unknown field:
   failed: true
   message: 'HelmRelease NS/app: Helm upgrade failed for release NS/app with chart
-    app@1.0.0+36cbe88acc0d: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
+    app@1.0.0+1dd51e54d55a: server-side apply failed for object NS/app apps/v1, Kind=Deployment:
     failed to create typed patch object (NS/app; apps/v1, Kind=Deployment): .spec.template.spec.containers[name="main"].imagePolicy:
     field not declared in schema'
 values are preserved:
@@ -875,7 +867,7 @@ values are preserved:
     ConfigMap NS/app:
       content:
         data:
-          values: '{"a":"changed","c":"old","d":"new","e":"added"}'
+          values: '{"a":"default","b":"default","c":"old","d":"new"}'
       uid: kept
     ConfigMap NS/root:
       uid: kept
@@ -905,7 +897,7 @@ values are reset:
 values that the schema refuses:
   failed: true
   message: |-
-    HelmRelease NS/app: Helm upgrade failed for release NS/app with chart app@1.0.0+4f7061713329: values don't meet the specifications of the schema(s) in the following chart(s):
+    HelmRelease NS/app: Helm upgrade failed for release NS/app with chart app@1.0.0+5cf9ac182bf8: values don't meet the specifications of the schema(s) in the following chart(s):
     app:
     - at '/a': got number, want string
 values win over valuesFrom:

@@ -78,7 +78,7 @@ a null for a subchart:
     ConfigMap NS/app:
       content:
         data:
-          a: b
+          a: c
       uid: kept
     ConfigMap NS/sub:
       content:
@@ -205,7 +205,40 @@ recreate:
               securityContext: {}
               terminationGracePeriodSeconds: 30
       uid: kept
-recreate after a written rollingUpdate:
+recreate after a whole rollingUpdate:
+  objects:
+    Deployment NS/app:
+      content:
+        spec:
+          paused: true
+          progressDeadlineSeconds: 600
+          replicas: 1
+          revisionHistoryLimit: 10
+          selector:
+            matchLabels:
+              app: one
+          strategy:
+            type: Recreate
+          template:
+            metadata:
+              creationTimestamp: null
+              labels:
+                app: one
+            spec:
+              containers:
+              - image: example.test/app:1
+                imagePullPolicy: IfNotPresent
+                name: main
+                resources: {}
+                terminationMessagePath: /dev/termination-log
+                terminationMessagePolicy: File
+              dnsPolicy: ClusterFirst
+              restartPolicy: Always
+              schedulerName: default-scheduler
+              securityContext: {}
+              terminationGracePeriodSeconds: 30
+      uid: kept
+recreate after half a rollingUpdate:
   objects:
     Deployment NS/app:
       content:
