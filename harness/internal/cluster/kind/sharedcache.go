@@ -18,9 +18,10 @@ var errCacheUnseen = errors.New("the engine cannot see rehearse's cache folder; 
 // lookScript prints a word if the file is missing, since an exit status may as well be the engine's own.
 const lookScript = `[ -f "$0" ] || echo missing`
 
-// lacksAuditPolicy reports whether the first node, which has booted, surely lacks the file that it mounts from the cache.
+// lacksAuditPolicy reports whether the first node, once booted, surely lacks the file that it mounts from the cache.
 func (c *Cluster) lacksAuditPolicy(ctx context.Context) bool {
-	said, _ := c.engine.quickly(ctx, "exec", c.name+"-control-plane", "sh", "-c", lookScript, kindspec.PolicyDir+"/policy.yaml")
+	said, _ := c.engine.quickly(ctx, "exec", c.name+"-control-plane",
+		"sh", "-c", lookScript, kindspec.PolicyDir+"/policy.yaml")
 	return strings.Contains(said, "missing")
 }
 
@@ -52,7 +53,8 @@ func (e Engine) sees(ctx context.Context, dir, image string) (bool, error) {
 	defer os.Remove(marker.Name())
 	defer marker.Close()
 	// A node runs without SELinux's labels too.
-	said, err := e.quickly(ctx, "run", "--rm", "--network=none", "--security-opt=label=disable", "--volume", dir+":/cache:ro",
-		"--entrypoint=sh", qualified(image), "-c", lookScript, "/cache/"+filepath.Base(marker.Name()))
+	said, err := e.quickly(ctx, "run", "--rm", "--network=none", "--security-opt=label=disable",
+		"--volume", dir+":/cache:ro", "--entrypoint=sh", qualified(image),
+		"-c", lookScript, "/cache/"+filepath.Base(marker.Name()))
 	return !strings.Contains(said, "missing"), err
 }
