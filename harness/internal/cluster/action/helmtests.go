@@ -94,7 +94,7 @@ func (t chartTester) run(outer context.Context, hook install.TestHook) evidence.
 				remove(ctx, hook, hook.GetName())
 			case err != nil:
 				run.Message = evidence.UnscrubbedText(err.Error())
-				return true, nil
+				return false, err
 			default:
 				made = created
 			}
@@ -105,7 +105,7 @@ func (t chartTester) run(outer context.Context, hook install.TestHook) evidence.
 			LabelSelector: collect.ExerciseLabel + "=" + mark,
 		})
 		if cmp.Or(err, listErr) != nil {
-			return false, nil
+			return false, nil //nolint:nilerr // the next poll asks again
 		}
 		pods = list.Items
 		return noteOutcome(&run, found, pods), nil

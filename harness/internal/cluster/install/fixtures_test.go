@@ -91,8 +91,8 @@ func (b *bench) install(ctx context.Context, release *source.Release) (int, erro
 	return b.Install(ctx, b.change(plan.Stage{Releases: []*source.Release{release}}), release)
 }
 
-func (b *bench) uninstall(name string) (int, error) {
-	return b.Remove(b.step(), b.change(plan.Stage{Removed: []string{name}}))
+func (b *bench) uninstallApp() (int, error) {
+	return b.Remove(b.step(), b.change(plan.Stage{Removed: []string{"app"}}))
 }
 
 func (b *bench) mustInstall(release *source.Release) (changed int) {

@@ -64,7 +64,7 @@ func TestHelmInstallsUpgradesAndUninstalls(t *testing.T) {
 		assert.Equal(t, []string{"app"}, b.names("configmaps"))
 
 		require.Len(t, b.podUIDs(), 1)
-		removed, err := b.uninstall("app")
+		removed, err := b.uninstallApp()
 		require.NoError(t, err)
 		assert.Equal(t, 2, removed)
 		for _, kind := range []string{"pods", "configmaps", "secrets"} {
@@ -125,7 +125,7 @@ func TestHelmsHooksAreEditedLikeItsOtherObjects(t *testing.T) {
 		assert.EqualValues(t, "IfNotPresent", job.Spec.Template.Spec.Containers[0].ImagePullPolicy)
 		assert.Equal(t, []evidence.Ref{{Kind: "Job", Namespace: "default", Name: "migrate"}}, b.Hooks(release))
 
-		_, err = b.uninstall("app")
+		_, err = b.uninstallApp()
 		require.NoError(t, err)
 		assert.Equal(t, []string{"migrate"}, b.names("jobs"))
 	})
@@ -134,7 +134,7 @@ func TestHelmsHooksAreEditedLikeItsOtherObjects(t *testing.T) {
 func TestAHookThatFailsOrHangsIsHelmsError(t *testing.T) {
 	for want, program := range map[string]fakecluster.Program{
 		"Job/default/migrate not ready. status: Failed": {Crashes: fakecluster.Always},
-		"failed pre-install":                       {NeverReady: true},
+		"failed pre-install":                            {NeverReady: true},
 	} {
 		onBench(t, func(t *testing.T, b *bench) {
 			b.cluster.SetProgram("hook", program)

@@ -61,7 +61,7 @@ func TestNoPodOutlivesItsServiceAccount(t *testing.T) {
 			}
 			return nil
 		})
-		removed, err := b.uninstall("app")
+		removed, err := b.uninstallApp()
 		require.NoError(t, err)
 		assert.Equal(t, 2, removed)
 		assert.Equal(t, []int{1, 0}, podsAtDeletion)

@@ -42,7 +42,7 @@ func TestARemovedReleaseIsInstalledAgain(t *testing.T) {
 	onBench(t, func(t *testing.T, b *bench) {
 		old := b.chart(map[string]string{"templates/config.yaml": configMap("app", "")}, nil)
 		b.mustInstall(old)
-		_, err := b.uninstall("app")
+		_, err := b.uninstallApp()
 		require.NoError(t, err)
 		require.False(t, b.installed["app"].release != nil)
 		assert.Equal(t, 1, b.mustInstall(old.RolledBackFrom(nil)))

@@ -26,7 +26,7 @@ func lostCloudRoles(m *moment) {
 			f.Message = fmt.Sprintf("%s now runs as %s, and its role in the cloud trusted %s", w.Ref, now.Ref, old.Ref)
 		}
 		// Whoever changed the values may have changed the cloud too.
-		if !m.isUnasked(w.Ref.In("apps")) {
+		if !m.isUnasked(w.In("apps")) {
 			f.Status = finding.Warning
 		}
 		m.report(f)

@@ -46,7 +46,7 @@ func newDeletions(m *moment) deletions {
 	d := deletions{m, map[evidence.Key]bool{}, map[rbac.Call]evidence.Deletion{}, map[string]int{}}
 	for _, key := range m.step.Named {
 		d.named[key] = true
-		d.named[key.Ref.In("*")] = true // an owner reference is kept without its group
+		d.named[key.In("*")] = true // an owner reference is kept without its group
 	}
 	for _, o := range m.step.Observations() {
 		for _, deletion := range m.inventoryOf(o).calls().Deletions {

@@ -22,14 +22,14 @@ func workloadsWithFewerPods(m *moment) {
 		}
 		f := m.about(finding.Unhealthy, w.Ref, finding.FewerPods)
 		f.Cause, f.Status = finding.FewerPods, finding.Warning
-		switch unasked := m.isUnasked(w.Ref.In("apps")); {
+		switch unasked := m.isUnasked(w.In("apps")); {
 		case w.Kind == "DaemonSet":
 			f.Message = fmt.Sprintf("%s ran on %s, and now runs on %d", w.Ref, words.Plural(had, "node"), w.Desired)
 			f.Advice = "check its tolerations, node selector and affinity"
 			if unasked || m.step.Action == evidence.KubernetesUpgrade {
 				f.Status = ""
 			}
-		case unasked && !m.now.references.IsScaled(w.Ref.In("apps")):
+		case unasked && !m.now.references.IsScaled(w.In("apps")):
 			f.Message = fmt.Sprintf("%s had %s, and now has %d, though its values did not change",
 				w.Ref, words.Plural(had, "replica"), w.Desired)
 		default:

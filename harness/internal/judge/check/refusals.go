@@ -78,7 +78,7 @@ func (m *moment) withRefusal(f finding.Finding, message string) finding.Finding 
 		o := evidence.Object{Group: field("group")}
 		o.Kind, o.Namespace, o.Name = field("kind"), field("namespace"), field("name")
 		o = m.locate(o, message)
-		f.Object, f.Group, f.Namespace = o.Ref.String(), o.Group, o.Namespace
+		f.Object, f.Group, f.Namespace = o.String(), o.Group, o.Namespace
 		// A CRD's rule that keeps a field from changing may have any words as its message.
 		asImmutable := f
 		asImmutable.Cause = finding.Immutable
@@ -97,7 +97,7 @@ func (m *moment) locate(refused evidence.Object, message string) evidence.Object
 		isNamesake := o.Kind == refused.Kind && o.Name == refused.Name && cmp.Or(refused.Group, o.Group) == o.Group
 		switch {
 		case !isNamesake || cmp.Or(refused.Namespace, o.Namespace) != o.Namespace:
-		case strings.Contains(message, o.Ref.String()):
+		case strings.Contains(message, o.String()):
 			return o
 		case o.Declared != nil && o.Declared.Component == m.step.Failure.Component:
 			found = o

@@ -45,8 +45,8 @@ func service(name, app, ports string) string {
 	return core("Service", name, fmt.Sprintf("spec: {selector: {app: %s}, ports: [%s]}", app, ports))
 }
 
-func monitor(app, port string) string {
-	spec := fmt.Sprintf("spec: {selector: {matchLabels: {app: %s}}, endpoints: [{port: %s}]}", app, port)
+func monitor(app string) string {
+	spec := fmt.Sprintf("spec: {selector: {matchLabels: {app: %s}}, endpoints: [{port: metrics}]}", app)
 	return manifest("monitoring.coreos.com/v1", "ServiceMonitor", "scrape", spec)
 }
 
@@ -113,13 +113,13 @@ func TestCompare(t *testing.T) {
 			manifest("a.test/v1", "Store", "s", "spec: {auth: {secretRef: {name: login}}}"), "fails: Store shop/s names Secret shop/login"},
 		{"a new one, which the operator may create", plain, manifest("a.test/v1", "Store", "s", "spec: {secretRef: {name: login}}"), ""},
 
-		{"a monitor's port is renamed", dbService + monitor("db", "metrics"), with(dbService, "metrics", "http") + monitor("db", "metrics"),
+		{"a monitor's port is renamed", dbService + monitor("db"), with(dbService, "metrics", "http") + monitor("db"),
 			"fails: ServiceMonitor shop/scrape selects the port metrics of Services with the labels {app=db} in shop, and now none has that port"},
-		{"the monitor follows", dbService + monitor("db", "metrics"), with(dbService+monitor("db", "metrics"), "metrics", "http"), ""},
-		{"a monitor takes wrong labels", dbService + monitor("db", "metrics"), dbService + monitor("sql", "metrics"), "fails: ServiceMonitor shop/scrape now selects"},
-		{"a new monitor with no target", dbService, dbService + monitor("sql", "metrics"), "warns: ServiceMonitor shop/scrape now selects"},
-		{"a monitor loses the label that Prometheus wants", prometheus + dbService + monitor("db", "metrics"),
-			prometheus + dbService + with(monitor("db", "metrics"), "{app: scrape}", "{}"), "fails: ServiceMonitor shop/scrape has no effect any more"},
+		{"the monitor follows", dbService + monitor("db"), with(dbService+monitor("db"), "metrics", "http"), ""},
+		{"a monitor takes wrong labels", dbService + monitor("db"), dbService + monitor("sql"), "fails: ServiceMonitor shop/scrape now selects"},
+		{"a new monitor with no target", dbService, dbService + monitor("sql"), "warns: ServiceMonitor shop/scrape now selects"},
+		{"a monitor loses the label that Prometheus wants", prometheus + dbService + monitor("db"),
+			prometheus + dbService + with(monitor("db"), "{app: scrape}", "{}"), "fails: ServiceMonitor shop/scrape has no effect any more"},
 
 		{"a Service is renamed under its client", client + dbService, client + service("sql", "db", "{port: 5432}"),
 			"fails: Deployment shop/web names Service shop/db (in env URL), which the step removed"},
@@ -138,8 +138,8 @@ func TestCompare(t *testing.T) {
 			with(db+dbService, "9187", "9188") + with(bothPorts, "9187", "metrics"), ""},
 		{"a new policy closes a port that nothing names", db + dbService, db + dbService + policy("db", "ingress: [{ports: [{port: 5432}]}]"),
 			"warns: NetworkPolicy shop/db does not admit port 9187"},
-		{"and one that a monitor names", db + dbService + monitor("db", "metrics"),
-			db + dbService + monitor("db", "metrics") + policy("db", "ingress: [{ports: [{port: 5432}]}]"), "fails: NetworkPolicy shop/db does not admit port 9187"},
+		{"and one that a monitor names", db + dbService + monitor("db"),
+			db + dbService + monitor("db") + policy("db", "ingress: [{ports: [{port: 5432}]}]"), "fails: NetworkPolicy shop/db does not admit port 9187"},
 		{"a new policy admits the client", client + db + dbService, client + db + dbService + fromWeb, ""},
 		{"the client loses its label", client + db + dbService + fromWeb, with(client, "{app: web}", "{app: site}") + db + dbService + fromWeb,
 			"fails: Deployment shop/web names the port 5432 of Service shop/db (in env URL), and NetworkPolicy shop/db now keeps it from there"},

@@ -63,7 +63,9 @@ func (m Makers) learn(field string, value any, counts func(field string) bool) {
 	}
 }
 
-func isOutsideName(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '.' }
+func isOutsideName(r rune) bool {
+	return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '-' && r != '.'
+}
 
 // MayMake reports whether something may create or fill in what a reference names.
 // A program is told the name of the Secret that it makes, and an operator names things after its custom object.

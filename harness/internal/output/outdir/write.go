@@ -4,9 +4,10 @@ package outdir
 import (
 	"cmp"
 	"encoding/json"
-	"github.com/google/renameio/v2"
 	"os"
 	"path/filepath"
+
+	"github.com/google/renameio/v2"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/result"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"

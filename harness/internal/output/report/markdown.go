@@ -19,7 +19,7 @@ const (
 )
 
 // markdown keeps all text from users and clusters inside code, where nothing is markup, a link or a mention.
-func markdown(r result.Report) ([]byte, error) {
+func markdown(r result.Report) ([]byte, error) { //nolint:unparam // every format has this signature
 	out := fmt.Appendf(nil, "## rehearse: %s\n\n", r.Tally())
 	if r.Conclusion != nil {
 		out = append(out, block(plain(func(p Printer) { p.Lines(r.Conclusion) }))...)

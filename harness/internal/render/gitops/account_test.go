@@ -17,15 +17,15 @@ import (
 
 var claim = manifest("v1", "PersistentVolumeClaim", "shop", "data", "spec: {storageClassName: fast}")
 
-// states gives what becomes of each changed file, and what is refused.
-func states(t *testing.T, path string) (map[string]result.DifferenceState, string) {
+// states gives what becomes of each changed file.
+func states(t *testing.T, path string) map[string]result.DifferenceState {
 	t.Helper()
 	reading := loaded(t, path, suite.LoadOptions{Base: "HEAD", AllowUnread: true}).Plan.Reading
 	all := map[string]result.DifferenceState{}
 	for _, d := range reading.Differences {
 		all[d.Path] = d.State
 	}
-	return all, fmt.Sprint(reading.Refusal())
+	return all
 }
 
 // deletions gives the objects that the upgrade deletes.
@@ -48,7 +48,7 @@ func TestEachChangedFileHasOneState(t *testing.T) {
 	replace(t, "apps/login.yaml", "one", "two")
 	replace(t, "infra/operator.yaml", "---", "--- # why")
 	files{"staging/all.yaml": configMap("a", "a", "")}.write(t)
-	got, _ := states(t, "cluster")
+	got := states(t, "cluster")
 	assert.Equal(t, map[string]result.DifferenceState{
 		"apps/shop.yaml": result.Rehearsed, "apps/blog.yaml": result.Harmless, "infra/operator.yaml": result.Harmless,
 		"apps/login.yaml": result.NotCovered, "staging/all.yaml": result.Elsewhere,
@@ -136,7 +136,7 @@ func TestAChangedTemplateMustBeRendered(t *testing.T) {
 				replace(t, "app/values.yaml", "1", "2")
 				refusedUntilSkipped(t, "app", "changes lines that nothing renders")
 			}
-			got, _ := states(t, "app")
+			got := states(t, "app")
 			assert.Equal(t, c.want, got[file])
 		})
 	}
@@ -216,7 +216,7 @@ func TestAnotherRepositoryIsNotReadFromAFolderOfTheSameName(t *testing.T) {
 	appFolder(t, nil)
 	git(t, "remote", "add", "origin", "https://git.example.test/other.git")
 	replace(t, "app/web.yaml", "app:1", "app:2")
-	got, _ := states(t, "argo")
+	got := states(t, "argo")
 	assert.NotEqual(t, result.Rehearsed, got["app/web.yaml"])
 }
 
@@ -243,7 +243,7 @@ func TestTheWorkingTreeIsWhatGitWouldCommit(t *testing.T) {
 	require.NoFileExists(t, "app/db/claim.yaml")
 	t.Setenv("GIT_DIR", ".git") // as in a hook
 	t.Setenv("GIT_INDEX_FILE", ".git/index")
-	got, _ := states(t, "flux")
+	got := states(t, "flux")
 	assert.Empty(t, got)
 	assert.True(t, loaded(t, "flux", sinceHead).NoChange())
 }
@@ -255,7 +255,7 @@ func TestAnAbsoluteLinkIsFollowedAtEachRevision(t *testing.T) {
 	require.NoError(t, os.Symlink(target, "app/link"))
 	commit(t)
 	replace(t, "real/it.yaml", "one", "two")
-	got, _ := states(t, "flux")
+	got := states(t, "flux")
 	assert.Equal(t, result.Rehearsed, got["real/it.yaml"])
 }
 

@@ -77,7 +77,7 @@ func (s *session) findPlace(ctx context.Context, v side) (*place, error) {
 		return nil, err
 	} else if err != nil {
 		p.path = absolute(written)
-		return p, nil
+		return p, nil //nolint:nilerr // a path needs no repository unless a revision is asked for
 	}
 	p.repository, p.remotes, p.tags = &repository, repository.Remotes(ctx), repository.Tags(ctx)
 	p.root = repository.Root

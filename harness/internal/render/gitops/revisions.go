@@ -164,7 +164,7 @@ func (s *revisions) refuseClashes(t *tree, problems *input.Problems) {
 }
 
 // comparePlain lets a component that has no gitops be accounted for, as a tree with one release.
-func (s *session) comparePlain(ctx context.Context, old, next side) {
+func (s *session) comparePlain(old, next side) {
 	var trees []*tree
 	id := rootID
 	if next.Helm != nil {

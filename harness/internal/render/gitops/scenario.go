@@ -63,7 +63,7 @@ func Read(ctx context.Context, request Request) (*Reading, error) {
 			s.reading.components[entry{written.step, name}] = relocated.Component
 		}
 		if request.Compares && len(plain) == 2 {
-			s.comparePlain(ctx, plain[0], plain[1])
+			s.comparePlain(plain[0], plain[1])
 		}
 	}
 	// Every version is read first, since what one needs the others install too.

@@ -11,13 +11,9 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
-	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 )
 
 const (
-	// standIn begins each value that cannot be read. It is no ordinary word, so that reports can leave it readable.
-	standIn = secret.StandInPrefix
-
 	giveSecret = "give test values in a Secret of the same name, under overlay in the scenario that init --base writes"
 	renderIt   = "rehearse its folder on its own, with --render and the command that prints its manifests"
 )

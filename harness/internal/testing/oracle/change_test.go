@@ -64,11 +64,10 @@ func newRepository(t *testing.T, dir, namespace, registry string) *repository {
 	return r
 }
 
-func (r *repository) git(args ...string) string {
+func (r *repository) git(args ...string) {
 	settings := []string{"-C", r.dir, "-c", "user.name=test", "-c", "user.email=test@example.test", "-c", "commit.gpgsign=false"}
 	out, err := exec.CommandContext(r.Context(), "git", append(settings, args...)...).CombinedOutput()
 	require.NoError(r, err, "%s", out)
-	return strings.TrimSpace(string(out))
 }
 
 func (r *repository) commit(revision files) {

@@ -58,7 +58,7 @@ func startLab(t *testing.T) *lab {
 	l := &lab{dir: t.TempDir(), registry: pushCharts(t)}
 	l.Cluster, err = machine.NewCluster(t.Context(), spec)
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, l.Cluster.Delete(context.Background())) })
+	t.Cleanup(func() { assert.NoError(t, l.Delete(context.Background())) })
 	_, err = l.EnsureImage(t.Context(), image)
 	require.NoError(t, err)
 	require.NoError(t, l.Create(t.Context(), nil))
