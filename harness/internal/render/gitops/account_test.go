@@ -116,17 +116,19 @@ func TestObjectsHaveOneKeyWhateverTheirKindIsCalled(t *testing.T) {
 
 func TestAChangedTemplateMustBeRendered(t *testing.T) {
 	const helpers = `{{- define "on" }}a: one{{ end }}{{- define "off" }}b: uno{{ end }}`
-	template := configMap("", "it", ` {{- include "on" . }}, c: {{ "same" }} `) + "\n{{- if .Values.worker }}\nworker: old\n{{- end }}\n"
+	template := configMap("", "it", ` {{- include "on" . }}, c: {{ "same" }},`+"\n  "+`d: {{ ternary "used" "spare" true }} `) + "\n{{- if .Values.worker }}\nworker: old\n{{- end }}\n"
 	for name, c := range map[string]struct {
 		file, old, next string
 		want            result.DifferenceState
 	}{
-		"a branch that is off":      {"it.yaml", "worker: old", "worker: new", result.NotCovered},
-		"its condition":             {"it.yaml", ".Values.worker", ".Values.helper", result.NotCovered},
-		"a helper that none calls":  {"_helpers.tpl", "uno", "dos", result.NotCovered},
-		"a helper that is rendered": {"_helpers.tpl", "one", "two", result.Rehearsed},
-		"a comment":                 {"it.yaml", "worker: old", "# why\nworker: old", result.Harmless},
-		"another way to the same":   {"it.yaml", `"same"`, `"SAME" | lower`, result.Harmless},
+		"a branch that is off":       {"it.yaml", "worker: old", "worker: new", result.NotCovered},
+		"its condition":              {"it.yaml", ".Values.worker", ".Values.helper", result.NotCovered},
+		"a helper that none calls":   {"_helpers.tpl", "uno", "dos", result.NotCovered},
+		"a helper that is rendered":  {"_helpers.tpl", "one", "two", result.Rehearsed},
+		"a value that is not chosen": {"it.yaml", "spare", "other", result.NotCovered},
+		"a value that is chosen":     {"it.yaml", "used", "other", result.Rehearsed},
+		"a comment":                  {"it.yaml", "worker: old", "# why\nworker: old", result.Harmless},
+		"another way to the same":    {"it.yaml", `"same"`, `"SAME" | lower`, result.Harmless},
 	} {
 		t.Run(name, func(t *testing.T) {
 			repository(t, chart("app"), files{"app/templates/it.yaml": template, "app/templates/_helpers.tpl": helpers})

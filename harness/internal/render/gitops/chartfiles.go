@@ -34,7 +34,7 @@ func (c *comparison) gapInChart(ctx context.Context, f *changedFile, changesPlan
 	isProduct := (c.reading.Cells != nil || c.next.isPlainChart(f)) && !f.saysTheSame
 	switch {
 	case strings.HasPrefix(name, "templates/"):
-		return c.gapInTemplate(ctx, f, name, changesPlan)
+		return c.gapInTemplate(ctx, f, name, changesPlan, isProduct)
 	case isProduct && name != "values.yaml" && spareValues.MatchString(name):
 		return c.addFileGap(f, Unread{
 			What: f.Path + " is not read as values", Advice: "give it with --values", isChangeOnly: true,
@@ -68,7 +68,7 @@ func (t *tree) isPlainChart(f *changedFile) bool {
 	return false
 }
 
-func (c *comparison) gapInTemplate(ctx context.Context, f *changedFile, name string, changesPlan bool) *unread {
+func (c *comparison) gapInTemplate(ctx context.Context, f *changedFile, name string, changesPlan, isProduct bool) *unread {
 	var before, after []*source.Release
 	for _, id := range sortedKeys(c.changed) {
 		for _, outcome := range c.outcomesOf(id, f) {
@@ -92,6 +92,11 @@ func (c *comparison) gapInTemplate(ctx context.Context, f *changedFile, name str
 		// The change may delete lines, or turn them off.
 		wasRendered, wasUnrendered := source.ChangedLines(ctx, before, name, was, now)
 		rendered, unrendered = wasRendered, append(unrendered, wasUnrendered...)
+	}
+	if isProduct && len(rendered) > 0 && len(unrendered) == 0 {
+		if line = source.ChangedChoice(ctx, after, name, now, was); line > 0 {
+			rendered, unrendered = nil, []int{line}
+		}
 	}
 	switch {
 	case len(unrendered) == 0:

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -36,7 +37,7 @@ func ChangedLines(ctx context.Context, releases []*Release, name string, text, o
 	marked, reached := printTrees(trees), map[string]bool{}
 	for _, rel := range releases {
 		if len(reached) < len(changed) {
-			maps.Copy(reached, rel.markersReached(ctx, name, text, marked))
+			maps.Copy(reached, rel.withTemplate(ctx, name, text, marked).Chart.markers)
 		}
 	}
 	for i, b := range changed {
@@ -53,20 +54,39 @@ func ChangedLines(ctx context.Context, releases []*Release, name string, text, o
 // markerAPI is that of the lookups with which a branch tells that it is rendered. A lookup prints nothing.
 const markerAPI = "marker.rehearse.invalid/v1"
 
-// markersReached renders the chart with a marked template in the place of one of its own.
-func (rel *Release) markersReached(ctx context.Context, name string, text, marked []byte) map[string]bool {
+// choosesAValue matches the functions that give only one of their arguments.
+var choosesAValue = regexp.MustCompile(`\b(ternary|default|coalesce|dig|or)\b`)
+
+// ChangedChoice gives the first changed line of a template that chooses among values, if no release renders another
+// text for the change. The change is then to a value that none of them chooses. It gives 0 otherwise.
+func ChangedChoice(ctx context.Context, releases []*Release, name string, text, other []byte) int {
+	otherLines := strings.Split(string(other), "\n")
+	i := slices.IndexFunc(strings.Split(string(text), "\n"), func(line string) bool {
+		return strings.Contains(line, "{{") && choosesAValue.MatchString(line) && !slices.Contains(otherLines, line)
+	})
+	showsIt := func(rel *Release) bool {
+		return !slices.Equal(rel.Chart.Documents, rel.withTemplate(ctx, name, text, other).Chart.Documents)
+	}
+	if i < 0 || slices.ContainsFunc(releases, showsIt) {
+		return 0
+	}
+	return i + 1
+}
+
+// withTemplate renders the chart with another text in the place of one of its templates.
+func (rel *Release) withTemplate(ctx context.Context, name string, text, other []byte) *Release {
 	probe := *rel
 	probe.Chart = new(*rel.Chart)
-	probe.Chart.files, probe.Chart.markers = nil, map[string]bool{}
+	probe.Chart.files, probe.Chart.Documents, probe.Chart.markers = nil, nil, map[string]bool{}
 	for _, file := range rel.Chart.files {
 		// The same file may be in a subchart, and under several aliases.
 		if strings.HasSuffix(file.Name, name) && bytes.Equal(file.Data, bytes.TrimPrefix(text, []byte("\ufeff"))) {
-			file = &helm.File{Name: file.Name, Data: marked}
+			file = &helm.File{Name: file.Name, Data: other}
 		}
 		probe.Chart.files = append(probe.Chart.files, file)
 	}
 	_ = probe.template(ctx) // what a failed rendering did not reach is not rendered
-	return probe.Chart.markers
+	return &probe
 }
 
 // branchesOf also gives the template's parsed definitions. A template that cannot be parsed is one branch.
