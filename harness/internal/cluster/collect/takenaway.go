@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"context"
 	"reflect"
 	"slices"
 
@@ -33,4 +34,20 @@ func takenAway(before, after []rbac.Object, uses func() []evidence.Use, state ev
 		all = append(all, rbac.TakenAway{Permission: lost, Used: slices.ContainsFunc(used, needed)})
 	}
 	return all
+}
+
+// LostKubeletAccess gives the accounts that may no longer read some path of the kubelets, such as their metrics.
+// If the roles cannot be read it gives none, and the observation that follows reports that.
+func (o *Observer) LostKubeletAccess(ctx context.Context, state evidence.State) (accounts []string) {
+	policy, err := ReadPolicy(ctx, o.clients.Patient)
+	if err != nil {
+		return nil
+	}
+	noUses := func() []evidence.Use { return nil }
+	for _, lost := range takenAway(o.policy, policy, noUses, state) {
+		if lost.Resource == "nodes" && lost.Subresource != "" && lost.Subresource != "status" {
+			accounts = append(accounts, lost.Subject)
+		}
+	}
+	return accounts
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/health"
 	"github.com/kube-rehearse/rehearse/harness/internal/judge/settle"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/rbac"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
@@ -24,11 +25,11 @@ func (m *Monitor) watchSuspects(
 		return false, nil
 	}
 	m.tracker.GiveUp(state)
-	probed := oneNewPodOfEach(state, before.State)
+	probed, scrapers := oneNewPodOfEach(state, before.State), m.Observer.LostKubeletAccess(ctx, state)
 	for {
 		candidate := m.candidateOf(ctx, state, inventory)
 		candidate.Logs, candidate.Disruptions = m.Observer.ErrorLines(ctx, state), m.Observer.Peek().Disruptions
-		reasons := check.Suspicions(m.Run, candidate)
+		reasons := append(check.Suspicions(m.Run, candidate), m.yetToScrape(scrapers, state)...)
 		failing := m.Observer.FailingLiveness(ctx, probed)
 		probed = nil
 		for _, probe := range slices.DeleteFunc(failing, isTooFarOff) {
@@ -49,6 +50,22 @@ func (m *Monitor) watchSuspects(
 		}
 		watched = true
 	}
+}
+
+// yetToScrape names the workloads of these accounts that have not been denied, and whose next scrape may be still to come.
+func (m *Monitor) yetToScrape(accounts []string, state evidence.State) (reasons []string) {
+	for _, d := range m.Observer.Peek().Denials {
+		if d.Resource == "nodes" {
+			accounts = slices.DeleteFunc(slices.Clone(accounts), func(account string) bool { return account == d.Subject })
+		}
+	}
+	for _, pod := range state.Pods {
+		isEarly := min(time.Since(pod.Started), time.Since(m.Step.Start)) < timing.SlowestScrape
+		if pod.Live() && isEarly && slices.Contains(accounts, rbac.ServiceAccount(pod.Namespace, pod.ServiceAccount)) {
+			reasons = append(reasons, fmt.Sprintf("%s has lost access to the kubelets, and may not have tried yet", pod.Workload))
+		}
+	}
+	return reasons
 }
 
 func isTooFarOff(probe collect.FailingProbe) bool {

@@ -90,6 +90,8 @@ const (
 	FirstRepeat = 11 * time.Second
 	// SlowestRepeat is the longest wait for a line that has come only two or three times.
 	SlowestRepeat = 45 * time.Second
+	// SlowestScrape is how long a program may take to call a kubelet. Prometheus does so once a minute by default.
+	SlowestScrape = 75 * time.Second
 	// LongestLiveness is how long the kubelet is given to act on a liveness probe that fails.
 	LongestLiveness = 15 * time.Minute
 	// TokenCache is how long the API server goes on accepting a token that it has checked, and the time of its status.
