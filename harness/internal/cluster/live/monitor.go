@@ -21,6 +21,7 @@ type Observer interface {
 	Inventory(context.Context, evidence.State) (*evidence.Inventory, error)
 	ErrorLines(context.Context, evidence.State) *evidence.Logs
 	FailingLiveness(context.Context, []evidence.Pod) []collect.FailingProbe
+	LostKubeletAccess(context.Context, evidence.State) []string
 	Keep(*evidence.Inventory)
 	Rejudging()
 }

@@ -60,7 +60,7 @@ func (m *Monitor) yetToScrape(accounts []string, state evidence.State) (reasons 
 		}
 	}
 	for _, pod := range state.Pods {
-		isEarly := min(time.Since(pod.Started), time.Since(m.Step.Start)) < timing.SlowestScrape
+		isEarly := min(time.Since(pod.Started), time.Since(m.Step.From)) < timing.SlowestScrape
 		if pod.Live() && isEarly && slices.Contains(accounts, rbac.ServiceAccount(pod.Namespace, pod.ServiceAccount)) {
 			reasons = append(reasons, fmt.Sprintf("%s has lost access to the kubelets, and may not have tried yet", pod.Workload))
 		}

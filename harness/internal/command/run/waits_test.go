@@ -35,3 +35,22 @@ func TestTheStartingStackIsWatchedForAsLongAsAnUpgrade(t *testing.T) {
 	o.is(finding.Pass)
 	o.has("preexisting denial authorizer")
 }
+
+func TestLostAccessToTheKubeletsIsWatchedUntilTheNextScrape(t *testing.T) {
+	withAccess := func(image, resource string) string {
+		return fake.Deployment("app", image, 2) + `
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {name: scraper},
+  rules: [{apiGroups: [""], resources: [` + resource + `], verbs: [get]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: scraper},
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scraper},
+  subjects: [{kind: ServiceAccount, namespace: default, name: default}]}`
+	}
+	for lost, want := range map[string]finding.Verdict{"nodes/metrics": finding.Fail, "pods": finding.Pass} {
+		rehearsal{
+			old: withAccess("app:1", lost), next: withAccess("app:2", "nodes"), timeout: "3m",
+			programs: programs{"app:2": {Calls: []string{listConfigMaps}, CallsAfter: time.Minute}},
+		}.run(t).is(want)
+	}
+}

@@ -11,7 +11,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/managedfields"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/applyconfigurations"
@@ -109,13 +108,11 @@ func (c *change) leftoverStrategy(w plan.ObjectChange, r Risk) {
 		return
 	}
 	release := cmp.Or(c.after.Releases[w.New.Component], &source.Release{})
-	const rolling = "spec.strategy.rollingUpdate."
-	wasApplied := w.Old.Field(rolling+"maxSurge") != nil && w.Old.Field(rolling+"maxUnavailable") != nil
-	_, isCleared, _ := unstructured.NestedFieldNoCopy(w.New.Unstructured.Object, "spec", "strategy", "rollingUpdate")
-	if !wasApplied && !isCleared && w.Old.Method == source.ServerSide && !release.Handling(w.New.Object).Force {
+	wasApplied := w.Old.Field("spec.strategy.rollingUpdate") != nil
+	if !wasApplied && w.Old.Method == source.ServerSide && !release.Handling(w.New.Object).Force {
 		r.Kind, r.Cause, r.on = finding.UpgradeFailed, finding.Invalid, w.New
 		r.Details = []string{"spec.strategy.rollingUpdate keeps its defaults, which type Recreate forbids"}
-		r.Advice = "add rollingUpdate: null beside the type"
+		r.Advice = "first deploy a version that sets rollingUpdate.maxSurge, and then the one with Recreate"
 		c.report(r)
 	}
 }
