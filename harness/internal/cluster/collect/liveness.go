@@ -118,3 +118,6 @@ func networkProbe(pod *corev1.Pod, c corev1.Container) (probe kind.Probe, canBeS
 	}
 	return probe, canBeSent
 }
+
+// LostKubeletAccess gives none, since no step changes such a cluster.
+func (*ExternalObserver) LostKubeletAccess(context.Context, evidence.State) []string { return nil }

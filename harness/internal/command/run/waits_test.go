@@ -45,7 +45,7 @@ func TestLostAccessToTheKubeletsIsWatchedUntilTheNextScrape(t *testing.T) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: scraper},
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: scraper},
-  subjects: [{kind: ServiceAccount, namespace: default, name: default}]}`
+  subjects: [{kind: ServiceAccount, namespace: default, name: app}]}`
 	}
 	for lost, want := range map[string]finding.Verdict{"nodes/metrics": finding.Fail, "pods": finding.Pass} {
 		rehearsal{
