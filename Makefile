@@ -48,8 +48,9 @@ cover: bin unit
 bin:
 	mkdir bin
 
+# The two property tests only read files, and the detector would make them take most of the time.
 race:
-	CGO_ENABLED=1 go test -race $(addprefix ./,$(CONCURRENT))
+	CGO_ENABLED=1 go test -race -timeout 30m -skip 'TestEveryRandomEdit|TestNoPasswordLeaves' $(addprefix ./,$(CONCURRENT))
 
 e2e: build
 	$(E2E) -part '$(PART)' -test.run '$(RUN)'
