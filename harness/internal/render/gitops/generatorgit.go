@@ -79,10 +79,13 @@ func (e *expansion) matching(ctx context.Context, g gitGenerator) (map[string]st
 			return nil, err
 		}
 		root := rootOf(start, inside)
-		_ = filepath.WalkDir(start, func(file string, entry fs.DirEntry, err error) error {
+		err = filepath.WalkDir(start, func(file string, entry fs.DirEntry, err error) error {
 			name := filepath.ToSlash(below(root, file))
 			switch {
-			case err != nil, file == root: // a folder that is missing has no match
+			case errors.Is(err, fs.ErrNotExist): // a folder that is missing has no match
+			case err != nil:
+				return err
+			case file == root:
 			case entry.IsDir() && (entry.Name() == ".git" || wantsFolders && strings.HasPrefix(entry.Name(), ".")):
 				return filepath.SkipDir
 			case entry.IsDir() == wantsFolders && matches(pattern.Path, name):
@@ -90,6 +93,9 @@ func (e *expansion) matching(ctx context.Context, g gitGenerator) (map[string]st
 			}
 			return nil
 		})
+		if err != nil {
+			return nil, err
+		}
 	}
 	maps.DeleteFunc(found, func(name, _ string) bool {
 		return slices.ContainsFunc(patterns, func(p gitPattern) bool { return p.Exclude && matches(p.Path, name) })

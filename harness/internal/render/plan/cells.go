@@ -52,7 +52,7 @@ func Cells(ctx context.Context, in Input, m Machine, names []string) ([]*Plan, e
 	for _, c := range all {
 		switch {
 		case c.Plan != nil && c.Unreachable != nil:
-			return nil, nil // the plain comparison reports the download, and may be tried again
+			return nil, nil //nolint:nilerr // the plain comparison reports the download, and may be tried again
 		case c.failsAt(0) && !c.isBrokenByChange(files):
 			leftOut = append(leftOut, c)
 		case c.err != nil:
