@@ -97,8 +97,8 @@ func TestTheTimeLimitCountsWorkAndNotDownloads(t *testing.T) {
 
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
-		r = newRenderer(input.Pos{File: "t.j2"}, Variables{})
-		_, err = run(ctx, r, func() value { return <-r.abandoned })
+		cancelled := newRenderer(input.Pos{File: "t.j2"}, Variables{})
+		_, err = run(ctx, cancelled, func() value { return <-cancelled.abandoned })
 		assert.ErrorIs(t, err, context.Canceled)
 	})
 }
