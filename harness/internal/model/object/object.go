@@ -44,6 +44,13 @@ func FieldAt(content map[string]any, path string) any {
 	return value
 }
 
+// MapAt gives the map at a path, in place. It is nil if there is none.
+func MapAt(content map[string]any, path ...string) map[string]any {
+	value, _, _ := unstructured.NestedFieldNoCopy(content, path...)
+	found, _ := value.(map[string]any)
+	return found
+}
+
 // Text is Field for a string.
 func (o Object) Text(path string) string {
 	text, _ := o.Field(path).(string)

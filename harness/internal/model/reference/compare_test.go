@@ -55,6 +55,8 @@ func policy(app, rest string) string {
 	return manifest("networking.k8s.io/v1", "NetworkPolicy", app, spec)
 }
 
+const checksDB = "healthChecks: [{apiVersion: apps/v1, kind: Deployment, name: db, namespace: shop}]"
+
 func sync(name, spec string) string {
 	return manifest("kustomize.toolkit.fluxcd.io/v1", "Kustomization", name, "spec: {"+spec+"}")
 }
@@ -148,6 +150,10 @@ func TestCompare(t *testing.T) {
 
 		{"a Kustomization is renamed", sync("store", "") + sync("app", "dependsOn: [{name: store}]"), sync("storage", "") + sync("app", "dependsOn: [{name: store}]"),
 			"fails: Kustomization shop/app names Kustomization shop/store (in dependsOn), which the step removed"},
+		{"a health check loses its target", db + sync("app", checksDB), sync("app", checksDB),
+			"fails: Kustomization shop/app names Deployment shop/db (in healthChecks), which the step removed"},
+		{"one that wait overrides", db + sync("app", "wait: true, "+checksDB), sync("app", "wait: true, "+checksDB), ""},
+		{"a new one for what a chart may have", sync("app", ""), sync("app", checksDB), ""},
 		{"a namespace that nothing makes", plain, plain + sync("app", "targetNamespace: nowhere"), "warns: Kustomization shop/app now names Namespace nowhere"},
 		{"one in which the old side has objects", plain, plain + sync("app", "targetNamespace: shop"), ""},
 	} {

@@ -51,7 +51,7 @@ func readCustom(r *reading) {
 	if read := customReaders[kindOf(r.Key)]; read != nil {
 		read(r)
 	} else if r.Namespace != "" {
-		r.conventions("spec", mapAt(r.content, "spec"))
+		r.conventions("spec", object.MapAt(r.content, "spec"))
 	}
 }
 
@@ -140,7 +140,7 @@ func readPrometheus(r *reading) {
 	for kind, field := range map[string]string{
 		"ServiceMonitor": "serviceMonitorSelector", "PodMonitor": "podMonitorSelector", "PrometheusRule": "ruleSelector",
 	} {
-		if mapAt(r.content, "spec", field) != nil {
+		if object.MapAt(r.content, "spec", field) != nil {
 			r.Collects[kind] = selectorAt(r.content, "spec", field)
 		}
 	}
@@ -148,7 +148,7 @@ func readPrometheus(r *reading) {
 		r.name(Reference{Field: "alertmanagers", To: r.target("Service", manager), Port: textAt(manager, "port"),
 			Need: Presumed})
 	}
-	r.conventions("spec", mapAt(r.content, "spec"))
+	r.conventions("spec", object.MapAt(r.content, "spec"))
 }
 
 func readGateway(r *reading) {

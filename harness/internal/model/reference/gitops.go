@@ -4,20 +4,23 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 func readKustomization(r *reading) {
 	r.dependsOn()
-	r.fluxSource(mapAt(r.content, "spec", "sourceRef"))
+	r.healthChecks()
+	r.fluxSource(object.MapAt(r.content, "spec", "sourceRef"))
 	r.fluxInputs("substituteFrom", object.Maps(r.content, "spec", "postBuild", "substituteFrom"))
 	r.name(Reference{Field: "targetNamespace", To: namespaceKey(textAt(r.content, "spec", "targetNamespace"))})
 }
 
 func readHelmRelease(r *reading) {
 	r.dependsOn()
-	r.fluxSource(mapAt(r.content, "spec", "chartRef"))
-	r.fluxSource(mapAt(r.content, "spec", "chart", "spec", "sourceRef"))
+	r.fluxSource(object.MapAt(r.content, "spec", "chartRef"))
+	r.fluxSource(object.MapAt(r.content, "spec", "chart", "spec", "sourceRef"))
 	r.fluxInputs("valuesFrom", object.Maps(r.content, "spec", "valuesFrom"))
 	creates := isTrueAt(r.content, "spec", "install", "createNamespace")
 	r.installsInto("targetNamespace", textAt(r.content, "spec", "targetNamespace"), creates)
@@ -42,6 +45,18 @@ func (r *reading) installsInto(field, namespace string, creates bool) {
 func (r *reading) dependsOn() {
 	for _, dependency := range object.Maps(r.content, "spec", "dependsOn") {
 		r.name(Reference{Field: "dependsOn", To: r.target(kindOf(r.Key), dependency)})
+	}
+}
+
+// healthChecks keep a Kustomization from turning Ready, and so hold back all that depends on it.
+// A chart that was not rendered may have the target, so only its removal counts.
+func (r *reading) healthChecks() {
+	if isTrueAt(r.content, "spec", "wait") { // Flux then ignores them
+		return
+	}
+	for _, check := range object.Maps(r.content, "spec", "healthChecks") {
+		kind := schema.FromAPIVersionAndKind(cmp.Or(textAt(check, "apiVersion"), "apps/v1"), textAt(check, "kind")).GroupKind()
+		r.name(Reference{Field: "healthChecks", To: r.target(kind.String(), check), Need: Presumed})
 	}
 }
 

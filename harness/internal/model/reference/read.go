@@ -112,14 +112,8 @@ func readLabels(r *reading) {
 
 // decode gives as much as can be read. Whether an object is valid is for the API server to say.
 func decode[T any](content map[string]any, path ...string) (typed T) {
-	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(mapAt(content, path...), &typed)
+	_ = runtime.DefaultUnstructuredConverter.FromUnstructured(object.MapAt(content, path...), &typed)
 	return typed
-}
-
-func mapAt(content map[string]any, path ...string) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(content, path...)
-	found, _ := value.(map[string]any)
-	return found
 }
 
 func textsAt(content map[string]any, path ...string) []string {

@@ -101,12 +101,14 @@ func (r *reading) calls(field string, service map[string]any, need Need) Referen
 	return reference
 }
 
-func readAPIService(r *reading) { r.calls("service", mapAt(r.content, "spec", "service"), Required) }
+func readAPIService(r *reading) {
+	r.calls("service", object.MapAt(r.content, "spec", "service"), Required)
+}
 
 func readWebhooks(r *reading) {
 	for _, content := range object.Maps(r.content, "webhooks") {
 		// The two kinds of webhook agree in all the fields that are read here.
-		w, service := decode[admissionv1.ValidatingWebhook](content), mapAt(content, "clientConfig", "service")
+		w, service := decode[admissionv1.ValidatingWebhook](content), object.MapAt(content, "clientConfig", "service")
 		need := Required
 		if w.FailurePolicy != nil && *w.FailurePolicy == admissionv1.Ignore {
 			need = Wanted

@@ -58,7 +58,7 @@ func (r *reading) storageClass(claim map[string]any) {
 
 func readKeys(r *reading) {
 	for _, field := range []string{"data", "stringData", "binaryData"} {
-		r.Keys = slices.AppendSeq(r.Keys, maps.Keys(mapAt(r.content, field)))
+		r.Keys = slices.AppendSeq(r.Keys, maps.Keys(object.MapAt(r.content, field)))
 	}
 	slices.Sort(r.Keys)
 }
@@ -200,7 +200,7 @@ func readAutoscaler(r *reading) {
 
 // scaleTarget reads the field in which an autoscaler names its workload.
 func (r *reading) scaleTarget(field string, need Need) {
-	target := mapAt(r.content, "spec", field)
+	target := object.MapAt(r.content, "spec", field)
 	version, _ := schema.ParseGroupVersion(cmp.Or(textAt(target, "apiVersion"), "apps/v1"))
 	kind := schema.GroupKind{Group: version.Group, Kind: cmp.Or(textAt(target, "kind"), "Deployment")}
 	// ReplicaSets are not read, so nothing is known of one.

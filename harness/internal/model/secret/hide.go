@@ -38,7 +38,9 @@ func HideError(text string) string { return HideQuoted(WithoutInput(text)) }
 var neverHidden = regexp.MustCompile(rbac.Terms + `|` + regexp.QuoteMeta(Redacted))
 
 func (k *knowledge) redact(text string, values *Values) string {
-	found := slices.DeleteFunc(values.Find(text), func(s Span) bool { return k.isPublic(text[s.From:s.To]) })
+	found := slices.DeleteFunc(values.Find(text), func(s Span) bool {
+		return k.isPublic(text[s.From:s.To]) || k.isPartOfName(text, s)
+	})
 	if len(found) == 0 {
 		return text
 	}

@@ -62,6 +62,14 @@ func TestAPasswordThatNamesANamespaceSpoilsNoName(t *testing.T) {
 	assert.Equal(t, "Role my-shop/my-shop-web", Hide("Role my-shop/my-shop-web"))
 }
 
+func TestTheNameOfAnEntryInAStoreSpoilsNoLongerName(t *testing.T) {
+	learnOnly(t, `
+- {kind: ExternalSecret, metadata: {name: runner, namespace: build-runner-system}, spec: {dataFrom: [{extract: {key: build-runner}}]}}
+- {password: hunter-22, metadata: {name: web-hunter-22}}`)
+	assert.Equal(t, "build-runner-system/runner", HideQuoted("build-runner-system/runner"))
+	assert.Equal(t, "[redacted]-2, web-[redacted]", HideQuoted("build-runner-2, web-hunter-22"))
+}
+
 func TestAPartOfAPasswordIsHiddenToo(t *testing.T) {
 	learnOnly(t, `password: "correct,Horse42/battery"`)
 	assert.Equal(t, `key "[redacted]"; [redacted]...; correct`, HideQuoted(`key "horse42"; correct,Hor...; correct`))

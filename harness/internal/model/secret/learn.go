@@ -133,3 +133,11 @@ func (k *knowledge) isPublic(text string) bool {
 	level := max(k.levels[text], inQuotes)
 	return level <= k.names[text] && (level < everywhere || nameLike.MatchString(text))
 }
+
+// isPartOfName reports whether a value that may be harmless is only a part of a longer name in the input.
+// That name is shown elsewhere anyway.
+func (k *knowledge) isPartOfName(text string, s Span) bool {
+	const inNames = "abcdefghijklmnopqrstuvwxyz0123456789-"
+	from, to := len(strings.TrimRight(text[:s.From], inNames)), len(text)-len(strings.TrimLeft(text[s.To:], inNames))
+	return k.levels[text[s.From:s.To]] == inQuotes && k.names[text[from:to]] != notHidden
+}

@@ -65,7 +65,7 @@ func featuresOf(o object.Object) (features []feature) {
 // seccompProfiles gives those of a pod and of its containers, in place.
 func seccompProfiles(o object.Object) (profiles []map[string]any) {
 	for _, holder := range append(containers(o), podSpec(o)) {
-		profiles = append(profiles, mapAt(holder, "securityContext", "seccompProfile"))
+		profiles = append(profiles, object.MapAt(holder, "securityContext", "seccompProfile"))
 	}
 	return profiles
 }
@@ -112,7 +112,7 @@ func (f feature) doWithout(o object.Object) {
 	case userNamespaces:
 		delete(podSpec(o), "hostUsers")
 		for _, container := range containers(o) {
-			delete(mapAt(container, "securityContext"), "procMount") // It is allowed only in a user namespace.
+			delete(object.MapAt(container, "securityContext"), "procMount") // It is allowed only in a user namespace.
 		}
 	case seccompProfile:
 		for _, profile := range seccompProfiles(o) {

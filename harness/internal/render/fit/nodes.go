@@ -143,7 +143,7 @@ func (f *Fit) fitPlacement(plan *nodePlan, p placement) {
 		if slices.Contains(placementOf(o), p) {
 			delete(podSpec(o), "nodeName")
 			delete(podSpec(o), "nodeSelector")
-			delete(mapAt(podSpec(o), "affinity"), "nodeAffinity")
+			delete(object.MapAt(podSpec(o), "affinity"), "nodeAffinity")
 		}
 	})
 }
@@ -166,7 +166,7 @@ func (f *Fit) keepApart(plan *nodePlan, o Object, wanted int) {
 		f.adapt(needs, "pods that may share a node")
 		f.edits = append(f.edits, func(edited object.Object) {
 			if edited.Key() == o.Key() {
-				delete(mapAt(podSpec(edited), "affinity", "podAntiAffinity"), required)
+				delete(object.MapAt(podSpec(edited), "affinity", "podAntiAffinity"), required)
 			}
 		})
 	}

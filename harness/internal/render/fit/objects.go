@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
@@ -55,7 +54,7 @@ func addKeys(o object.Object, keys []string) {
 		field = "stringData"
 	}
 	for _, key := range keys {
-		has := func(field string) bool { return mapAt(o.Object, field)[key] != nil }
+		has := func(field string) bool { return object.MapAt(o.Object, field)[key] != nil }
 		if slices.ContainsFunc([]string{"data", "stringData", "binaryData"}, has) {
 			continue
 		}
@@ -67,20 +66,13 @@ func addKeys(o object.Object, keys []string) {
 	}
 }
 
-// mapAt gives the map at a path, in place. It is nil if there is none.
-func mapAt(content map[string]any, path ...string) map[string]any {
-	value, _, _ := unstructured.NestedFieldNoCopy(content, path...)
-	found, _ := value.(map[string]any)
-	return found
-}
-
 // set also replaces a null on its way, which charts often render for an empty map.
 func set(content map[string]any, value any, path ...string) {
 	for _, field := range path[:len(path)-1] {
-		if mapAt(content, field) == nil {
+		if object.MapAt(content, field) == nil {
 			content[field] = map[string]any{}
 		}
-		content = mapAt(content, field)
+		content = object.MapAt(content, field)
 	}
 	content[path[len(path)-1]] = value
 }
@@ -95,7 +87,7 @@ func decode[T any](content map[string]any) (typed T) {
 // take a pod's fields under their own names. It is nil for any other object.
 func podTemplate(o object.Object) map[string]any {
 	switch {
-	case object.IsCustom(o) && mapAt(o.Object, "spec", "template", "spec") != nil:
+	case object.IsCustom(o) && object.MapAt(o.Object, "spec", "template", "spec") != nil:
 	case object.IsCustom(o):
 		return o.Object
 	case !object.IsWorkload(o):
@@ -103,13 +95,13 @@ func podTemplate(o object.Object) map[string]any {
 	case o.GetKind() == "Pod":
 		return o.Object
 	case o.GetKind() == "CronJob":
-		return mapAt(o.Object, "spec", "jobTemplate", "spec", "template")
+		return object.MapAt(o.Object, "spec", "jobTemplate", "spec", "template")
 	}
-	return mapAt(o.Object, "spec", "template")
+	return object.MapAt(o.Object, "spec", "template")
 }
 
 // podSpec is in place, and may be nil.
-func podSpec(o object.Object) map[string]any { return mapAt(podTemplate(o), "spec") }
+func podSpec(o object.Object) map[string]any { return object.MapAt(podTemplate(o), "spec") }
 
 func readPod(o object.Object) corev1.PodSpec { return decode[corev1.PodSpec](podSpec(o)) }
 
@@ -117,7 +109,7 @@ func readPod(o object.Object) corev1.PodSpec { return decode[corev1.PodSpec](pod
 func containers(o object.Object) []map[string]any {
 	spec := podSpec(o)
 	all := slices.Concat(object.Maps(spec, "initContainers"), object.Maps(spec, "containers"))
-	if object.IsCustom(o) && mapAt(spec, "resources") != nil { // These are for the operator's own container.
+	if object.IsCustom(o) && object.MapAt(spec, "resources") != nil { // These are for the operator's own container.
 		all = append(all, spec)
 	}
 	return all

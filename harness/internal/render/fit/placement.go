@@ -109,7 +109,7 @@ func askForCopies(o object.Object) {
 		set(spec, name, "nodeSelector", corev1.LabelHostname)
 		delete(spec, "nodeName")
 	}
-	selector := mapAt(spec, "nodeSelector")
+	selector := object.MapAt(spec, "nodeSelector")
 	for _, key := range reservedLabels {
 		if value, has := selector[key]; has {
 			selector[copyOfLabel(key)] = value
@@ -169,7 +169,7 @@ func nodesNeeded(o Object, all []Object) int {
 	for _, other := range all {
 		avoids := func(term corev1.PodAffinityTerm) bool {
 			selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
-			podLabels := decode[metav1.ObjectMeta](mapAt(podTemplate(other.Object), "metadata")).Labels
+			podLabels := decode[metav1.ObjectMeta](object.MapAt(podTemplate(other.Object), "metadata")).Labels
 			return err == nil && object.IsWorkload(other.Object) && selector.Matches(labels.Set(podLabels))
 		}
 		switch {

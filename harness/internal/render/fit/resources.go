@@ -31,10 +31,10 @@ func quantityAt(content map[string]any, name string) (quantity resource.Quantity
 
 // requestOf gives a container's request, which is its limit if it has none.
 func requestOf(container map[string]any, name string) resource.Quantity {
-	if requests := mapAt(container, "resources", "requests"); requests[name] != nil {
+	if requests := object.MapAt(container, "resources", "requests"); requests[name] != nil {
 		return quantityAt(requests, name)
 	}
-	return quantityAt(mapAt(container, "resources", "limits"), name)
+	return quantityAt(object.MapAt(container, "resources", "limits"), name)
 }
 
 // fitRequests divides all requests by one number, on both sides, so that a request that grows a lot still shows.
@@ -68,7 +68,7 @@ func divideRequests(o object.Object, name string, divisor float64) {
 		return fmt.Sprintf("%.0fKi", math.Ceil(quantity.AsApproximateFloat64()/1024/divisor))
 	}
 	for _, container := range containers(o) {
-		request, limit := requestOf(container, name), quantityAt(mapAt(container, "resources", "limits"), name)
+		request, limit := requestOf(container, name), quantityAt(object.MapAt(container, "resources", "limits"), name)
 		// A request above its limit stays, for the API server to refuse.
 		if request.Sign() > 0 && (limit.IsZero() || request.Cmp(limit) <= 0) {
 			set(container, divided(request), "resources", "requests", name)
@@ -81,14 +81,14 @@ func divideRequests(o object.Object, name string, divisor float64) {
 		}
 	}
 	if o.Is("ResourceQuota") {
-		divideIn(mapAt(o.Object, "spec", "hard"), name)
-		divideIn(mapAt(o.Object, "spec", "hard"), "requests."+name)
+		divideIn(object.MapAt(o.Object, "spec", "hard"), name)
+		divideIn(object.MapAt(o.Object, "spec", "hard"), "requests."+name)
 	}
 	if o.Is("LimitRange") {
 		for _, limits := range object.Maps(o.Object, "spec", "limits") {
-			divideIn(mapAt(limits, "min"), name)
-			divideIn(mapAt(limits, "defaultRequest"), name)
-			delete(mapAt(limits, "maxLimitRequestRatio"), name)
+			divideIn(object.MapAt(limits, "min"), name)
+			divideIn(object.MapAt(limits, "defaultRequest"), name)
+			delete(object.MapAt(limits, "maxLimitRequestRatio"), name)
 		}
 	}
 }
@@ -100,7 +100,7 @@ func (d device) String() string { return "the device " + string(d) }
 
 func devicesOf(o object.Object) (devices []device) {
 	for _, container := range containers(o) {
-		for _, name := range slices.Sorted(maps.Keys(mapAt(container, "resources", "limits"))) {
+		for _, name := range slices.Sorted(maps.Keys(object.MapAt(container, "resources", "limits"))) {
 			if request := requestOf(container, name); strings.Contains(name, "/") && !request.IsZero() {
 				devices = append(devices, device(name))
 			}
@@ -141,7 +141,7 @@ func (f *Fit) fitDevices() {
 		}
 		delete(podSpec(o), "resourceClaims")
 		for _, container := range containers(o) {
-			delete(mapAt(container, "resources"), "claims")
+			delete(object.MapAt(container, "resources"), "claims")
 		}
 	})
 }

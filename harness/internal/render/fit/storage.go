@@ -88,14 +88,14 @@ var remoteFields = []string{
 // volumeSources gives a pod's volumes, or a PersistentVolume's spec, in place.
 func volumeSources(o object.Object) []map[string]any {
 	if o.Is("PersistentVolume") {
-		return []map[string]any{mapAt(o.Object, "spec")}
+		return []map[string]any{object.MapAt(o.Object, "spec")}
 	}
 	return object.Maps(podSpec(o), "volumes")
 }
 
 func remoteVolumeOf(volume map[string]any) (_ remoteVolume, isRemote bool) {
 	for _, field := range remoteFields {
-		if source := mapAt(volume, field); source != nil {
+		if source := object.MapAt(volume, field); source != nil {
 			var parts []string
 			for _, part := range []string{"driver", "server", "path"} {
 				if text, isSet := source[part].(string); isSet {
@@ -129,7 +129,7 @@ func (f *Fit) fitVolumes() {
 		return path.Join(volumesFolder, digest(spec[volume.field])[:16])
 	}
 	for _, o := range slices.Concat(f.stack.Start, f.stack.Later) {
-		spec := mapAt(o.Object.Object, "spec")
+		spec := object.MapAt(o.Object.Object, "spec")
 		if volume, _ := remoteVolumeOf(spec); o.Is("PersistentVolume") && slices.Contains(needs, volume) {
 			f.Folders = appendNew(f.Folders, folderOf(spec, volume))
 		}
@@ -171,7 +171,7 @@ func isUnder(file string, folders ...string) bool {
 func (f *Fit) fitHostFolders() {
 	needs := needed(f, func(o object.Object) (folders []hostFolder) {
 		for _, source := range volumeSources(o) {
-			host := decode[corev1.HostPathVolumeSource](mapAt(source, "hostPath"))
+			host := decode[corev1.HostPathVolumeSource](object.MapAt(source, "hostPath"))
 			folder := path.Clean(host.Path)
 			mustExist := host.Type != nil && *host.Type == corev1.HostPathDirectory
 			if mustExist && path.IsAbs(folder) && folder != "/" && !isUnder(folder, systemFolders...) {
@@ -197,15 +197,15 @@ const mostClaims = 20
 
 func claimsOf(o object.Object) (claims []claim) {
 	if o.Is("PersistentVolumeClaim") {
-		return []claim{{o.Ref(), mapAt(o.Object, "spec")}}
+		return []claim{{o.Ref(), object.MapAt(o.Object, "spec")}}
 	} else if !o.Is("StatefulSet.apps") {
 		return nil
 	}
 	for _, template := range object.Maps(o.Object, "spec", "volumeClaimTemplates") {
 		for i := range min(replicas(o), mostClaims) {
-			name := fmt.Sprintf("%s-%s-%d", mapAt(template, "metadata")["name"], o.GetName(), i)
+			name := fmt.Sprintf("%s-%s-%d", object.MapAt(template, "metadata")["name"], o.GetName(), i)
 			ref := object.Ref{Kind: "PersistentVolumeClaim", Namespace: o.GetNamespace(), Name: name}
-			claims = append(claims, claim{ref, mapAt(template, "spec")})
+			claims = append(claims, claim{ref, object.MapAt(template, "spec")})
 		}
 	}
 	return claims
@@ -287,7 +287,7 @@ func volumeAndClass(c claim) (volume, class string) {
 // isOnlyForUnstarted reports whether some workloads mount a claim, and none of those is started.
 func (f *Fit) isOnlyForUnstarted(c Object) (isOnly bool) {
 	mounts := func(volume map[string]any) bool {
-		return mapAt(volume, "persistentVolumeClaim")["claimName"] == c.GetName()
+		return object.MapAt(volume, "persistentVolumeClaim")["claimName"] == c.GetName()
 	}
 	for _, o := range f.stack.Start {
 		if o.GetNamespace() != c.GetNamespace() ||
@@ -309,7 +309,7 @@ func (f *Fit) reserveVolume(c claim) {
 	asked := runtime.DeepCopyJSON(c.spec)
 	spec := map[string]any{
 		"storageClassName": class, "accessModes": asked["accessModes"],
-		"capacity": maps.Clone(mapAt(asked, "resources", "requests")),
+		"capacity": maps.Clone(object.MapAt(asked, "resources", "requests")),
 		"claimRef": map[string]any{"namespace": c.Namespace, "name": c.Name},
 		"hostPath": map[string]any{"path": folder},
 	}

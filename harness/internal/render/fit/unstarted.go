@@ -127,16 +127,16 @@ func (f *Fit) bypassSilentServices(release Release, o object.Object) (keep bool)
 	}
 	switch o.GetKind() {
 	case "APIService":
-		return !isSilent(mapAt(o.Object, "spec", "service"))
+		return !isSilent(object.MapAt(o.Object, "spec", "service"))
 	case "CustomResourceDefinition":
-		if isSilent(mapAt(o.Object, "spec", "conversion", "webhook", "clientConfig", "service")) {
+		if isSilent(object.MapAt(o.Object, "spec", "conversion", "webhook", "clientConfig", "service")) {
 			set(o.Object, map[string]any{"strategy": "None"}, "spec", "conversion")
 		}
 	case "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration":
 		if webhooks, isList := o.Object["webhooks"].([]any); isList {
 			o.Object["webhooks"] = slices.DeleteFunc(webhooks, func(item any) bool {
 				webhook, _ := item.(map[string]any)
-				return isSilent(mapAt(webhook, "clientConfig", "service"))
+				return isSilent(object.MapAt(webhook, "clientConfig", "service"))
 			})
 		}
 	}

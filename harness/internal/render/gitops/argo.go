@@ -324,13 +324,9 @@ func parseImage(text string) (image types.Image) {
 	if !renames {
 		target = name
 	}
-	target, image.Digest, _ = strings.Cut(target, "@")
-	if i := strings.LastIndexByte(target, ':'); i > strings.LastIndexByte(target, '/') {
-		target, image.NewTag = target[:i], target[i+1:]
-	}
-	image.Name = target
+	image.Name, image.NewTag, image.Digest = object.SplitImage(target)
 	if renames {
-		image.Name, image.NewName = name, target
+		image.Name, image.NewName = name, image.Name
 	}
 	return image
 }

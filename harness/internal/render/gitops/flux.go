@@ -214,6 +214,7 @@ func (r *reader) buildKustomization(ctx context.Context, rel *release, dir strin
 		return result.objects, cmp.Or(result.err, r.checkNotIgnored(rel, result.files...))
 	}
 	var objects []object.Object
+	var files []string
 	var faults []error
 	for _, p := range r.scan(ctx, rel.id, dir) {
 		if rel.isIgnored != nil && rel.isIgnored(p.path) {
@@ -223,14 +224,17 @@ func (r *reader) buildKustomization(ctx context.Context, rel *release, dir strin
 			r.files.skippedEntries = append(r.files.skippedEntries, skippedEntry{Entry: input.Entry{Path: p.path}, owner: rel.id, isOtherData: true})
 		}
 		r.claim(rel, p.files...)
-		objects, faults = append(objects, p.objects...), append(faults, p.err, r.checkNotIgnored(rel, p.files...))
+		objects, files = append(objects, p.objects...), append(files, p.files...)
+		faults = append(faults, p.err, r.checkNotIgnored(rel, p.files...))
 	}
 	r.nameReplaced(rel, objects)
 	if err := cmp.Or(faults...); err != nil || e.isEmpty() || objects == nil {
 		return objects, err
 	}
-	build := r.newBuild(e)
-	objects, err := build.Objects(ctx, dir, objects)
-	r.claim(rel, build.Files...)
-	return objects, err
+	result := r.buildOnce(dir+digest(objects), e, func(build *source.Build) ([]object.Object, error) {
+		build.Files = files
+		return build.Objects(ctx, dir, objects)
+	})
+	r.claim(rel, result.files...)
+	return result.objects, result.err
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/finding"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
+	"github.com/kube-rehearse/rehearse/harness/internal/render/fit"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -130,7 +131,7 @@ func (v variables) expand(ctx context.Context, o object.Object) (_ object.Object
 	required := map[string]string{}
 	for _, match := range withoutDefault.FindAllSubmatch(text, -1) {
 		if v.incomplete {
-			required[string(match[1])] = standInFor(string(match[1]))
+			required[string(match[1])] = fit.Value(string(match[1]))
 		}
 	}
 	isMissing := map[string]bool{}

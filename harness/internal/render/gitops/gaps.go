@@ -57,6 +57,7 @@ func (s *revisions) publish(u unread) *unread {
 	first, last := s.trees[0], s.trees[len(s.trees)-1]
 	chosen := s.takesEveryChange() || slices.ContainsFunc(first.Only, u.isNamedBy) || u.owner != nil && s.selected[u.owner.id]
 	u.Skipped = slices.ContainsFunc(first.Skip, u.isNamedBy) || !chosen || u.owner != nil && s.skipped[u.owner.id]
+	u.isLeftOut = u.owner != nil && !s.installedFully[u.owner.id]
 	// Skipping it by its bare name would skip another release too.
 	if slices.ContainsFunc(last.releases, func(other *release) bool { return other.name == u.Name && other.id != u.id && !other.isPart() }) {
 		u.Name = aliases(u.id)[2]

@@ -256,7 +256,7 @@ func (r *reader) helmChart(ctx context.Context, rel *release, from object.Object
 	case spec.ReconcileStrategy == "Revision":
 		h.BuildMetadata = strings.TrimSuffix(shortHash+"."+h.BuildMetadata, ".")
 	default:
-		rel.chartCopy = chartCopy{digest(spec), contentOfChart(h.Chart.Value) + digest(h.ChartValues)}
+		rel.chartCopy = chartCopy{digest(spec), h.Chart.Value, digest(h.ChartValues)}
 	}
 	return h, nil
 }

@@ -18,9 +18,7 @@ func kindsDefinedBy(objects []object.Object) map[schema.GroupKind]bool {
 	kinds := map[schema.GroupKind]bool{}
 	for _, o := range objects {
 		if o.GetKind() == "CustomResourceDefinition" || o.GetKind() == "APIService" {
-			group, _, _ := unstructured.NestedString(o.Object, "spec", "group")
-			kind, _, _ := unstructured.NestedString(o.Object, "spec", "names", "kind")
-			kinds[schema.GroupKind{Group: group, Kind: kind}] = true
+			kinds[schema.GroupKind{Group: o.Text("spec.group"), Kind: o.Text("spec.names.kind")}] = true
 		}
 	}
 	return kinds

@@ -8,6 +8,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/types"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
 )
 
@@ -22,13 +23,18 @@ func (r *reader) newBuild(edit *edit) *source.Build {
 }
 
 func (r *reader) kustomize(ctx context.Context, file string, edit *edit) built {
+	return r.buildOnce(file, edit, func(build *source.Build) ([]object.Object, error) { return build.File(ctx, file) })
+}
+
+// buildOnce keeps each result, since a tree may be followed twice, and the next revision has most of the same builds.
+func (r *reader) buildOnce(key string, edit *edit, run func(*source.Build) ([]object.Object, error)) built {
 	if edit.isEmpty() {
 		edit = nil
 	}
-	key := file + digest(edit)
+	key += digest(edit)
 	if _, done := r.files.built[key]; !done {
 		build := r.newBuild(edit)
-		objects, err := build.File(ctx, file)
+		objects, err := run(build)
 		for i, read := range build.Files {
 			build.Files[i] = absolute(read)
 		}

@@ -71,8 +71,11 @@ func (s *revisions) repeatedKeys(t *tree) (objections []Objection) {
 
 // isUnbumped reports whether a chart in Git changes while Flux keeps the copy that it has.
 func isUnbumped(was, now *release) bool {
-	return was != nil && was.chartCopy.key != "" && was.chartCopy.key == now.chartCopy.key &&
-		was.version == now.version && was.chartCopy.content != now.chartCopy.content
+	if was == nil || was.chartCopy.key == "" || was.chartCopy.key != now.chartCopy.key || was.version != now.version {
+		return false
+	}
+	return was.chartCopy.values != now.chartCopy.values ||
+		was.files != now.files && contentOfChart(was.chartCopy.dir) != contentOfChart(now.chartCopy.dir)
 }
 
 const raiseVersion = "raise the version in Chart.yaml, or set reconcileStrategy: Revision"
@@ -95,8 +98,8 @@ func (s *revisions) unbumpedCharts(old, next *tree) (objections []Objection) {
 type chartCopy struct {
 	// key changes with the HelmChart, which makes Flux package the chart again. It is empty for any other chart.
 	key string
-	// content is a digest of what the chart renders from.
-	content string
+	// dir holds the chart, and values is a digest of the valuesFiles that Flux packs into it.
+	dir, values string
 }
 
 // contentOfChart leaves out prose and the comments in values, whose change deploys nothing anyway.

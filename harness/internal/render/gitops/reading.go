@@ -83,6 +83,8 @@ type Unread struct {
 
 	// isChangeOnly is true if What describes a change that was read, and that no rehearsal would show.
 	isChangeOnly bool
+	// isLeftOut is true if it belongs to a release that is not installed whole.
+	isLeftOut bool
 	// cause is the same for all that one remedy would make readable. It may be empty.
 	cause string
 }
@@ -135,11 +137,14 @@ func (r *Reading) noteAll(what string, names []string) {
 	}
 }
 
+// examplesOfUnread keeps a note short. A large tree has dozens of Secrets that are no part of a change.
+const examplesOfUnread = 3
+
 // Limits gives all that is left out or unread, as sentences.
 func (r *Reading) Limits() []string {
 	type group struct{ start, advice string }
 	var groups []group
-	things := map[group][]string{}
+	things, unnamed := map[group][]string{}, map[group]int{}
 	for _, u := range r.Unread {
 		g, what := group{"not read: ", u.Advice}, u.What
 		if u.isChangeOnly {
@@ -150,10 +155,17 @@ func (r *Reading) Limits() []string {
 		if things[g] == nil {
 			groups = append(groups, g)
 		}
+		if u.isLeftOut && !u.Changed && len(things[g]) >= examplesOfUnread {
+			unnamed[g]++
+			continue
+		}
 		things[g] = append(things[g], fmt.Sprintf("%s (%s)", what, u.Where()))
 	}
 	lines := slices.Clone(r.Notes)
 	for _, g := range groups {
+		if unnamed[g] > 0 {
+			things[g] = append(things[g], fmt.Sprintf("and %d more in other releases, which list --format json names", unnamed[g]))
+		}
 		lines = append(lines, g.start+strings.Join(things[g], "; ")+"; "+g.advice)
 	}
 	return lines

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/fit"
 )
@@ -22,9 +20,7 @@ func isEncrypted(o object.Object) bool {
 }
 
 func keysAt(o object.Object, path ...string) []string {
-	field, _, _ := unstructured.NestedFieldNoCopy(o.Object, path...)
-	values, _ := field.(map[string]any)
-	return slices.Sorted(maps.Keys(values))
+	return slices.Sorted(maps.Keys(object.MapAt(o.Object, path...)))
 }
 
 func externalKeys(o object.Object) []string {
@@ -42,5 +38,3 @@ func standInSecret(o object.Object, name, secretType string, keys []string) obje
 	secret.From = o.From
 	return secret
 }
-
-func standInFor(variable string) string { return fit.Value(variable) }

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kube-rehearse/rehearse/harness/internal/model/input"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
@@ -92,19 +90,18 @@ func (r *reader) replaceUnreadable(owner *release, o object.Object) (object.Obje
 		return o, false
 	}
 	name, keys, why := o.GetName(), []string(nil), ""
-	secretType, _, _ := unstructured.NestedString(o.Object, "spec", "template", "type")
+	secretType := o.Text("spec.template.type")
 	switch {
 	case kind == sealedSecretKind:
 		keys, why = keysAt(o, "spec", "encryptedData"), "is encrypted"
 	case kind == externalSecretKind:
-		target, _, _ := unstructured.NestedString(o.Object, "spec", "target", "name")
-		name, keys, why = cmp.Or(target, name), externalKeys(o), "is filled from a store outside the cluster"
-		secretType, _, _ = unstructured.NestedString(o.Object, "spec", "target", "template", "type")
+		name, keys, why = cmp.Or(o.Text("spec.target.name"), name), externalKeys(o), "is filled from a store outside the cluster"
+		secretType = o.Text("spec.target.template.type")
 	case !isEncrypted(o):
 		return o, true
 	case kind == "Secret":
 		keys, why = slices.Concat(keysAt(o, "data"), keysAt(o, "stringData")), "is encrypted"
-		secretType, _, _ = unstructured.NestedString(o.Object, "type")
+		secretType = o.Text("type")
 	default:
 		r.cannotRead(o, unread{owner: owner, digest: digest(o.Object), Unread: Unread{
 			What: o.String() + " is encrypted", Advice: "give a copy with test values under overlay in a scenario",

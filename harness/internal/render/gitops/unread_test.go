@@ -79,3 +79,20 @@ func TestAChangedFileThatNothingDeploysIsNamed(t *testing.T) {
 	_, err := load(t, ".", sinceHead)
 	assert.ErrorContains(t, err, "holds nothing to install")
 }
+
+func TestWhatOtherReleasesCannotReadIsCountedAfterAFewExamples(t *testing.T) {
+	tree := files{"cluster/web.yaml": deployment("shop", "web", "app:1")}
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		tree["cluster/"+name+".yaml"] = application(name, "source: {"+ownURL+", path: "+name+"}")
+		tree[name+"/it.yaml"] = manifest("bitnami.com/v1alpha1", "SealedSecret", name, "login", "spec: {encryptedData: {a: one}}")
+	}
+	repository(t, tree)
+	replace(t, "cluster/web.yaml", "app:1", "app:2")
+	s := loaded(t, "cluster", sinceHead)
+	assert.Regexp(t, `SealedSecret c/login is encrypted \S+; and 2 more in other releases`, said(s))
+	assert.Len(t, s.Plan.Reading.Unread, 5)
+
+	replace(t, "e/it.yaml", "one", "two")
+	s = loaded(t, "cluster", suite.LoadOptions{Base: "HEAD", Skip: []string{"e"}})
+	assert.Contains(t, said(s), "SealedSecret e/login is encrypted, and it changed")
+}

@@ -1,7 +1,6 @@
 package gitops
 
 import (
-	"iter"
 	"slices"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
@@ -79,17 +78,4 @@ func (t *tree) deletes(rel *release) bool {
 // isUnread reports whether the tree declares a release whose content is not known.
 func (t *tree) isUnread(id string) bool {
 	return slices.ContainsFunc(t.unread, func(u unread) bool { return u.id == id && u.field == "" })
-}
-
-// Written gives every written object of the tree, installed or not, with the namespace of its release.
-func (v *Version) Written() iter.Seq2[object.Object, string] {
-	return func(yield func(object.Object, string) bool) {
-		for _, rel := range v.tree.releases {
-			for _, o := range rel.objects {
-				if !yield(o, rel.namespace) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -289,8 +289,8 @@ func (d *decider) findMoving() map[object.Key]bool {
 	}
 	// The release that takes it over may be left out.
 	for _, tree := range d.stage.trees {
-		for o, namespace := range tree.Written() {
-			keys[d.scopes.Place(o, namespace).Key()] = true
+		for o := range d.Standing(tree) {
+			keys[o.Key] = true
 		}
 	}
 	return keys

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/scenario"
 	"github.com/kube-rehearse/rehearse/harness/internal/model/secret"
 	"github.com/kube-rehearse/rehearse/harness/internal/render/source"
@@ -62,8 +63,7 @@ func onlyTag(a, b *source.Release) string {
 	var tags []string
 	others := b.Images()
 	for _, image := range a.Images() {
-		name, _, _ := strings.Cut(path.Base(image), "@")
-		if _, tag, _ := strings.Cut(name, ":"); !slices.Contains(others, image) && !slices.Contains(tags, tag) {
+		if _, tag, _ := object.SplitImage(image); !slices.Contains(others, image) && !slices.Contains(tags, tag) {
 			tags = append(tags, tag)
 		}
 	}

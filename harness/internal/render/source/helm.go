@@ -200,19 +200,12 @@ func (r *Renderer) Values(ctx context.Context, h *scenario.Helm) scenario.Values
 			r.fail(ref.Pos, err)
 			continue
 		}
-		// Helm's own reader would drop all but the first document, even an empty one.
-		var problems input.Problems
-		eachDocument(Public(Locate(ref)), data, &problems, func(start input.Pos, document json.RawMessage) {
-			var values map[string]any
-			if json.Unmarshal(document, &values) != nil {
-				problems.Add(start, "values must be a map")
-			}
-			merged = MergeValues(merged, values)
-		})
-		if len(problems) > 0 {
+		values, err := ParseValues(Public(Locate(ref)), data)
+		if err != nil {
 			r.forget(Locate(ref))
-			r.fail(ref.Pos, problems)
+			r.fail(ref.Pos, err)
 		}
+		merged = MergeValues(merged, values)
 	}
 	return MergeValues(merged, h.Values)
 }

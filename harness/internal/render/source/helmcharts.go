@@ -50,7 +50,7 @@ func (f *Fetcher) ChartFile(ctx context.Context, h scenario.Helm, name string) (
 	return nil, fmt.Errorf("%s in chart %s: %w", name, loaded.Name(), os.ErrNotExist)
 }
 
-// ParseValues merges the documents of a values file.
+// ParseValues merges the documents of a values file. Helm's own reader would drop all but the first, even an empty one.
 func ParseValues(file string, data []byte) (scenario.Values, error) {
 	var problems input.Problems
 	merged := scenario.Values{}

@@ -2,7 +2,6 @@ package source
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 
@@ -49,10 +48,7 @@ func PreferLoaded(o object.Object, loaded []string) {
 
 // splitImage gives a reference's full repository name, its tag and its digest.
 func splitImage(image string) (repository, tag, digest string) {
-	repository, digest, _ = strings.Cut(image, "@")
-	if i := strings.LastIndexByte(repository, ':'); i > strings.LastIndexByte(repository, '/') {
-		repository, tag = repository[:i], repository[i+1:]
-	}
+	repository, tag, digest = object.SplitImage(image)
 	if named, err := reference.ParseNormalizedNamed(repository); err == nil {
 		repository = named.Name()
 	}
