@@ -36,3 +36,10 @@ steps:
       # The store no longer runs as root, and may not open its files.
       # https://github.com/mariadb-operator/mariadb-operator/issues/863
       broker: {helm: {values: {next: true}}}
+expect:
+  - {kind: unavailable, cause: scrape, object: ServiceMonitor telemetry/operator}
+  - {kind: unavailable, cause: route, object: Ingress builds/builds}
+  - {kind: lost, cause: recreated, object: Service router/router}
+  - {kind: unhealthy, cause: fewer-pods, object: DaemonSet agent/agent}
+  - {kind: dangling, cause: removed, object: Deployment meshed/shop}
+  - {kind: unhealthy, cause: crashing, object: StatefulSet broker/broker}

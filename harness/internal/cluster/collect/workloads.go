@@ -11,35 +11,42 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kube-rehearse/rehearse/harness/internal/model/evidence"
+	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
 func (r *reader) workloads(ctx context.Context) []evidence.Workload {
 	var all []evidence.Workload
-	add := func(kind string, object metav1.ObjectMeta, observed int64, w evidence.Workload) {
-		if object.DeletionTimestamp == nil {
-			w.Ref = evidence.Ref{Kind: kind, Namespace: object.Namespace, Name: object.Name}
-			w.Revision, w.Observed = revision(object), observed >= object.Generation
-			all = append(all, w)
+	add := func(kind string, meta metav1.ObjectMeta, pod corev1.PodSpec, observed int64, w evidence.Workload) {
+		if meta.DeletionTimestamp != nil {
+			return
 		}
+		w.Ref = evidence.Ref{Kind: kind, Namespace: meta.Namespace, Name: meta.Name}
+		w.Revision, w.Observed = revision(meta), observed >= meta.Generation
+		w.ToleratesControlPlane = object.ToleratesControlPlane(pod)
+		_, w.NeedsControlPlane = pod.NodeSelector[object.ControlPlaneRole]
+		if owner := metav1.GetControllerOf(&meta); owner != nil {
+			w.OwnerKind = owner.Kind
+		}
+		all = append(all, w)
 	}
 	apps := r.client.AppsV1()
 	for _, d := range list(ctx, r, apps.Deployments("").List, everything).Items {
-		add("Deployment", d.ObjectMeta, d.Status.ObservedGeneration, deployment(d))
+		add("Deployment", d.ObjectMeta, d.Spec.Template.Spec, d.Status.ObservedGeneration, deployment(d))
 	}
 	for _, d := range list(ctx, r, apps.DaemonSets("").List, everything).Items {
-		add("DaemonSet", d.ObjectMeta, d.Status.ObservedGeneration, daemonSet(d))
+		add("DaemonSet", d.ObjectMeta, d.Spec.Template.Spec, d.Status.ObservedGeneration, daemonSet(d))
 	}
 	for _, s := range list(ctx, r, apps.StatefulSets("").List, everything).Items {
-		add("StatefulSet", s.ObjectMeta, s.Status.ObservedGeneration, statefulSet(s))
+		add("StatefulSet", s.ObjectMeta, s.Spec.Template.Spec, s.Status.ObservedGeneration, statefulSet(s))
 	}
 	notOfDeployments := metav1.ListOptions{LabelSelector: "!" + appsv1.DefaultDeploymentUniqueLabelKey}
 	for _, s := range list(ctx, r, apps.ReplicaSets("").List, notOfDeployments).Items {
 		w := counts(replicas(s.Spec.Replicas), s.Status.Replicas, s.Status.Replicas, s.Status.AvailableReplicas)
 		w.Placement = placement(w.Desired, s.Spec.Template.Spec)
-		add("ReplicaSet", s.ObjectMeta, s.Status.ObservedGeneration, w)
+		add("ReplicaSet", s.ObjectMeta, s.Spec.Template.Spec, s.Status.ObservedGeneration, w)
 	}
 	for _, j := range list(ctx, r, r.client.BatchV1().Jobs("").List, everything).Items {
-		add("Job", j.ObjectMeta, j.Generation, job(j))
+		add("Job", j.ObjectMeta, j.Spec.Template.Spec, j.Generation, job(j))
 	}
 	return all
 }

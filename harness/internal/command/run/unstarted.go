@@ -122,7 +122,9 @@ func reasonsByRelease(f *fit.Fit, unhealthy []health.UnhealthyObject) map[string
 				of.Kind, of.Name = "CronJob", name
 			}
 		}
-		if release := f.ReleaseOf(of); release != "" && f.Starts(release) && reasons[release] == "" {
+		// Only stopping an operator keeps it from making pods.
+		release := cmp.Or(f.OperatorOf(cmp.Or(u.OwnerKind, of.Kind)), f.ReleaseOf(of))
+		if release != "" && f.Starts(release) && reasons[release] == "" {
 			reasons[release] = strings.TrimSuffix(of.String()+": "+u.Summary+": "+u.Quote, ": ")
 		}
 	}

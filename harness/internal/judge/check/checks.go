@@ -30,6 +30,7 @@ var checks = []check{
 	{"health", restarts},
 	{"health", workloadsWithNoPods},
 	{"health", workloadsWithFewerPods},
+	{"health", lostTolerations},
 	{"network", network},
 	{"services", services},
 	{"references", dangling},

@@ -34,10 +34,12 @@ func LacksImage(pod evidence.Pod) bool {
 type UnhealthyObject struct {
 	Of evidence.Ref
 	// Parent names it in a finding, where its own name would not last.
-	Parent  evidence.Ref
-	Cause   string
-	Summary string
-	Quote   string
+	Parent evidence.Ref
+	// OwnerKind is as in a workload.
+	OwnerKind string
+	Cause     string
+	Summary   string
+	Quote     string
 	// Unready are the pods that should be Ready and are not.
 	Unready []evidence.Pod
 	// Backends are the workloads that an APIService or a gate needs.
@@ -115,7 +117,7 @@ func podsByWorkload(state evidence.State) map[evidence.Ref][]evidence.Pod {
 }
 
 func workloadHealth(w evidence.Workload, pods []evidence.Pod) (UnhealthyObject, bool) {
-	u := UnhealthyObject{Of: w.Ref, Parent: cmp.Or(w.Parent, w.Ref), Progress: w.Updated + w.Ready}
+	u := UnhealthyObject{Of: w.Ref, Parent: cmp.Or(w.Parent, w.Ref), OwnerKind: w.OwnerKind, Progress: w.Updated + w.Ready}
 	live := 0
 	for _, pod := range pods {
 		if pod.Live() {

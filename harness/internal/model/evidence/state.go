@@ -52,11 +52,16 @@ type Workload struct {
 	Ref
 	// Parent is the CronJob of a Job, whose own name changes every time.
 	Parent Ref `json:"parent,omitzero"`
+	// OwnerKind is that of its controller, such as a custom object that an operator made it for.
+	OwnerKind string `json:"ownerKind,omitempty"`
 	// Revision changes when its spec does, or when it is created anew.
 	Revision string `json:"revision,omitempty"`
 	// Placement is a digest of what decides where its pods may run.
 	Placement   string `json:"placement,omitempty"`
 	HostNetwork bool   `json:"hostNetwork,omitempty"`
+	// ToleratesControlPlane is true if its pods have that toleration, and NeedsControlPlane if they select that role.
+	ToleratesControlPlane bool `json:"toleratesControlPlane,omitempty"`
+	NeedsControlPlane     bool `json:"needsControlPlane,omitempty"`
 	// Observed is true if its controller has seen the current generation.
 	Observed bool `json:"observed"`
 	Desired  int  `json:"desired"`

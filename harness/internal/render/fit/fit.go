@@ -141,6 +141,19 @@ func (f *Fit) ReleaseOf(ref object.Ref) string {
 	return ""
 }
 
+// OperatorOf names the listed release that defines a custom kind, and has pods to act on it. It may be empty.
+func (f *Fit) OperatorOf(kind string) string {
+	for _, crd := range f.stack.Start {
+		defined, isCRD := crd.Defines()
+		_, isListed := f.stack.Releases[crd.Release]
+		isItsWorkload := func(o Object) bool { return o.Release == crd.Release && object.IsWorkload(o.Object) }
+		if isCRD && defined.Kind == kind && isListed && slices.ContainsFunc(f.stack.Start, isItsWorkload) {
+			return crd.Release
+		}
+	}
+	return ""
+}
+
 // adapt lists a stand-in.
 func (f *Fit) adapt(needs, gets string) {
 	adaptation := evidence.Adaptation{Needs: evidence.UnscrubbedText(needs), Gets: evidence.UnscrubbedText(gets)}

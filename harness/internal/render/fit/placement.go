@@ -17,10 +17,7 @@ import (
 	"github.com/kube-rehearse/rehearse/harness/internal/model/object"
 )
 
-const (
-	controlPlaneLabel = "node-role.kubernetes.io/control-plane"
-	required          = "requiredDuringSchedulingIgnoredDuringExecution"
-)
+const required = "requiredDuringSchedulingIgnoredDuringExecution"
 
 // ownLabels are those that each of kind's nodes has, but for its name.
 var ownLabels = labels.Set{
@@ -30,7 +27,7 @@ var ownLabels = labels.Set{
 
 // reservedLabels cannot be set on a node without misleading Kubernetes. A workload is made to ask for a copy.
 var reservedLabels = []string{
-	corev1.LabelHostname, corev1.LabelArchStable, "beta.kubernetes.io/arch", controlPlaneLabel,
+	corev1.LabelHostname, corev1.LabelArchStable, "beta.kubernetes.io/arch", object.ControlPlaneRole,
 }
 
 func copyOfLabel(key string) string { return "rehearse/" + strings.ReplaceAll(key, "/", ".") }
@@ -74,14 +71,10 @@ func nodeSelectors(pod corev1.PodSpec) (selectors []labels.Selector) {
 // placementOf is empty for a workload that fits on kind's nodes as they are, and for one that is for Windows.
 func placementOf(o object.Object) []placement {
 	pod := readPod(o)
-	taint := corev1.Taint{Key: controlPlaneLabel, Effect: corev1.TaintEffectNoSchedule}
-	tolerates := slices.ContainsFunc(pod.Tolerations, func(t corev1.Toleration) bool {
-		return (t.Key == taint.Key || t.Key == "") && (t.Effect == taint.Effect || t.Effect == "")
-	})
-	selectors := nodeSelectors(pod)
+	tolerates, selectors := object.ToleratesControlPlane(pod), nodeSelectors(pod)
 	for _, selector := range selectors {
 		system, _ := selector.RequiresExactMatch(corev1.LabelOSStable)
-		onControlPlane := tolerates && selector.Matches(labels.Merge(ownLabels, labels.Set{controlPlaneLabel: ""}))
+		onControlPlane := tolerates && selector.Matches(labels.Merge(ownLabels, labels.Set{object.ControlPlaneRole: ""}))
 		if selector.Matches(ownLabels) || onControlPlane || system == "windows" {
 			return nil
 		}
