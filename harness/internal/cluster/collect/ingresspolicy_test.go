@@ -42,7 +42,8 @@ func shopUnder(policy string) map[string]string {
 		return fmt.Sprintf(`{"addresses": ["192.0.2.%d"], "nodeName": "node-%[1]d", "targetRef": {"uid": "%[1]d"}}`, n)
 	}
 	return map[string]string{
-		"shop":            `{"metadata": {"namespace": "a", "name": "shop"}, "spec": {"clusterIP": "192.0.2.9", "selector": {"app": "shop"}, "ports": [{"port": 80, "protocol": "TCP"}]}}`,
+		"shop": `{"metadata": {"namespace": "a", "name": "shop"},
+			"spec": {"clusterIP": "192.0.2.9", "selector": {"app": "shop"}, "ports": [{"port": 80, "protocol": "TCP"}]}}`,
 		"pods":            `{"items": [{"metadata": {"labels": {"app": "shop", "tier": "web"}}}]}`,
 		"endpointslices":  `{"items": [{"ports": [{"port": 8080}], "endpoints": [` + endpoint(1) + "," + endpoint(2) + `]}]}`,
 		"networkpolicies": `{"items": [{"metadata": {"namespace": "a", "name": "p"}, "spec": ` + policy + `}]}`,

@@ -36,6 +36,8 @@ type Requests struct {
 	sent map[int][]*sentRequest
 	// addresses holds where each entry's Service was last seen.
 	addresses map[int]address
+	// unanswered counts, by entry, the requests that are still out.
+	unanswered map[int]int
 }
 
 type sentRequest struct {
@@ -55,7 +57,7 @@ type address struct {
 func NewRequests(client kubernetes.Interface, prober Prober, node string, entries []evidence.Availability) *Requests {
 	return &Requests{
 		client: client, prober: prober, node: node, availability: entries,
-		sent: map[int][]*sentRequest{}, addresses: map[int]address{},
+		sent: map[int][]*sentRequest{}, addresses: map[int]address{}, unanswered: map[int]int{},
 	}
 }
 
@@ -119,12 +121,16 @@ func (r *Requests) addressOf(ctx context.Context, ref evidence.Ref, port int) (a
 	return address{missing: "the headless Service has no ready endpoint"}, nil
 }
 
+// mostUnanswered is how many requests are out if each hangs until its timeout.
+// Only a node that is short of processor time has more, and each further one would slow it down again.
+const mostUnanswered = int(timing.RequestTimeout/timing.Request) + 1
+
 // send does not wait for the answer, so that a request that hangs does not hold up the next.
 func (r *Requests) send(ctx context.Context, i int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	to, resolved := r.addresses[i]
-	if !resolved {
+	if !resolved || r.unanswered[i] >= mostUnanswered {
 		return
 	}
 	now := time.Now()
@@ -135,6 +141,7 @@ func (r *Requests) send(ctx context.Context, i int) {
 		return
 	}
 	next := to.targets[len(r.sent[i])%len(to.targets)]
+	r.unanswered[i]++
 	r.running.Go(func() {
 		want := r.availability[i].Request
 		probe := kind.Probe{Address: next.address, Body: string(want.Body), Timeout: timing.RequestTimeout}
@@ -144,6 +151,7 @@ func (r *Requests) send(ctx context.Context, i int) {
 		result, err := r.prober.Probe(ctx, next.node, probe)
 		r.mu.Lock()
 		defer r.mu.Unlock()
+		r.unanswered[i]--
 		request.answered, request.Sent, request.Status = true, err == nil, result.Status
 		request.LacksBody = want.Body != "" && result.Status != 0 && !result.HasBody
 		if err != nil {
