@@ -29,12 +29,15 @@ func (r *reader) nameOutside(ctx context.Context, readBy map[string][]string) er
 	if err != nil {
 		return err
 	}
-	isPart := false
+	isPart, byRef := false, map[object.Ref]object.Object{}
+	for _, o := range slices.Backward(objects) { // the first of one name counts
+		byRef[o.Ref()] = o
+	}
 	for _, o := range objects {
 		if !isDeclaration(o) || r.byID[o.String()] != nil {
 			continue
 		}
-		deploys, fields := r.fluxActs(o, objects)
+		deploys, fields := r.fluxActs(o, byRef)
 		if o.GetKind() == "Application" {
 			deploys, fields = r.argoActs(o)
 		}
@@ -67,15 +70,15 @@ func (r *reader) nameActing(o object.Object, f field) {
 }
 
 // fluxActs tells whether a Kustomization deploys the path, and what it changes there. others may hold its source.
-func (r *reader) fluxActs(o object.Object, others []object.Object) (deploys bool, fields []field) {
+func (r *reader) fluxActs(o object.Object, others map[object.Ref]object.Object) (deploys bool, fields []field) {
 	var spec kustomizationSpec
 	if o.GetKind() != "Kustomization" || decodeSpec(o, &spec) != nil || spec.SourceRef.Kind != "GitRepository" {
 		return false, nil
 	}
 	git := gitSource{isOwn: true}
-	if i := slices.IndexFunc(others, func(s object.Object) bool { return s.Ref() == spec.SourceRef.from(o) }); i >= 0 {
+	if declared, found := others[spec.SourceRef.from(o)]; found {
 		var repository gitRepository
-		_ = decodeSpec(others[i], &repository) // with no URL, its path decides
+		_ = decodeSpec(declared, &repository) // with no URL, its path decides
 		git = gitSource{url: repository.URL, isOwn: spec.SourceRef.Name == fluxSystem}
 	}
 	if !r.deploysPath(git, spec.Path) {
