@@ -1,7 +1,7 @@
 apiVersion: rehearse/v1
 kind: Scenario
 name: flux-source-controller
-description: A healthy upgrade of Flux's real source-controller. A new HelmRepository turns Ready before it, and after it.
+description: A healthy upgrade of Flux's real source-controller. Its HelmRepository stays Ready.
 stack:
   kubernetes: 1.31
   charts: {manifests: [../../../fixtures/servers/chart-repository.yaml]}
