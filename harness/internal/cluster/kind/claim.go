@@ -12,7 +12,10 @@ import (
 
 	"github.com/gofrs/flock"
 	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
 	kindlog "sigs.k8s.io/kind/pkg/log"
+
+	"github.com/kube-rehearse/rehearse/harness/internal/model/timing"
 )
 
 const (
@@ -70,8 +73,12 @@ func (c *claim) Delete(ctx context.Context) error {
 	defer cancel()
 	defer c.lock.Close()
 	err := c.removeContainers(ctx)
-	if err != nil { // a terminal's Ctrl-C ends the engine's command too
-		err = c.removeContainers(ctx)
+	if err != nil {
+		// A terminal's Ctrl-C ends the engine's command too. Docker goes on removing, and refuses a second command meanwhile.
+		_ = wait.PollUntilContextCancel(ctx, timing.Sample, true, func(ctx context.Context) (bool, error) {
+			err = c.removeContainers(ctx)
+			return err == nil || !strings.Contains(err.Error(), "is already in progress"), nil
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("deleting cluster %s: %w; try rehearse clean", c.name, err)
@@ -89,7 +96,7 @@ func (c *claim) removeContainers(ctx context.Context) error {
 	go func() { done <- c.engine.provider(kindlog.NoopLogger{}).Delete(c.name, c.Kubeconfig()) }()
 	select {
 	case err := <-done:
-		return err
+		return withOutput(err)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}

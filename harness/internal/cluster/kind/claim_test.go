@@ -28,13 +28,22 @@ func TestDeleteRemovesHelpersAndNodesAfterAnInterrupt(t *testing.T) {
 
 func TestAFailedDeleteIsTriedTwiceAndLeftForClean(t *testing.T) {
 	c, engine := runningCluster(t, `rm*) fail busy;;`+containers)
-	require.ErrorContains(t, c.Delete(t.Context()), "try rehearse clean")
+	require.ErrorContains(t, c.Delete(t.Context()), "busy; try rehearse clean")
 	assert.Len(t, engine.calls("rm -f"), 2)
 
 	engine.install("docker", containers)
 	deleted, err := Clean(t.Context(), c.Engine(), filepath.Dir(c.dir))
 	require.NoError(t, err)
 	assert.Equal(t, []string{c.Name()}, deleted)
+}
+
+func TestDeleteWaitsForARemovalThatAnInterruptedCommandBegan(t *testing.T) {
+	c, engine := runningCluster(t, `"rm -f"*)
+	[ -e "$PATH/killed" ] || { : >"$PATH/killed"; fail "" 130; }
+	[ -e "$PATH/removing" ] || { : >"$PATH/removing"; fail "removal of container node is already in progress"; };;`+containers)
+	require.NoError(t, c.Delete(t.Context()))
+	assert.Len(t, engine.calls("rm -f"), 3)
+	assert.NoDirExists(t, c.dir)
 }
 
 func TestCleanSparesWhatIsInUseOrNotOurs(t *testing.T) {

@@ -166,10 +166,7 @@ func (c *Cluster) createWithKind(ctx context.Context, config *v1alpha4.Cluster, 
 	}()
 	select {
 	case err := <-done:
-		if run := kindexec.RunErrorForError(err); run != nil {
-			return fmt.Errorf("%w\n%s", err, LastLines(string(run.Output), 12))
-		}
-		return err
+		return withOutput(err)
 	case <-ctx.Done():
 	}
 	// kind takes no context. It stops when its nodes vanish, and may still be starting some.
@@ -222,4 +219,12 @@ func (c *Cluster) openControlPlanes(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// withOutput adds to an error of kind's what the engine's command printed.
+func withOutput(err error) error {
+	if run := kindexec.RunErrorForError(err); run != nil {
+		return fmt.Errorf("%w\n%s", err, LastLines(string(run.Output), 12))
+	}
+	return err
 }
