@@ -194,6 +194,26 @@ func TestAFlawThatBothSidesShareStopsNoOtherChange(t *testing.T) {
 	assert.ErrorContains(t, err, "broken.yaml")
 }
 
+func TestAChangedReleaseThatCannotBeRenderedGetsOneMessageWithAdvice(t *testing.T) {
+	repository(t, chart("charts/shop"), files{
+		"charts/shop/templates/broken.yaml": "port: {{ .Values.service.port }}\n",
+		"web/web.yaml":                      deployment("web", "web", "app:1"),
+		"cluster/all.yaml": documents(
+			application("shop", "source: {"+ownURL+", path: charts/shop, helm: {valuesObject: {colour: red}}}"),
+			application("web", "source: {"+ownURL+", path: web}"),
+		),
+	})
+	replace(t, "cluster/all.yaml", "red", "blue")
+	replace(t, "web/web.yaml", "app:1", "app:2")
+	_, err := load(t, "cluster", sinceHead)
+	require.ErrorContains(t, err, "So shop cannot be rehearsed. To rehearse the rest without it, use --skip shop")
+	assert.Equal(t, 1, strings.Count(err.Error(), "nil pointer"), err)
+	assert.NotContains(t, err.Error(), "HEAD:", "the place to mend is in the new revision")
+
+	s := loaded(t, "cluster", suite.LoadOptions{Base: "HEAD", Skip: []string{"shop"}})
+	assert.Equal(t, "upgrade web 1 → 2", s.Plan.Stages[1].Title)
+}
+
 func TestAnEmptyVariableHidesNoOther(t *testing.T) {
 	repository(t, files{
 		"cluster/all.yaml": documents(

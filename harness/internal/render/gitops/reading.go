@@ -110,10 +110,14 @@ func (r *Reading) Refusal() error {
 		if len(names) > 1 {
 			what += fmt.Sprintf(", and the same holds for %d more", len(names)-1)
 		}
-		problems.Add(u.Pos, "%s: %s; %s. To rehearse the rest without it, use --skip %s, or skip in a scenario",
-			start, what, u.Advice, strings.Join(names, " --skip "))
+		problems.Add(u.Pos, "%s: %s; %s. %s", start, what, u.Advice, SkipAdvice(names...))
 	}
 	return problems.Err()
+}
+
+// SkipAdvice is a sentence that says how to leave out what these names stand for.
+func SkipAdvice(names ...string) string {
+	return "To rehearse the rest without it, use --skip " + strings.Join(names, " --skip ") + ", or skip in a scenario"
 }
 
 // note adds sentences to Notes, each once.

@@ -36,14 +36,31 @@ func (b *builder) tree(ctx context.Context, next *gitops.Version, stage *Stage) 
 }
 
 func (b *builder) deployed(ctx context.Context, d *source.Deployed, stage *Stage) (move string) {
-	before := b.installed[d.Name]
+	before, known := b.installed[d.Name], len(b.Problems)
 	release := b.Deployed(ctx, d, b.targetFor(before != nil && !stage.deletedByTool[d.Name], d.Helm != nil || d.Charts != nil))
 	// Helm renders a release that is installed anew as an install.
 	if before != nil && release.Chart != nil && before.Chart != nil && reinstalls(before, release) {
 		release = b.Deployed(ctx, d, b.targetFor(false, true))
 	}
+	if d.Tool != "" && len(b.Problems) > known {
+		b.adviseSkip(d.Name, known)
+	}
 	b.installed[d.Name], stage.Releases = release, append(stage.Releases, release)
 	return describeMove(before, release)
+}
+
+// adviseSkip says what to do about a release's problems, which begin at an index.
+// One that an earlier step had too is given once, at its newest place.
+func (b *builder) adviseSkip(name string, first int) {
+	advice := fmt.Sprintf("\n  So %s cannot be rehearsed. %s", name, gitops.SkipAdvice(name))
+	found := slices.Clone(b.Problems[first:])
+	earlier := slices.DeleteFunc(b.Problems[:first], func(old input.Problem) bool {
+		return slices.ContainsFunc(found, func(p input.Problem) bool { return p.Message+advice == old.Message })
+	})
+	for i := range found {
+		found[i].Message += advice
+	}
+	b.Problems = slices.Concat(earlier, found)
 }
 
 // releasesOf names the installed releases of a gitops component, in the reverse of their order in its tree.
